@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.22)
+project(Ingot VERSION 0.1.0 DESCRIPTION "Ahead-of-time compiler for TensorFlow models" LANGUAGES C CXX)
+
+option(INGOT_BUILD_TESTS "Build Ingot's tests" ${PROJECT_IS_TOP_LEVEL})
+option(INGOT_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(cmake/Component.cmake)
+
+add_subdirectory(compiler)
+
+if(INGOT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

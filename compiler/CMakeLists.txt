@@ -1,0 +1,4 @@
+# In dependency order: a folder uses only those above it.
+add_subdirectory(support)
+add_subdirectory(ir)
+add_subdirectory(interpreter)

@@ -1,0 +1,48 @@
+// From a TensorFlow model to the tensor IR.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "compiler/frontend/model.h"
+#include "compiler/ir/program.h"
+
+namespace ingot::tf {
+
+struct InputRequest {
+  std::string name;
+  std::optional<std::vector<ir::InputSize>> sizes;
+};
+
+// Parses NAME[=DIMS]. Throws UserError.
+InputRequest parse_input_request(std::string_view text);
+
+struct ImportOptions {
+  // One function each. With none, the default signature if there is one.
+  std::vector<std::string> signatures;
+  std::vector<InputRequest> inputs;
+  std::vector<std::string> outputs;
+  std::vector<std::string> init_nodes;
+  // A prefix of variable names, and what replaces it in checkpoint keys.
+  std::vector<std::pair<std::string, std::string>> renames;
+  // The values of --custom-op, as given.
+  std::vector<std::string> custom_ops;
+  // Whether the graph may build in files from outside the model's folder.
+  bool allow_outside_files = false;
+};
+
+struct Imported {
+  // A function is named after its signature, or "main". Inputs and outputs keep the names that the user gave.
+  ir::Program program;
+  // What Ingot chose for the user, to be printed.
+  std::vector<std::string> remarks;
+  // Vocabularies and other files that were built in.
+  std::vector<std::string> files;
+};
+
+// Throws UserError.
+Imported import_model(const Model& model, const ImportOptions& options);
+
+}  // namespace ingot::tf

@@ -1,0 +1,1 @@
+ingot_component(interpreter ingot_ir)

@@ -1,0 +1,141 @@
+// The loop IR: C with vectors. Every decision has been made, and a back end only spells it out.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace ingot::loop {
+
+enum class Scalar : uint8_t { Void, Bool, I8, I16, I32, I64, U8, U16, U32, U64, F32, F64 };
+
+// Bool is never in memory, and a vector of it is the result of comparing 32-bit lanes. Vectors hold Bool, I32, U32
+// or F32, with a power of two of lanes, at most the CPU's. Pointers are scalar, and point to `scalar`.
+struct Type {
+  Scalar scalar = Scalar::Void;
+  int lanes = 1;
+  bool is_pointer = false;
+  // For pointers: nothing is stored through it. Only the C++ spelling cares.
+  bool is_const = false;
+
+  bool operator==(const Type&) const = default;
+};
+
+enum class Op : uint8_t {
+  Constant,  // `bits` in every lane: sign- or zero-extended for integers, IEEE bits for floats; 0 for a pointer
+  Variable,  // `name`
+  Weights,   // const u8*: the start of the weights
+  Text,      // const u8*: the bytes of `name`, and a zero
+  Address,   // void*: the module's function `name`
+  // args: pointer, i64 element index, and for a partial vector an i64 count in [1, lanes]. A partial load touches
+  // only that many elements, and the other lanes are zero. Only the element's own alignment is promised.
+  Load,
+  // A whole vector, or a scalar, of F32 from narrower elements; args: pointer (I8, or U16 holding float16), index.
+  LoadWiden,
+  Offset,    // args: pointer, i64 element count
+  Prefetch,  // void; args: a pointer, which may be out of bounds
+  Splat,     // args: a scalar
+  Vector,    // args: a scalar for each lane
+  Lane,      // lane `bits` of a vector
+  Swap,      // lane i of the result is lane (i xor `bits`) of the vector
+  // As C converts numbers, lane by lane. From Bool gives 0 or 1; there is none to Bool. A float is in range.
+  Convert,
+  Bitcast,  // numbers of one width; pointer to pointer; pointer to or from U64
+  Select,   // args: Bool (scalar, or with the same lanes), if true, if false; both sides are evaluated
+  Neg,      // floats
+  Abs,      // floats
+  Not,      // Bool and integers
+  Floor,    // floats, as are the next three
+  Ceil,
+  Round,  // halves to even
+  Sqrt,
+  PopCount,  // scalar unsigned integers
+  // Operands have the result's type, and integers wrap. A float product is fused only in MulAdd.
+  Add,
+  Sub,
+  Mul,
+  Div,     // integers: scalar, truncating, and never by 0 or overflowing
+  Rem,     // scalar integers, likewise
+  MulAdd,  // floats: args[0] * args[1] + args[2], fused if the CPU has that
+  Min,     // a < b ? a : b, exactly
+  Max,     // a > b ? a : b, exactly
+  And,     // Bool and integers, as are the next two
+  Or,
+  Xor,
+  ShiftLeft,   // the count is below the width
+  ShiftRight,  // arithmetic if signed
+  Equal,       // comparisons take numbers, and Equal and NotEqual also pointers
+  NotEqual,    // true for NaN, unlike the others
+  Less,
+  LessEqual,
+  // `name` is a function of the module, or else an external one whose type is that of the call: an entry point of
+  // the runtime ("ingot_rt_*", "ingot_kernel_*"; see runtime/entry_points.h), or libm ("sinf"). Externals take only scalars
+  // and pointers, and no Bool.
+  Call,
+};
+
+struct Node;
+using Expr = std::shared_ptr<const Node>;
+
+struct Node {
+  Op op;
+  Type type;
+  std::vector<Expr> args;
+  uint64_t bits = 0;
+  std::string name;
+};
+
+enum class StatementKind : uint8_t {
+  Let,       // declares the constant `name` = args[0], for the rest of the block
+  Declare,   // the same, but it can be assigned
+  Assign,    // name = args[0]
+  Local,     // declares `name`, a pointer of `type` to `count` uninitialised elements on the stack, vector-aligned
+  Store,     // args: pointer, index, value, and a count as for Load
+  Evaluate,  // args[0], for its effect
+  For,       // for (i64 name = args[0]; name < args[1]; name += count) body; args[1] does not change meanwhile
+  Loop,      // body, until a Break
+  Break,     // leaves the innermost Loop; no For lies between
+  If,        // if (args[0]) body else otherwise
+  Return,    // args[0], if any
+  Comment,   // `name`, which may hold any bytes
+};
+
+struct Statement;
+using Block = std::vector<Statement>;
+
+struct Statement {
+  StatementKind kind;
+  std::string name;
+  std::vector<Expr> args;
+  Block body;
+  Block otherwise;
+  Type type;
+  int64_t count = 0;
+};
+
+struct Parameter {
+  std::string name;
+  Type type;
+  // What is stored through this pointer is reached through no other parameter.
+  bool is_restrict = false;
+};
+
+enum class Inlining : uint8_t { Never, Always };
+
+// Names of functions are unique in the module and names of variables in their function. All are valid in C++.
+// Functions are local to the library, and come before their callers.
+struct Function {
+  std::string name;
+  // May hold any bytes.
+  std::vector<std::string> comment_lines;
+  std::vector<Parameter> parameters;
+  Type result;
+  Block body;
+  // Index into Target::cpus. A function calls only those for the same CPU.
+  int cpu = 0;
+  // Only inlined functions pass vectors.
+  Inlining inlining = Inlining::Never;
+};
+
+}  // namespace ingot::loop

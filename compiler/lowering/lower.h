@@ -1,0 +1,23 @@
+// From the optimised tensor IR to the loop IR.
+#pragma once
+
+#include "compiler/ir/program.h"
+#include "compiler/lowering/module.h"
+
+namespace ingot {
+
+enum class WeightFormat : uint8_t { F32, F16, Int8 };
+
+struct LowerOptions {
+  WeightFormat weights = WeightFormat::F32;
+  // Small tiles, and no messages or node names.
+  bool optimize_size = false;
+  bool profile = false;
+  // A loop that runs longer fails the call. 0 is no limit.
+  int64_t max_iterations = 0;
+};
+
+// The program must hold no lists; see passes/optimize.h.
+loop::Module lower(const ir::Program& program, const Target& target, const LowerOptions& options);
+
+}  // namespace ingot

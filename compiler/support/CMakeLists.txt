@@ -1,0 +1,2 @@
+find_package(fmt REQUIRED)
+ingot_component(support fmt::fmt)

@@ -1,0 +1,4 @@
+// Every file that list.inc names. A generated library includes only those that it calls.
+#pragma once
+
+#include "runtime/call.h"
