@@ -1,0 +1,7 @@
+find_package(nlohmann_json REQUIRED)
+ingot_component(cases ingot_frontend ingot_interpreter nlohmann_json::nlohmann_json)
+target_compile_options(ingot_cases PRIVATE -O0)
+
+add_executable(run_cases main.cpp)
+target_link_libraries(run_cases PRIVATE ingot_cases)
+set_target_properties(run_cases PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

@@ -1,0 +1,64 @@
+#include "tests/cases/interpret.h"
+
+#include <fmt/core.h>
+
+#include "compiler/frontend/import.h"
+#include "compiler/interpreter/interpreter.h"
+#include "compiler/ir/text.h"
+#include "compiler/ir/verifier.h"
+#include "compiler/support/npz.h"
+
+namespace ingot::cases {
+namespace {
+
+ir::Program import_case(const Case& test) {
+  tf::ImportOptions options{.outputs = test.outputs, .init_nodes = test.init};
+  if (!test.signature.empty()) options.signatures = {test.signature};
+  for (const std::string& input : test.inputs) options.inputs.push_back(tf::parse_input_request(input));
+  return tf::import_model(tf::load_model({test.model, test.checkpoint, test.tags}), options).program;
+}
+
+Problems interpret_run(const Case& test, size_t number, const ir::Function& function, Interpreter& interpreter) {
+  const Arrays feed = read_npz(test.runs[number].feed);
+  std::vector<Array> inputs;
+  for (const ir::Input& input : function.inputs) {
+    if (!feed.contains(input.name)) return {fmt::format("run {} does not feed '{}'", number, input.name)};
+    inputs.push_back(feed.at(input.name));
+  }
+  Arrays outputs;
+  try {
+    const std::vector<Array> results = interpreter.run(function, inputs);
+    for (size_t i = 0; i < results.size(); ++i) outputs.emplace(function.output_names[i], results[i]);
+  } catch (const CallFailure& failure) {
+    if (test.runs[number].expect.empty()) return {};
+    return {fmt::format("run {} failed: {}", number, failure.what())};
+  }
+  return compare_outputs(test, number, outputs);
+}
+
+}  // namespace
+
+Problems interpret_case(const Case& test, const InterpretOptions& options) {
+  Problems problems;
+  try {
+    ir::Program program;
+    try {
+      program = import_case(test);
+    } catch (const UserError& refusal) {
+      return compare_refusal(test, refusal.what());
+    }
+    if (options.print_ir) fmt::print("{}", ir::print(program));
+    if (!test.refusal_words.empty()) return {"should be refused"};
+    ir::verify(program);
+    Interpreter interpreter(program);
+    for (size_t number = 0; number < test.runs.size() && number < options.max_runs; ++number) {
+      const Problems found = interpret_run(test, number, program.functions.at(0), interpreter);
+      problems.insert(problems.end(), found.begin(), found.end());
+    }
+  } catch (const std::exception& error) {
+    problems.push_back(fmt::format("internal error: {}", error.what()));
+  }
+  return problems;
+}
+
+}  // namespace ingot::cases

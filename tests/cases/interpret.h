@@ -1,0 +1,17 @@
+// Runs a case through the importer and the interpreter, in this process.
+#pragma once
+
+#include <cstddef>
+
+#include "tests/cases/case.h"
+
+namespace ingot::cases {
+
+struct InterpretOptions {
+  bool print_ir = false;
+  size_t max_runs = SIZE_MAX;
+};
+
+Problems interpret_case(const Case& test, const InterpretOptions& options = {});
+
+}  // namespace ingot::cases
