@@ -1,0 +1,31 @@
+// How much memory an instance needs, and where things lie in its state buffer.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "compiler/backend/options.h"
+#include "compiler/lowering/module.h"
+
+namespace ingot {
+
+struct MemoryLayout {
+  // Whether `state_bytes` and `scratch_bytes` serve every call. If not, the first is the least, and the second is 0.
+  bool is_bounded = false;
+  // Whether it is unbounded for want of LibraryOptions::max_dynamic_bytes alone.
+  bool needs_dynamic_bound = false;
+  int64_t state_bytes = 0;
+  int64_t scratch_bytes = 0;
+
+  struct Span {
+    int64_t offset = 0;
+    int64_t bytes = 0;
+  };
+  // The parts of the state buffer that follow the rt::Instance; see runtime/model_table.h.
+  Span state_records, ports, timers, message, outputs;
+  std::vector<Span> states;
+};
+
+MemoryLayout lay_out_memory(const loop::Module& module, const LibraryOptions& options);
+
+}  // namespace ingot
