@@ -2,4 +2,5 @@
 add_subdirectory(support)
 add_subdirectory(ir)
 add_subdirectory(interpreter)
+add_subdirectory(frontend/load)
 add_subdirectory(frontend)

@@ -1,2 +1,7 @@
 find_package(fmt REQUIRED)
-ingot_component(support fmt::fmt)
+# libzip's own CMake package insists on its command-line tools, which Debian packs apart.
+find_library(INGOT_ZIP_LIBRARY zip REQUIRED)
+find_path(INGOT_ZIP_INCLUDE_DIR zip.h REQUIRED)
+
+ingot_component(support fmt::fmt ${INGOT_ZIP_LIBRARY})
+target_include_directories(ingot_support SYSTEM PRIVATE ${INGOT_ZIP_INCLUDE_DIR})
