@@ -3,6 +3,7 @@
 // Expressions are immutable and interned, so `==` compares structure in constant time. The functions that make them
 // also simplify: they fold constants, and keep i64 arithmetic as a canonical polynomial. No operation traps, and
 // integers wrap. Operands must have one type; a C++ number beside an Expr takes that Expr's type.
+// The table of interned nodes has no lock: use expressions on one thread.
 #pragma once
 
 #include <concepts>
@@ -89,6 +90,7 @@ class Expr {
   uint32_t index_mask() const;
   uint32_t inner_mask() const;
   bool has_reduce() const;
+  bool has_load() const;
   // Made of constants, sizes and rank-0 values alone. Only such an expression may be a size in a type.
   bool is_uniform() const;
   // The number of nodes when written as a tree, saturated.

@@ -49,6 +49,8 @@ struct Value {
   // What is known of an integer scalar, and upper bounds of run-time sizes by axis. Set before the first use.
   Range range;
   Ints size_bounds;
+  // For a tensor of a few elements, each that has a uniform expression. This is how shape computations vanish.
+  Exprs known_elements;
 
   DType dtype() const { return type.dtype; }
   const Shape& shape() const { return type.shape; }
