@@ -15,6 +15,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(cmake/Component.cmake)
 
+add_subdirectory(proto)
 add_subdirectory(compiler)
 
 if(INGOT_BUILD_TESTS)
