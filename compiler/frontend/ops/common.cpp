@@ -45,6 +45,17 @@ Expr scalar_input(OpContext& ctx, int index, TypeSet allowed) {
   return load(tensor, Exprs(tensor->rank(), Expr(0)));
 }
 
+// Each piece is an op, so a file of a few bytes must not ask for billions.
+int output_count(OpContext& ctx, std::string_view attr, int64_t least) {
+  constexpr int64_t kMaxPieces = 1 << 16;
+  const auto count = ctx.node().get<int64_t>(attr);
+  if (count < least) ctx.fail(fmt::format("{} must be at least {}", attr, least));
+  if (count > kMaxPieces) {
+    ctx.refuse(fmt::format("{} pieces are more than the limit of {}", count, kMaxPieces), "use a loop or Gather");
+  }
+  return static_cast<int>(count);
+}
+
 Expr widen(const Expr& x) { return cast(widened(x.dtype()), x); }
 
 Exprs with_axis(Exprs items, int axis, const Expr& replacement) {
@@ -92,6 +103,17 @@ Values for_each_axis(OpContext& ctx, const Expr& axis, int rank, FunctionRef<Val
   if (rank == 0) ctx.fail("a scalar has no axis");
   return ctx.for_each_value(normalize_axis(ctx, axis, rank), 0, rank, "the axis",
                             [&](int64_t known) { return each(static_cast<int>(known)); });
+}
+
+Exprs flag_axes(OpContext& ctx, const Exprs& axes, int rank) {
+  if (std::ssize(axes) > rank) ctx.fail(fmt::format("{} axes are too many for rank {}", axes.size(), rank));
+  Exprs flags(rank, boolean(false));
+  for (const Expr& listed : axes) {
+    const Expr axis = normalize_axis(ctx, listed, rank);
+    ctx.require(~pick(flags, axis), "axis {} is given twice", {axis});
+    for (int k = 0; k < rank; ++k) flags[k] = flags[k] | equal(axis, k);
+  }
+  return flags;
 }
 
 void require_min_rank(OpContext& ctx, const Value* tensor, int rank) {

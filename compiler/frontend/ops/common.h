@@ -25,6 +25,8 @@ ir::Value* typed_input(OpContext& ctx, int index, TypeSet allowed);
 ir::Values typed_inputs(OpContext& ctx, int first, int count, TypeSet allowed);
 // The one element of an input.
 ir::Expr scalar_input(OpContext& ctx, int index, TypeSet allowed);
+// An attribute that gives the number of outputs, checked to be sane.
+int output_count(OpContext& ctx, std::string_view attr, int64_t least);
 
 // The type to accumulate in: f32 for f16 and bf16.
 constexpr DType widened(DType dtype) { return is_half(dtype) ? DType::F32 : dtype; }
@@ -46,6 +48,8 @@ ir::Expr pick(const ir::Exprs& items, const ir::Expr& position);
 int normalize_axis(OpContext& ctx, int64_t axis, int rank);
 ir::Expr normalize_axis(OpContext& ctx, const ir::Expr& axis, int rank);
 ir::Values for_each_axis(OpContext& ctx, const ir::Expr& axis, int rank, FunctionRef<ir::Values(int)> each);
+// For each axis of the rank, whether it is among `axes`. Fails if one is out of range or repeated.
+ir::Exprs flag_axes(OpContext& ctx, const ir::Exprs& axes, int rank);
 
 void require_min_rank(OpContext& ctx, const ir::Value* tensor, int rank);
 // Returns the shape to go on with. `what` names the two: "the operands".
@@ -82,6 +86,8 @@ struct ScanOptions {
 };
 ir::Value* scan(ir::Builder& b, ir::Value* tensor, int axis, const ir::Expr& identity,
                 FunctionRef<ir::Expr(const ir::Expr&, const ir::Expr&)> combine, ScanOptions options = {});
+// The first `batch_rank` axes of the indices are those of `params`.
+ir::Value* gather(OpContext& ctx, ir::Value* params, ir::Value* indices, int axis, int batch_rank = 0);
 // Multiplies the matrices in the last two axes, and broadcasts the axes before them.
 ir::Value* matmul(OpContext& ctx, ir::Value* x, ir::Value* y, bool transpose_x = false, bool transpose_y = false);
 // Along the last axis.

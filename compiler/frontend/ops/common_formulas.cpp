@@ -117,7 +117,23 @@ Value* scan(Builder& b, Value* tensor, int axis, const Expr& identity,
   return b.update(base, with_axis(shape, axis, maximum(length - 1, 0)), [&](const Exprs& i, Value* so_far) {
     const Exprs previous = with_axis(i, axis, options.reverse ? length - 1 - i[axis] : i[axis]);
     const Exprs next = with_axis(i, axis, previous[axis] + (options.reverse ? -1 : 1));
-    return Write{next, combine(load(so_far, previous), load(tensor, options.exclusive ? previous : next))};
+    const Expr term = options.exclusive ? load(tensor, previous) : load(so_far, next);
+    return Write{next, combine(load(so_far, previous), term)};
+  });
+}
+
+Value* gather(OpContext& ctx, Value* params, Value* indices, int axis, int batch_rank) {
+  if (axis < batch_rank) ctx.fail("the axis must not be one of the batch's");
+  require_same_shape(ctx, axes_between(params->shape(), 0, batch_rank), axes_between(indices->shape(), 0, batch_rank),
+                     "the two batches");
+  const Shape from = ctx.builder().resolve(params->shape());
+  require_indices(ctx, indices, from[axis], equal(product(remove_axis(from, axis)), 0));
+  const Shape shape =
+      join_axes({axes_between(from, 0, axis), axes_from(indices->shape(), batch_rank), axes_from(from, axis + 1)});
+  const int after = axis + indices->rank() - batch_rank;
+  return ctx.builder().compute(shape, [&](const Exprs& i) {
+    const Expr index = load(indices, join_axes({axes_between(i, 0, batch_rank), axes_between(i, axis, after)}));
+    return load(params, join_axes({axes_between(i, 0, axis), {to_size(index)}, axes_from(i, after)}));
   });
 }
 
