@@ -2,5 +2,6 @@
 add_subdirectory(support)
 add_subdirectory(ir)
 add_subdirectory(interpreter)
+add_subdirectory(passes)
 add_subdirectory(frontend/load)
 add_subdirectory(frontend)

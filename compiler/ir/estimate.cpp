@@ -1,0 +1,30 @@
+#include "compiler/ir/estimate.h"
+
+#include <algorithm>
+
+#include "compiler/ir/walk.h"
+
+namespace ingot::ir {
+
+int64_t estimate(const Expr& size, int64_t unknown) {
+  const Expr guess = transform(size, [&](const Expr& part, auto) {
+    const bool is_unknown = part.value() || part.is(ExprKind::Index) || part.is(ExprKind::Inner);
+    if (!is_unknown || part.dtype() == DType::String) return Expr();
+    return integer(part.dtype(), std::min(unknown, part.range().high));
+  });
+  return guess.as_int().value_or(unknown);
+}
+
+double estimate_count(const Exprs& shape, int64_t unknown) {
+  double count = 1;
+  for (const Expr& size : shape) count *= static_cast<double>(std::max<int64_t>(1, estimate(size, unknown)));
+  return count;
+}
+
+Exprs reduced_extents(const Expr& reduction) {
+  Exprs extents;
+  for (size_t i = 1; i < reduction.args().size(); ++i) extents.push_back(reduction.args()[i].arg(0));
+  return extents;
+}
+
+}  // namespace ingot::ir

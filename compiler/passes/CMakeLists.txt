@@ -1,0 +1,1 @@
+ingot_component(passes ingot_interpreter)

@@ -1,0 +1,136 @@
+#include "compiler/passes/stage_operands.h"
+
+#include <algorithm>
+
+#include "compiler/ir/estimate.h"
+#include "compiler/ir/polynomial.h"
+#include "compiler/passes/rewriter.h"
+
+namespace ingot::passes {
+namespace {
+
+constexpr double kMinReuse = 4;
+constexpr int64_t kMinRowLength = 4;
+
+bool uses(const Expr& expr, const Expr& axis) {
+  return (axis.is(ExprKind::Index) ? expr.index_mask() : expr.inner_mask()) >> axis.number() & 1;
+}
+
+ExprSet conjuncts(const Expr& condition) {
+  const Exprs all = flatten(condition, ExprKind::And);
+  return {all.begin(), all.end()};
+}
+
+class StageOperands : public Rewriter {
+ public:
+  using Rewriter::Rewriter;
+
+ private:
+  // A copy of `operand` with one axis for each of `axes` that it uses.
+  Expr gather(const Expr& operand, const Exprs& axes) {
+    Exprs used;
+    Shape shape;
+    for (const Expr& axis : axes) {
+      if (!uses(operand, axis)) continue;
+      used.push_back(axis);
+      shape.push_back(axis.arg(0));
+    }
+    return load(builder().compute(shape,
+                                  [&](const Exprs& position) {
+                                    return transform(operand, [&](const Expr& expr, auto) {
+                                      const auto found = std::find(used.begin(), used.end(), expr);
+                                      return found == used.end() ? Expr() : position[found - used.begin()];
+                                    });
+                                  }),
+                used);
+  }
+
+  // The padded tensor, just large enough for the windows. Null unless the guard is plain padding.
+  Expr pad(const Expr& guarded, const Exprs& axes) {
+    const Expr& read = guarded.arg(1);
+    Exprs starts;
+    Exprs position;
+    Shape shape;
+    for (const Expr& at : read.args()) {
+      Expr start = at;
+      Expr span = 1;
+      for (const Expr& axis : axes) {
+        const std::optional<Linear> linear = split_linear(start, axis);
+        if (!linear || !linear->slope.is_constant()) return {};
+        const Expr reach = linear->slope * (axis.arg(0) - 1);
+        const bool descends = *linear->slope.as_int() < 0;
+        start = descends ? linear->rest + reach : linear->rest;
+        span = descends ? span - reach : span + reach;
+      }
+      if (!start.is_uniform()) return {};
+      starts.push_back(start);
+      position.push_back(at - start);
+      shape.push_back(maximum(span, 0));
+    }
+    const auto inside = [&](const Exprs& at) {
+      Expr all = boolean(true);
+      for (int axis = 0; axis < read.value()->rank(); ++axis) all = all & in_range(at[axis], read.value()->size(axis));
+      return all;
+    };
+    const ExprSet bounds = conjuncts(builder().resolve(inside(read.args())));
+    for (const Expr& test : conjuncts(guarded.arg(0))) {
+      if (!bounds.contains(test)) return {};
+    }
+    return load(builder().compute(shape,
+                                  [&](const Exprs& padded) {
+                                    Exprs at;
+                                    for (size_t axis = 0; axis < padded.size(); ++axis)
+                                      at.push_back(padded[axis] + starts[axis]);
+                                    return when(inside(at), load(read.value(), at), guarded.arg(2));
+                                  }),
+                position);
+  }
+
+  Expr stage(const Expr& operand, const Exprs& outer, const Exprs& inner) {
+    const Expr& column = outer.back();
+    Exprs axes(outer.begin(), outer.end() - 1);
+    axes.insert(axes.end(), inner.begin(), inner.end());
+    axes.push_back(column);
+    Shape repeated;
+    for (const Expr& axis : axes) {
+      if (!axis.arg(0).is_uniform()) return operand;
+      if (!uses(operand, axis)) repeated.push_back(axis.arg(0));
+    }
+    if (operand.is(ExprKind::When) && operand.arg(1).is(ExprKind::Load) && operand.arg(2).is_constant()) {
+      // A depthwise window tests a whole vector at once, and its input is too large to copy.
+      const bool is_depthwise = uses(operand, column) && !uses(operand.arg(0), column);
+      const Expr padded = is_depthwise ? Expr() : pad(operand, axes);
+      return padded ? padded : operand;
+    }
+    if (!operand.is(ExprKind::Load) || operand.value()->constant || !uses(operand, column) ||
+        estimate_count(repeated) < kMinReuse || estimate(column.arg(0)) < kMinRowLength) {
+      return operand;
+    }
+    const std::optional<Linear> step = split_linear(flatten_index(operand.args(), operand.value()->shape()), column);
+    return step && step->slope.is_true() && !uses(step->rest, column) ? operand : gather(operand, axes);
+  }
+
+  void rewrite(const Op& op) override {
+    if (op.kind != OpKind::Compute || collect(op.exprs, ExprKind::Reduce).empty()) return copy(op);
+    const Shape domain = builder().resolve(map(op.domain));
+    Exprs outer = indices(domain);
+    Exprs formulas = builder().resolve(map(op.exprs));
+    for (Expr& formula : formulas) formula = substitute(formula, outer);
+    std::erase(outer, Expr(0));
+    formulas = transform(formulas, [&](const Expr& sum, auto) -> Expr {
+      if (sum.is(ExprKind::When) || outer.empty()) return sum;
+      if (!sum.is(ExprKind::Reduce)) return {};
+      if (sum.dtype() != DType::F32 || !sum.arg(0).is(ExprKind::Mul)) return sum;
+      const Exprs inner(sum.args().begin() + 1, sum.args().end());
+      const Expr first = stage(sum.arg(0).arg(0), outer, inner);
+      return reduce(static_cast<Reducer>(sum.number()), inner, first * stage(sum.arg(0).arg(1), outer, inner));
+    });
+    bind(op.results, builder().compute_all(domain, formulas));
+  }
+};
+
+}  // namespace
+
+void stage_operands(Program& program) { StageOperands(program).run(); }
+
+}  // namespace ingot::passes
