@@ -2,3 +2,8 @@
 #pragma once
 
 #include "runtime/call.h"
+#include "runtime/kernels/ctc.h"
+#include "runtime/kernels/order.h"
+#include "runtime/kernels/random.h"
+#include "runtime/kernels/suppression.h"
+#include "runtime/kernels/unique.h"

@@ -1,0 +1,266 @@
+// Convolutions and their transposes. Each becomes one sum over a window and the input channels, channels last.
+#include <fmt/core.h>
+
+#include "compiler/frontend/ops/normalization.h"
+#include "compiler/frontend/ops/window.h"
+
+namespace ingot::tf {
+
+using namespace ir;
+
+namespace {
+
+constexpr TypeSet kConvolvable = kFloats | type_set(DType::I32);
+
+// The results of these are in the type to accumulate in.
+
+// The filter is [taps..., channels, multiplier].
+Value* convolve_depthwise(Builder& b, Value* image, Value* filter, const Window& window) {
+  const Expr multiplier = b.resolve(filter->size(-1));
+  const Expr channels = b.resolve(image->size(-1)) * multiplier;
+  Value* weights = b.reshape(filter, join_axes({window.taps(), {channels}}));
+  return b.compute(window.output_shape(image->size(0), {channels}), [&](const Exprs& i) {
+    const Exprs tap = inner_indices(window.taps());
+    const Expr element = window.read(image, i, tap, i.back() / multiplier, zero(image->dtype()));
+    return reduce(Reducer::Sum, tap, widen(element) * widen(load(weights, join_axes({tap, {i.back()}}))));
+  });
+}
+
+// The filter is [taps..., channels of a group, outputs].
+Value* convolve(Builder& b, Value* image, Value* filter, const Window& window, const Expr& groups) {
+  const Expr depth = b.resolve(filter->size(-2));
+  const Expr outputs = b.resolve(filter->size(-1));
+  const bool is_grouped = groups.as_int() != 1;
+  if (is_grouped && depth.as_int() == 1) {
+    Value* by_channel = b.reshape(filter, join_axes({window.taps(), {groups, outputs / groups}}));
+    return convolve_depthwise(b, image, by_channel, window);
+  }
+  const Shape channels = is_grouped ? Shape{groups, outputs / groups} : Shape{outputs};
+  Value* sums = b.compute(window.output_shape(image->size(0), channels), [&](const Exprs& i) {
+    const Exprs k = inner_indices(join_axes({window.taps(), {depth}}));
+    const Expr group = is_grouped ? i[i.size() - 2] : Expr(0);
+    const Expr element = window.read(image, i, k, group * depth + k.back(), zero(image->dtype()));
+    const Expr weight = load(filter, join_axes({k, {group * channels.back() + i.back()}}));
+    return reduce(Reducer::Sum, k, widen(element) * widen(weight));
+  });
+  return is_grouped ? b.reshape(sums, window.output_shape(image->size(0), {outputs})) : sums;
+}
+
+// One axis of a transposed convolution. Positions in the padded result are split into cells of `stride` phases.
+// Each phase meets only every stride-th tap, so the cells are an ordinary convolution with stride 1.
+struct PhasedAxis {
+  explicit PhasedAxis(const WindowAxis& axis) : forward(axis) {
+    const bool is_strided = axis.stride.as_int() != 1;
+    cells.input = axis.output;
+    cells.taps = is_strided ? ceil_div(axis.span(), axis.stride) : axis.taps;
+    cells.stride = 1;
+    cells.dilation = is_strided ? Expr(1) : axis.dilation;
+    first_cell = axis.before.is_constant() ? axis.before / axis.stride : Expr(0);
+    cells.before = cells.span() - 1 - first_cell;
+    cells.output = ceil_div(axis.input + axis.before, axis.stride) - first_cell;
+    cells.is_padded = true;
+  }
+
+  // How far into the forward window a tap of a phase lies.
+  Expr reach(const Expr& tap, const Expr& phase) const {
+    return (cells.taps - 1 - tap) * cells.dilation * forward.stride + phase;
+  }
+
+  WindowAxis forward, cells;
+  Expr first_cell;
+};
+
+// The transpose of convolve(), for an image of this shape. The phases are extra output channels, then put in place.
+Value* convolve_transposed(Builder& b, Value* values, Value* filter, const Window& forward, const Expr& groups,
+                           const Shape& shape) {
+  const std::vector<PhasedAxis> axes(forward.axes.begin(), forward.axes.end());
+  const int count = static_cast<int>(axes.size());
+  const Expr depth = b.resolve(filter->size(-1)) / groups;
+  const Expr outputs = b.resolve(filter->size(-2));
+  Window window;
+  Shape phases;
+  for (const PhasedAxis& axis : axes) {
+    window.axes.push_back(axis.cells);
+    phases.push_back(axis.forward.stride);
+  }
+  const Shape channels = join_axes({{groups}, phases, {outputs}});
+
+  Value* weights = b.compute(join_axes({window.taps(), {depth}, channels}), [&](const Exprs& i) {
+    Exprs tap;
+    Expr exists = boolean(true);
+    for (int n = 0; n < count; ++n) {
+      const Expr reach = axes[n].reach(i[n], i[count + 2 + n]);
+      tap.push_back(reach / axes[n].forward.dilation);
+      exists = exists & equal(reach % axes[n].forward.dilation, 0) & less(tap[n], axes[n].forward.taps);
+    }
+    return when(exists, load(filter, join_axes({tap, {i.back(), i[count + 1] * depth + i[count]}})),
+                zero(filter->dtype()));
+  });
+  weights = b.reshape(weights, join_axes({window.taps(), {depth, product(channels)}}));
+  Value* cells = convolve(b, values, weights, window, groups);
+
+  return b.compute(shape, [&](const Exprs& i) {
+    const bool is_grouped = groups.as_int() != 1;
+    Exprs cell = {i[0]}, channel = {is_grouped ? i.back() / outputs : Expr(0)};
+    for (int n = 0; n < count; ++n) {
+      const Expr padded = i[n + 1] + axes[n].forward.before;
+      cell.push_back(padded / phases[n] - axes[n].first_cell);
+      channel.push_back(padded % phases[n]);
+    }
+    channel.push_back(is_grouped ? i.back() % outputs : i.back());
+    return load(cells, join_axes({cell, {flatten_index(channel, channels)}}));
+  });
+}
+
+Window filter_window(OpContext& ctx, const Layout& layout, const Shape& image, Value* filter) {
+  const Exprs strides = layout.spatial_attr("strides");
+  const Exprs dilations = layout.spatial_attr("dilations", true);
+  return slide_window(ctx, layout, image, axes_between(filter->shape(), 0, layout.rank() - 2), strides, dilations);
+}
+
+// A filter with fewer input channels than the image implies groups.
+Expr count_groups(OpContext& ctx, const Expr& image_channels, Value* filter) {
+  Builder& b = ctx.builder();
+  const Expr channels = b.resolve(image_channels);
+  const Expr depth = b.resolve(filter->size(-2));
+  ctx.require(greater(depth, 0) & greater(filter->size(-1), 0), "the filter has no elements");
+  if (channels == depth) return 1;
+  if (!channels.is_constant() && depth.is_constant()) {
+    // A free number of groups would slow down the usual case, where the size just could not be inferred.
+    ctx.require(equal(channels, depth),
+                "the image has {} channels and the filter {}; a grouped convolution needs a fixed number of channels",
+                {channels, depth});
+    return 1;
+  }
+  ctx.require(greater(channels, 0) & equal(channels % depth, 0),
+              "the image has {} channels, which is no multiple of the filter's {}", {channels, depth});
+  const Expr groups = channels / depth;
+  ctx.require(equal(filter->size(-1) % groups, 0), "{} output channels do not divide into {} groups",
+              {filter->size(-1), groups});
+  return groups;
+}
+
+enum class Filter { Dense, Depthwise };
+
+Value* filter_input(OpContext& ctx, const Layout& layout, const Value* image) {
+  if (ctx.node().get<std::string>("filter_format", "HWIO") != "HWIO") {
+    ctx.refuse("only filter_format 'HWIO' is supported", "export the graph before it is optimised for a GPU");
+  }
+  ctx.input_of_rank(1, layout.rank());
+  return typed_input(ctx, 1, type_set(image->dtype()));
+}
+
+// The steps of `fused_ops`, whose operands start at input 2.
+Value* apply_fused_ops(OpContext& ctx, const Layout& layout, Value* sums) {
+  Builder& b = ctx.builder();
+  const Node& node = ctx.node();
+  int next = 2;
+  const auto operand = [&] { return cast_tensor(b, sums->dtype(), typed_input(ctx, next++, kConvolvable)); };
+  for (const std::string& step : node.get<std::vector<std::string>>("fused_ops", {})) {
+    if (step == "BiasAdd") {
+      Value* bias = operand();
+      require_channels(ctx, bias, sums->size(-1));
+      sums = b.compute(sums->shape(), [&](const Exprs& i) { return load(sums, i) + load(bias, {i.back()}); });
+    } else if (step == "FusedBatchNorm") {
+      const BatchNorm norm{operand(), operand(), operand(), operand(), node.get<double>("epsilon", 0.0001)};
+      sums = normalize_batch(ctx, sums, layout.rank() - 1, norm);
+    } else if (step == "Add") {
+      Value* addend = cast_tensor(b, sums->dtype(), layout.input(next++, kConvolvable));
+      sums = map_broadcast(ctx, {sums, addend}, [](const Exprs& x) { return x[0] + x[1]; });
+    } else {
+      sums = map_elements(b, sums, [&](const Expr& x) {
+        const Expr result = is_float(x.dtype()) ? activate(step, x, node.get<double>("leakyrelu_alpha", 0.2)) : Expr();
+        if (!result) {
+          ctx.refuse(fmt::format("the fused op '{}' is not supported", step),
+                     "export the graph before it is optimised");
+        }
+        return result;
+      });
+    }
+  }
+  if (next != ctx.input_count()) ctx.fail("the inputs do not match 'fused_ops'");
+  return sums;
+}
+
+ImportOp convolution(int rank, Filter kind) {
+  return [=](OpContext& ctx) {
+    Builder& b = ctx.builder();
+    const Layout layout(ctx, rank);
+    Value* image = layout.input(0, kConvolvable);
+    Value* filter = filter_input(ctx, layout, image);
+    const Window window = filter_window(ctx, layout, image->shape(), filter);
+    Value* sums = nullptr;
+    if (kind == Filter::Depthwise) {
+      ctx.require_equal(image->size(-1), filter->size(-2), "the channels of image and filter");
+      sums = convolve_depthwise(b, image, filter, window);
+    } else {
+      sums = convolve(b, image, filter, window, count_groups(ctx, image->size(-1), filter));
+    }
+    layout.set_output(0, cast_tensor(b, image->dtype(), apply_fused_ops(ctx, layout, sums)));
+  };
+}
+
+// Input 0 is either the sizes of the result or, in the other version of the op, a tensor of that shape.
+enum class Target { Sizes, Tensor };
+
+ImportOp transposed_convolution(int rank, Filter kind, Target target) {
+  return [=](OpContext& ctx) {
+    Builder& b = ctx.builder();
+    const Layout layout(ctx, rank);
+    Value* values = layout.input(2, kConvolvable);
+    Value* filter = filter_input(ctx, layout, values);
+    Shape shape = target == Target::Sizes ? ctx.input_sizes(0) : ctx.input_shape(0);
+    shape = rank == 4 && shape.size() == 2 ? join_axes({{values->size(0)}, shape, {filter->size(-2)}})
+                                           : layout.reorder(shape, "the result's shape");
+    Expr groups;
+    if (kind == Filter::Depthwise) {
+      groups = ctx.require_equal(shape.back(), filter->size(-2), "the channels of result and filter");
+      filter = b.reshape(filter, {filter->size(0), filter->size(1), 1, groups * filter->size(-1)});
+    } else {
+      groups = count_groups(ctx, shape.back(), filter);
+    }
+    Window window = filter_window(ctx, layout, b.resolve(shape), filter);
+    require_same_shape(ctx, values->shape(), window.output_shape(shape[0], {filter->size(-1)}),
+                       "the input and the convolution of the result");
+    for (int n = 0; n + 2 < rank; ++n) window.axes[n].output = b.resolve(values->size(n + 1));
+    Value* sums = convolve_transposed(b, values, filter, window, groups, b.resolve(shape));
+    layout.set_output(0, cast_tensor(b, values->dtype(), sums));
+  };
+}
+
+void import_dilation(OpContext& ctx) {
+  Builder& b = ctx.builder();
+  const Layout layout(ctx, 4);
+  Value* image = layout.input(0, kReals);
+  ctx.input_of_rank(1, 3);
+  Value* filter = typed_input(ctx, 1, type_set(image->dtype()));
+  const Expr channels = ctx.require_equal(image->size(3), filter->size(2), "the channels of image and filter");
+  const Exprs strides = layout.spatial_attr("strides");
+  const Window window =
+      slide_window(ctx, layout, image->shape(), remove_axis(filter->shape(), 2), strides, layout.spatial_attr("rates"));
+  ctx.set_output(0, b.compute(window.output_shape(image->size(0), {channels}), [&](const Exprs& i) {
+    const Exprs tap = inner_indices(window.taps());
+    const Exprs source = window.source(i, tap, i[3]);
+    const Expr sum = load(image, source) + load(filter, {tap[0], tap[1], i[3]});
+    return reduce(Reducer::Max, tap,
+                  when(window.is_inside(source), sum, from_bits(sum.dtype(), lowest_bits(sum.dtype()))));
+  }));
+}
+
+}  // namespace
+
+void add_convolution_ops(OpTable& table) {
+  table.begin_family("Convolution");
+  const OpNotes grouped{.limits = "Groups need a number of channels that is known at compile time."};
+  table.add({"Conv2D", "_FusedConv2D"}, convolution(4, Filter::Dense), grouped);
+  table.add({"Conv3D"}, convolution(5, Filter::Dense), grouped);
+  table.add({"DepthwiseConv2dNative", "_FusedDepthwiseConv2dNative"}, convolution(4, Filter::Depthwise));
+  table.add({"Conv2DBackpropInput"}, transposed_convolution(4, Filter::Dense, Target::Sizes), grouped);
+  table.add({"Conv2DBackpropInputV2"}, transposed_convolution(4, Filter::Dense, Target::Tensor), grouped);
+  table.add({"Conv3DBackpropInput"}, transposed_convolution(5, Filter::Dense, Target::Tensor), grouped);
+  table.add({"Conv3DBackpropInputV2"}, transposed_convolution(5, Filter::Dense, Target::Sizes), grouped);
+  table.add({"DepthwiseConv2dNativeBackpropInput"}, transposed_convolution(4, Filter::Depthwise, Target::Sizes));
+  table.add({"Dilation2D"}, import_dilation);
+}
+
+}  // namespace ingot::tf
