@@ -1,0 +1,1 @@
+"""Races Ingot beside other engines, on models that it builds itself."""
