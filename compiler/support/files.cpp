@@ -1,11 +1,14 @@
 #include "compiler/support/files.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
@@ -41,6 +44,33 @@ int write_bytes(const std::string& path, std::string_view bytes) {
 std::string system_temporary_folder() {
   const char* folder = std::getenv("TMPDIR");
   return folder != nullptr && is_folder(folder) ? folder : "/tmp";
+}
+
+// The paths of the temporary folders that exist.
+std::array<std::atomic<const char*>, 32> temporary_folders;
+
+void swap_temporary_folder(const char* from, const char* to) {
+  for (auto& slot : temporary_folders) {
+    if (const char* expected = from; slot.compare_exchange_strong(expected, to)) return;
+  }
+}
+
+// With system calls alone, so that a signal handler may use it.
+void remove_tree(int parent, const char* name) {
+  if (::unlinkat(parent, name, 0) == 0) return;
+  const int folder = ::openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+  if (folder < 0) return;
+  alignas(dirent64) std::array<char, 2048> entries;
+  for (ssize_t bytes = 0; (bytes = ::getdents64(folder, entries.data(), entries.size())) > 0;) {
+    for (ssize_t at = 0; at < bytes;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(&entries[at]);
+      const std::string_view child = entry->d_name;
+      if (child != "." && child != "..") remove_tree(folder, entry->d_name);
+      at += entry->d_reclen;
+    }
+  }
+  ::close(folder);
+  ::unlinkat(parent, name, AT_REMOVEDIR);
 }
 
 }  // namespace
@@ -166,11 +196,18 @@ TemporaryFolder::TemporaryFolder() : TemporaryFolder(system_temporary_folder()) 
 
 TemporaryFolder::TemporaryFolder(const std::string& parent) : path_(join_path(real_path(parent), ".ingot-XXXXXX")) {
   if (::mkdtemp(path_.data()) == nullptr) fail("write in", parent, errno);
+  swap_temporary_folder(nullptr, path_.c_str());
 }
 
 TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
+  remove_tree(AT_FDCWD, path_.c_str());
+  swap_temporary_folder(path_.c_str(), nullptr);
+}
+
+void TemporaryFolder::remove_all_now() {
+  for (const char* path : temporary_folders) {
+    if (path != nullptr) remove_tree(AT_FDCWD, path);
+  }
 }
 
 }  // namespace ingot

@@ -65,6 +65,9 @@ class TemporaryFolder {
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
   ~TemporaryFolder();
 
+  // Removes all that exist, for a signal handler that is about to end the process.
+  static void remove_all_now();
+
   const std::string& path() const { return path_; }
   std::string operator/(const std::string& name) const { return join_path(path_, name); }
 

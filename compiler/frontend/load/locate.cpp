@@ -177,7 +177,11 @@ std::shared_ptr<const Checkpoint> Locator::checkpoint_of(const std::string& path
   const std::string prefix = prefix_of(graph_file);
   if (is_prefix(prefix)) return open_prefix(prefix);
   const std::string state_file = join_path(parent_folder(graph_file), kStateFileName);
-  return is_state_file(state_file) ? open_prefix(read_latest_prefix(state_file)) : nullptr;
+  if (is_state_file(state_file)) return open_prefix(read_latest_prefix(state_file));
+  // "model.meta.pbtxt" finds "model.ckpt".
+  const std::string name = file_name(graph_file);
+  const std::string conventional = join_path(parent_folder(graph_file), name.substr(0, name.find('.')) + ".ckpt");
+  return is_prefix(conventional) ? open_prefix(conventional) : nullptr;
 }
 
 std::string Locator::graph_in_folder(const std::string& folder, const Checkpoint* checkpoint) {

@@ -1,0 +1,177 @@
+// `ingot compile`: the pipeline, from a model's files to a library's folder.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "compiler/backend/backend.h"
+#include "compiler/backend/targets.h"
+#include "compiler/driver/commands.h"
+#include "compiler/driver/compile_reports.h"
+#include "compiler/driver/config.h"
+#include "compiler/driver/console.h"
+#include "compiler/driver/output_folder.h"
+#include "compiler/ir/text.h"
+#include "compiler/ir/verifier.h"
+#include "compiler/passes/feed_back.h"
+#include "compiler/passes/optimize.h"
+#include "compiler/support/error.h"
+#include "compiler/support/near_names.h"
+#include "compiler/support/npz.h"
+
+namespace ingot {
+namespace {
+
+std::vector<Feedback> read_feedback(const CompileOptions& options) {
+  std::vector<Feedback> pairs;
+  std::vector<std::string> inputs;
+  for (const auto& [output, input] : options.states) {
+    pairs.push_back({output, input});
+    inputs.push_back(input);
+  }
+  if (options.initial_states.empty()) return pairs;
+  for (const auto& [name, array] : read_npz(options.initial_states)) {
+    const auto input = std::find(inputs.begin(), inputs.end(), name);
+    if (input == inputs.end()) {
+      throw UserError(fmt::format("'{}' has the array '{}', which is no state's input", options.initial_states, name))
+          .note("--state names the inputs " + quoted_list(inputs));
+    }
+    pairs[input - inputs.begin()].initial = array;
+  }
+  return pairs;
+}
+
+// A program that links the archive needs the same ones.
+std::vector<std::string> sanitizers_in_environment() {
+  constexpr std::string_view kFlag = "-fsanitize=";
+  std::vector<std::string> sanitizers;
+  for (const char* variable : {"CXX", "CXXFLAGS"}) {
+    for (const std::string& word : environment_words(variable)) {
+      if (word.starts_with(kFlag)) sanitizers.push_back(word.substr(kFlag.size()));
+    }
+  }
+  return sanitizers;
+}
+
+Manifest make_manifest(const LibraryOptions& options, const loop::Module& module, const Library& library) {
+  Manifest manifest{.name = options.name,
+                    .triple = module.target.triple,
+                    .custom_ops = module.foreign_functions,
+                    .files = library.files};
+  for (const Cpu& cpu : module.target.cpus) manifest.cpus.push_back(cpu.name);
+  for (const loop::Entry& entry : module.entries)
+    manifest.functions.push_back({entry.name, entry.inputs, entry.outputs});
+  if (options.backend == Backend::Cpp) manifest.sanitizers = sanitizers_in_environment();
+  return manifest;
+}
+
+class Compilation {
+ public:
+  explicit Compilation(const CompileOptions& options) : options_(options), progress_(options.quiet, options.verbose) {}
+
+  void run() {
+    OutputFolder folder(options_.folder);
+    const loop::Module module = lower_program(optimize_program(import_program()));
+    if (options_.max_ram) check_ram(module, lay_out_memory(module, options_.library), *options_.max_ram);
+    const Library library = build_library(module, folder.staging());
+    write_side_files(module);
+    folder.commit(make_manifest(options_.library, module, library));
+    say(summarise(options_, module, library));
+  }
+
+ private:
+  // Each of these stages frees what it was given, since a model's weights may be large.
+  ir::Program import_program() {
+    const std::vector<Feedback> feedback = read_feedback(options_);
+    progress_.show("reading the model");
+    const tf::Model model = tf::load_model(options_.model.load);
+    progress_.finished("load");
+    progress_.show(fmt::format("importing {} nodes", model.graph.nodes.size()));
+    tf::Imported imported = tf::import_model(model, options_.model.import);
+    note_sources(model, imported);
+    if (!feedback.empty()) feed_back(imported.program, feedback);
+    after_stage("import", imported.program);
+    ir::verify(imported.program);
+    return std::move(imported.program);
+  }
+
+  ir::Program optimize_program(ir::Program program) {
+    progress_.show("optimising");
+    optimize(program, [&](std::string_view pass) {
+      after_stage(pass, program);
+      progress_.show(fmt::format("optimising, after {}", pass));
+    });
+    after_stage("optimize", program);
+    if (!options_.dump_ir.empty() && !has_dumped_) {
+      throw UserError(fmt::format("--dump-ir: there is no stage '{}'", options_.dump_ir)).help("--verbose lists them");
+    }
+    ir::verify(program);
+    return program;
+  }
+
+  loop::Module lower_program(ir::Program&& given) {
+    const ir::Program program = std::move(given);
+    progress_.show("generating kernels");
+    loop::Module module = lower(program, options_.target, options_.lower);
+    progress_.finished("lower");
+    return module;
+  }
+
+  Library build_library(const loop::Module& module, const std::string& folder) {
+    progress_.show(fmt::format("building {} functions", module.functions.size()));
+    Library library = write_library(module, options_.library, folder);
+    progress_.finished("build");
+    return library;
+  }
+
+  void write_side_files(const loop::Module&) const {
+    if (!options_.depfile.empty()) {
+      replace_file(options_.depfile,
+                   format_depfile(join_path(options_.folder, options_.library.name + ".h"), sources_));
+    }
+  }
+
+  void note_sources(const tf::Model& model, const tf::Imported& imported) {
+    const auto add = [&](const std::vector<std::string>& files) {
+      std::copy_if(files.begin(), files.end(), std::back_inserter(sources_), is_file);
+    };
+    add(model.files);
+    add(imported.files);
+    add({options_.model.config, options_.initial_states});
+    if (model.checkpoint) add(model.checkpoint->files());
+    const bool is_found = model.checkpoint && options_.model.load.checkpoint.empty();
+    if (is_found && !model.format.starts_with("SavedModel")) {
+      say(fmt::format("note: using the checkpoint '{}'\n", model.checkpoint->path()));
+    }
+    for (const std::string& remark : imported.remarks) say(fmt::format("note: {}\n", remark));
+  }
+
+  void after_stage(std::string_view stage, const ir::Program& program) {
+    progress_.finished(stage);
+    if (options_.dump_ir != "all" && options_.dump_ir != stage) return;
+    print_result(fmt::format("# after {}\n{}", stage, ir::print(program)));
+    has_dumped_ = true;
+  }
+
+  void say(std::string_view text) const {
+    if (!options_.quiet) print_message(text);
+  }
+
+  const CompileOptions& options_;
+  Progress progress_;
+  std::vector<std::string> sources_;
+  bool has_dumped_ = false;
+};
+
+}  // namespace
+
+ExitStatus compile_command(CompileOptions options) {
+  auto& aliases = options.library.aliases;
+  for (const auto& alias : apply_config(options.model)) {
+    const auto same_port = [&](const auto& given) { return given.first == alias.first; };
+    if (std::none_of(aliases.begin(), aliases.end(), same_port)) aliases.push_back(alias);
+  }
+  Compilation(options).run();
+  return kSuccess;
+}
+
+}  // namespace ingot

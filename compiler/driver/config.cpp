@@ -1,0 +1,32 @@
+#include "compiler/driver/config.h"
+
+#include <algorithm>
+
+#include "compiler/frontend/load/tfcompile_config.h"
+
+namespace ingot {
+
+std::vector<std::pair<std::string, std::string>> apply_config(ModelOptions& options) {
+  if (options.config.empty()) return {};
+  const tf::TfcompileConfig config = tf::read_tfcompile_config(options.config);
+  std::vector<std::pair<std::string, std::string>> aliases;
+  auto& inputs = options.import.inputs;
+  for (const auto& feed : config.feeds) {
+    if (!feed.name.empty()) aliases.emplace_back(feed.tensor, feed.name);
+    if (std::any_of(inputs.begin(), inputs.end(), [&](const auto& input) { return input.name == feed.tensor; }))
+      continue;
+    std::string dims;
+    for (const int64_t size : feed.shape.value_or(Ints())) {
+      dims += (dims.empty() ? "" : ",") + (size < 0 ? "?" : std::to_string(size));
+    }
+    inputs.push_back({feed.tensor, feed.shape ? tf::parse_input_request("feed=" + dims).sizes : std::nullopt});
+  }
+  auto& outputs = options.import.outputs;
+  for (const auto& fetch : config.fetches) {
+    if (!fetch.name.empty()) aliases.emplace_back(fetch.tensor, fetch.name);
+    if (std::find(outputs.begin(), outputs.end(), fetch.tensor) == outputs.end()) outputs.push_back(fetch.tensor);
+  }
+  return aliases;
+}
+
+}  // namespace ingot

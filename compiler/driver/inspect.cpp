@@ -1,0 +1,172 @@
+// `ingot inspect`: what is in a model, and whether it compiles.
+#include "compiler/frontend/inspect.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "compiler/driver/commands.h"
+#include "compiler/driver/config.h"
+#include "compiler/driver/console.h"
+#include "compiler/driver/json.h"
+
+namespace ingot {
+namespace {
+
+using Rows = std::vector<std::vector<std::string>>;
+
+constexpr int kJsonVersion = 1;
+
+int64_t variable_bytes(const tf::Inspection& found) {
+  int64_t total = 0;
+  for (const tf::VariableSummary& variable : found.variables) total += std::min(variable.bytes, INT64_MAX - total);
+  return total;
+}
+
+std::vector<tf::TensorSummary> summaries(const std::vector<tf::SignatureTensor>& tensors) {
+  std::vector<tf::TensorSummary> list;
+  for (const tf::SignatureTensor& tensor : tensors) list.push_back({tensor.key, to_string(tensor.type), tensor.shape});
+  return list;
+}
+
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json tensor_json(const tf::TensorSummary& tensor) {
+  Json shape = tensor.shape ? Json::array() : Json();
+  for (const int64_t size : tensor.shape.value_or(Ints())) shape.push_back(size < 0 ? Json() : Json(size));
+  return {{"name", tensor.name}, {"type", or_null(tensor.type)}, {"shape", shape}};
+}
+
+Json tensors_json(const std::vector<tf::TensorSummary>& tensors) {
+  Json list = Json::array();
+  for (const tf::TensorSummary& tensor : tensors) list.push_back(tensor_json(tensor));
+  return list;
+}
+
+std::string as_json(const tf::Model& model, const tf::Inspection& found, const Command& command) {
+  Json signatures = Json::object(), loops = Json::array(), variables = Json::array(), ops = Json::array();
+  for (const auto& [key, signature] : model.signatures) {
+    signatures[key] = {{"inputs", tensors_json(summaries(signature.inputs))},
+                       {"outputs", tensors_json(summaries(signature.outputs))}};
+  }
+  for (const tf::LoopSummary& loop : found.loops) {
+    loops.push_back({{"name", loop.name}, {"form", loop.form}, {"variable_count", loop.variable_count}});
+  }
+  for (const tf::VariableSummary& variable : found.variables) {
+    variables.push_back(tensor_json({variable.name, variable.type, variable.shape}));
+    variables.back()["bytes"] = variable.bytes;
+  }
+  for (const tf::OpSummary& op : found.ops) {
+    ops.push_back({{"op", op.op}, {"count", op.count}, {"first_node", op.first_node}, {"supported", op.is_supported}});
+  }
+  return to_text({{"format_version", kJsonVersion},
+                  {"format", model.format},
+                  {"producer", model.graph.producer},
+                  {"tensorflow_version", or_null(model.written_by)},
+                  {"checkpoint", or_null(model.checkpoint ? model.checkpoint->path() : "")},
+                  {"tags", model.tags},
+                  {"tag_sets", model.all_tag_sets},
+                  {"signatures", signatures},
+                  {"examined_signatures", found.signatures},
+                  {"node_count", found.node_count},
+                  {"live_node_count", found.live_node_count},
+                  {"inputs", tensors_json(found.inputs)},
+                  {"outputs", tensors_json(found.outputs)},
+                  {"loops", loops},
+                  {"variables", variables},
+                  {"variable_bytes", variable_bytes(found)},
+                  {"constant_bytes", found.constant_bytes},
+                  {"ops", ops},
+                  {"compiles", found.problem.empty()},
+                  {"problem", or_null(found.problem)},
+                  {"command", command}});
+}
+
+std::string describe(const std::string& type, const tf::PartialShape& shape) {
+  if (!shape) return type.empty() ? "unknown type and shape" : type + ", unknown rank";
+  std::vector<std::string> sizes;
+  for (const int64_t size : *shape) sizes.push_back(size < 0 ? "?" : std::to_string(size));
+  return fmt::format("{}[{}]", type, join(sizes, ","));
+}
+
+std::string section(const std::string& title, Rows rows) {
+  constexpr size_t kMostRows = 30;
+  if (rows.empty()) return "";
+  const size_t left_out = rows.size() - std::min(rows.size(), kMostRows);
+  rows.resize(rows.size() - left_out);
+  return fmt::format("\n{}\n{}{}", title, format_table(rows),
+                     left_out > 0 ? fmt::format("  and {} more, which --json lists\n", left_out) : "");
+}
+
+Rows port_rows(const std::vector<tf::TensorSummary>& inputs, const std::vector<tf::TensorSummary>& outputs) {
+  Rows rows;
+  for (const auto& input : inputs) rows.push_back({"input", input.name, describe(input.type, input.shape)});
+  for (const auto& output : outputs) rows.push_back({"output", output.name, describe(output.type, output.shape)});
+  return rows;
+}
+
+std::string overview(const tf::Model& model, const tf::Inspection& found) {
+  Rows rows = {{"format", model.format},
+               {"producer", fmt::format("graph version {}{}", model.graph.producer,
+                                        model.written_by.empty() ? "" : ", TensorFlow " + model.written_by)}};
+  if (model.checkpoint) {
+    rows.push_back(
+        {"checkpoint", fmt::format("{}, {} tensors", model.checkpoint->path(), model.checkpoint->entries().size())});
+  }
+  for (const std::vector<std::string>& tags : model.all_tag_sets) {
+    rows.push_back(
+        {"tags", join(tags, ",") + (model.all_tag_sets.size() > 1 && tags == model.tags ? " (chosen)" : "")});
+  }
+  rows.push_back({"nodes", fmt::format("{} in the file, {} live", found.node_count, found.live_node_count)});
+  rows.push_back({"constants", format_bytes(found.constant_bytes)});
+  return format_table(rows, "");
+}
+
+std::string op_sections(const tf::Inspection& found) {
+  Rows unsupported;
+  std::vector<std::string> live;
+  for (const tf::OpSummary& op : found.ops) {
+    live.push_back(fmt::format("{} x{}", op.op, op.count));
+    if (!op.is_supported) unsupported.push_back({live.back(), "first at " + op.first_node});
+  }
+  return (live.empty() ? "" : "\nlive ops\n" + wrap_list(live)) + section("unsupported ops", unsupported);
+}
+
+std::string as_text(const tf::Model& model, const tf::Inspection& found, const Command& command) {
+  std::string text = overview(model, found);
+  for (const auto& [key, signature] : model.signatures) {
+    text += section("signature " + key, port_rows(summaries(signature.inputs), summaries(signature.outputs)));
+  }
+  text +=
+      section(found.signatures.empty() ? "inputs and outputs" : "inputs and outputs, from " + join(found.signatures),
+              port_rows(found.inputs, found.outputs));
+  Rows loops, variables;
+  for (const tf::LoopSummary& loop : found.loops) {
+    loops.push_back({loop.name, loop.form, fmt::format("{} variables", loop.variable_count)});
+  }
+  for (const tf::VariableSummary& variable : found.variables) {
+    variables.push_back({variable.name, describe(variable.type, variable.shape), format_bytes(variable.bytes)});
+  }
+  text += section("loops", loops) + section("variables, " + format_bytes(variable_bytes(found)), variables);
+  text += op_sections(found);
+  text += found.problem.empty()
+              ? "\nIt compiles:\n"
+              : fmt::format("\nIt does not compile as it is:\nerror: {}\n\nStart from:\n", found.problem);
+  return text + "  " + to_shell_text(command) + "\n";
+}
+
+}  // namespace
+
+ExitStatus inspect_command(InspectOptions options) {
+  apply_config(options.model);
+  const tf::Model model = tf::load_model(options.model.load);
+  const tf::Inspection found = tf::inspect_model(model, options.model.import);
+  Command command = {"ingot", "compile"};
+  command.insert(command.end(), options.arguments.begin(), options.arguments.end());
+  command.insert(command.end(), found.suggested_arguments.begin(), found.suggested_arguments.end());
+  command.insert(command.end(), {"-o", "out"});
+  print_result((options.json ? as_json : as_text)(model, found, command));
+  return kSuccess;
+}
+
+}  // namespace ingot

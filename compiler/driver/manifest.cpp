@@ -1,0 +1,132 @@
+#include "compiler/driver/manifest.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "compiler/driver/console.h"
+#include "compiler/driver/json.h"
+#include "compiler/support/error.h"
+#include "compiler/support/files.h"
+
+namespace ingot {
+namespace {
+
+// Goes up when an older Ingot would misread the file. New keys alone do not change it.
+constexpr int kFormatVersion = 1;
+
+// In DType's order.
+constexpr std::array<std::string_view, 15> kTypeNames = {"bool",     "int8",    "int16",   "int32",     "int64",
+                                                         "uint8",    "uint16",  "uint32",  "uint64",    "float16",
+                                                         "bfloat16", "float32", "float64", "complex64", "string"};
+
+Json write_ports(const std::vector<loop::Port>& ports) {
+  Json list = Json::array();
+  for (const loop::Port& port : ports) {
+    Json shape = Json::array();
+    for (const loop::PortSize& size : port.sizes) {
+      Json free_size = Json::object();
+      if (!size.name.empty()) free_size["name"] = size.name;
+      if (size.bound >= 0) free_size["bound"] = size.bound;
+      shape.push_back(size.fixed >= 0 ? Json(size.fixed) : free_size);
+    }
+    list.push_back({{"name", port.name}, {"type", type_name(port.dtype)}, {"shape", shape}});
+  }
+  return list;
+}
+
+std::vector<loop::Port> read_ports(const Json& list) {
+  std::vector<loop::Port> ports;
+  for (const Json& item : list) {
+    const auto type = std::find(kTypeNames.begin(), kTypeNames.end(), item.at("type").get<std::string>());
+    if (type == kTypeNames.end()) throw std::invalid_argument("unknown type");
+    loop::Port port{item.at("name"), static_cast<DType>(type - kTypeNames.begin() + 1)};
+    for (const Json& size : item.at("shape")) {
+      port.sizes.push_back(size.is_object()
+                               ? loop::PortSize{-1, size.value("name", ""), size.value("bound", int64_t{-1})}
+                               : loop::PortSize{size.get<int64_t>()});
+    }
+    ports.push_back(std::move(port));
+  }
+  return ports;
+}
+
+// The next compile deletes these, so none may lead out of the folder.
+std::vector<std::string> read_paths(const Json& list) {
+  auto paths = list.get<std::vector<std::string>>();
+  for (const std::string& path : paths) {
+    if (path.starts_with('/') || ("/" + path + "/").find("/../") != std::string::npos) {
+      throw std::invalid_argument("a path leads out of the folder");
+    }
+  }
+  return paths;
+}
+
+Manifest from_json(const Json& json) {
+  Manifest manifest{.name = json.at("name"),
+                    .triple = json.at("target"),
+                    .cpus = json.at("cpus"),
+                    .sanitizers = json.at("sanitizers"),
+                    .custom_ops = json.at("custom_ops"),
+                    .files = read_paths(json.at("files")),
+                    .other_files = read_paths(json.at("other_files"))};
+  for (const Json& function : json.at("functions")) {
+    manifest.functions.push_back(
+        {function.at("name"), read_ports(function.at("inputs")), read_ports(function.at("outputs"))});
+  }
+  if (manifest.functions.empty()) throw std::invalid_argument("it lists no function");
+  return manifest;
+}
+
+}  // namespace
+
+std::string to_json(const Manifest& manifest) {
+  Json functions = Json::array();
+  for (const Manifest::Function& function : manifest.functions) {
+    functions.push_back({{"name", function.name},
+                         {"inputs", write_ports(function.inputs)},
+                         {"outputs", write_ports(function.outputs)}});
+  }
+  return to_text({{"format_version", kFormatVersion},
+                  {"ingot_version", INGOT_VERSION},
+                  {"name", manifest.name},
+                  {"target", manifest.triple},
+                  {"cpus", manifest.cpus},
+                  {"sanitizers", manifest.sanitizers},
+                  {"functions", functions},
+                  {"custom_ops", manifest.custom_ops},
+                  {"files", manifest.files},
+                  {"other_files", manifest.other_files}});
+}
+
+Manifest read_manifest(const std::string& folder) {
+  const std::string path = join_path(folder, kManifestName);
+  if (!is_file(path)) {
+    throw UserError(fmt::format("'{}' is not a folder that `ingot compile` wrote: there is no '{}'", folder, path))
+        .help("compile the model with `ingot compile MODEL -o DIR`, and pass that DIR");
+  }
+  const std::string text = read_file(path);
+  try {
+    const Json json = Json::parse(text);
+    if (json.at("format_version") == kFormatVersion) return from_json(json);
+  } catch (const std::exception& error) {
+    throw UserError(fmt::format("'{}' is damaged, or is not Ingot's: {}", path, error.what()))
+        .help("compile the model into a new folder");
+  }
+  throw UserError(fmt::format("'{}' was written by a newer version of Ingot", path))
+      .help("use that version, or compile the model into a new folder");
+}
+
+std::string type_name(DType type) { return std::string(kTypeNames[static_cast<int>(type) - 1]); }
+
+std::string describe(const loop::Port& port) {
+  std::vector<std::string> sizes;
+  for (const loop::PortSize& size : port.sizes) {
+    const std::string free_size =
+        (size.name.empty() ? "?" : size.name) + (size.bound < 0 ? "" : fmt::format("<={}", size.bound));
+    sizes.push_back(size.fixed >= 0 ? std::to_string(size.fixed) : free_size);
+  }
+  return fmt::format("{}[{}]", type_name(port.dtype), join(sizes, ","));
+}
+
+}  // namespace ingot

@@ -1,0 +1,42 @@
+// ingot.json: what `compile` records in its folder, for `run`, `bench` and the next `compile`.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compiler/lowering/module.h"
+
+namespace ingot {
+
+constexpr const char* kManifestName = "ingot.json";
+
+struct Manifest {
+  struct Function {
+    std::string name;
+    std::vector<loop::Port> inputs, outputs;
+  };
+
+  std::string name;
+  std::string triple;
+  std::vector<std::string> cpus;
+  // The values of the -fsanitize flags that built the archive.
+  std::vector<std::string> sanitizers;
+  std::vector<Function> functions;
+  // The C functions that a program must define.
+  std::vector<std::string> custom_ops;
+  // Relative to the folder: this library's, and those that libraries of other names have left there.
+  std::vector<std::string> files, other_files;
+
+  std::string archive() const { return "lib" + name + ".a"; }
+};
+
+std::string to_json(const Manifest& manifest);
+// Throws UserError.
+Manifest read_manifest(const std::string& folder);
+
+// As NumPy spells it: "float32".
+std::string type_name(DType type);
+// "float32[batch,time<=128,74]"
+std::string describe(const loop::Port& port);
+
+}  // namespace ingot
