@@ -1,10 +1,16 @@
 cmake_minimum_required(VERSION 3.22)
-project(Ingot VERSION 0.1.0 DESCRIPTION "Ahead-of-time compiler for TensorFlow models" LANGUAGES C CXX)
+project(Ingot VERSION 0.1.0 DESCRIPTION "Ahead-of-time compiler for TensorFlow models" LANGUAGES NONE)
 
-option(INGOT_BUILD_TESTS "Build Ingot's tests" ${PROJECT_IS_TOP_LEVEL})
+if(NOT PROJECT_IS_TOP_LEVEL)
+  include(cmake/Subproject.cmake)
+  return()
+endif()
+enable_language(C CXX)
+
+option(INGOT_BUILD_TESTS "Build Ingot's tests" ON)
 option(INGOT_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 
-if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
@@ -17,6 +23,7 @@ include(cmake/Component.cmake)
 
 add_subdirectory(proto)
 add_subdirectory(compiler)
+include(cmake/Package.cmake)
 
 if(INGOT_BUILD_TESTS)
   enable_testing()

@@ -1,0 +1,1 @@
+ingot_test(load ingot_load)

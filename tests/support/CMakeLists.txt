@@ -1,0 +1,1 @@
+ingot_test(support ingot_support)
