@@ -39,12 +39,10 @@ void import_cast(OpContext& ctx) {
   const DType dtype = ctx.dtype_attr("DstT");
   if (ctx.input(0)->dtype() == dtype) return ctx.set_output(0, ctx.input(0));
   if (dtype == DType::String) ctx.fail("a number cannot be cast to a string");
-  const DType part = dtype == DType::C64 ? DType::F32 : dtype;
-  const bool truncates = ctx.node().get("Truncate", false) && is_float(part);
+  const bool truncates = ctx.node().get("Truncate", false) && (type_set(dtype) & (kFloats | kComplex));
   unary_op(kNumbers | kBools, [&](const Expr& element) {
     const Expr x = real_part(element);
-    const Expr converted = cast(part, truncates && is_float(x.dtype()) ? truncate_fraction(x, part) : x);
-    return dtype == DType::C64 ? make_complex(converted, zero(part)) : converted;
+    return cast(dtype, truncates && is_float(x.dtype()) ? truncate_fraction(x, dtype) : x);
   })(ctx);
 }
 

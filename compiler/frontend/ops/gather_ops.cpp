@@ -97,9 +97,6 @@ Value* scatter_nd(OpContext& ctx, Value* base, Value* positions, Value* updates,
   Builder& b = ctx.builder();
   require_min_rank(ctx, base, 1);
   if (updates->dtype() != base->dtype()) ctx.fail("the tensor and the updates differ in type");
-  // A vector of indices is a list of rows, unless the updates' rank shows it to be one position.
-  if (positions->rank() == 1 && updates->rank() == base->rank())
-    positions = b.reshape(positions, {positions->size(0), 1});
   const NdIndices indices(ctx, positions, base->shape());
   const Shape domain = require_same_shape(ctx, updates->shape(), indices.selected_shape(),
                                           "the updates and the slices that they replace");
@@ -130,7 +127,8 @@ ImportOp inplace_op(TypeSet types, Merge merge) {
     typed_input(ctx, 1, kIntegers);
     Value* rows = map_elements(ctx.builder(), ctx.input_of_rank(1, 1),
                                [&](const Expr& row) { return to_size(row) % x->size(0); });
-    ctx.set_output(0, scatter_nd(ctx, x, rows, ctx.input_of_rank(2, x->rank()), merge));
+    Value* positions = ctx.builder().reshape(rows, {rows->size(0), 1});
+    ctx.set_output(0, scatter_nd(ctx, x, positions, ctx.input_of_rank(2, x->rank()), merge));
   };
 }
 

@@ -14,13 +14,8 @@ namespace {
 constexpr TypeSet kInexact = kFloats | kComplex;
 constexpr TypeSet kSignedReals = kFloats | type_set(DType::I8, DType::I64);
 
-Expr number_like(const Expr& x, double number) {
-  if (x.dtype() != DType::C64) return real(x.dtype(), number);
-  return make_complex(real(DType::F32, number), zero(DType::F32));
-}
-
 Expr is_zero(const Expr& x) { return equal(x, zero(x.dtype())); }
-Expr reciprocal(const Expr& x) { return number_like(x, 1) / x; }
+Expr reciprocal(const Expr& x) { return 1 / x; }
 
 // `value`, but zero wherever `guard` is, whatever infinity or NaN `value` has there.
 Expr zero_where_zero(const Expr& guard, const Expr& value) {
@@ -59,7 +54,7 @@ Expr simple_power(const Expr& x, double exponent) {
 
 Expr power(const Expr& x, const Expr& y) {
   if (x.dtype() == DType::C64) {
-    return select(is_zero(y), number_like(x, 1), zero_where_zero(x, evaluate(Exp, y * evaluate(Log, x))));
+    return select(is_zero(y), one(x.dtype()), zero_where_zero(x, evaluate(Exp, y * evaluate(Log, x))));
   }
   const Expr simple = y.is_constant() ? simple_power(widen(x), bits_to_double(y.dtype(), y.bits())) : Expr();
   return simple ? cast(x.dtype(), simple) : apply(Pow, {x, y});

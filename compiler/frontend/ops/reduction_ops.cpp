@@ -10,19 +10,6 @@ using namespace ir;
 
 namespace {
 
-// reduce(), but written out for a few integers, so that the product of a shape stays an expression in its sizes.
-Expr reduce_over(Reducer reducer, const Shape& extents, DType dtype, FunctionRef<Expr(const Exprs&)> term) {
-  constexpr int64_t kFewTerms = 8;
-  const int64_t count = static_shape(extents) ? element_count(*static_shape(extents)) : INT64_MAX;
-  if (count != 1 && (count == 0 || count > kFewTerms || !(type_set(dtype) & (kIntegers | kBools)))) {
-    const Exprs k = inner_indices(extents);
-    return reduce(reducer, k, term(k));
-  }
-  Expr total = term(unflatten_index(0, extents));
-  for (int64_t n = 1; n < count; ++n) total = combine(reducer, total, term(unflatten_index(n, extents)));
-  return total;
-}
-
 // The axes that a node reduces. One that is chosen at run time is both kept and reduced, one of the two with size 1.
 class Reduction {
  public:
@@ -47,13 +34,24 @@ class Reduction {
     for (size_t axis = 0; axis < kept_.size(); ++axis) {
       if (has_own_axis(axis)) domain.push_back(kept_[axis]);
     }
-    Value* totals = b_.compute(domain, [&](const Exprs& i) {
-      return reduce_over(reducer, reduced_, x_->dtype(), [&](const Exprs& k) { return term(load(x_, source(i, k))); });
+    const bool has_reducer = x_->dtype() != DType::C64 || reducer != Reducer::Product;
+    Value* totals = !has_reducer ? complex_product(domain) : b_.compute(domain, [&](const Exprs& i) {
+      const Exprs k = inner_indices(reduced_);
+      return reduce(reducer, k, term(load(x_, source(i, k))));
     });
-    return domain == shape_ ? totals : b_.reshape(totals, shape_);
+    return b_.reshape(totals, shape_);
   }
 
  private:
+  Value* complex_product(const Shape& domain) const {
+    const int rank = static_cast<int>(domain.size());
+    return b_.update(b_.fill(domain, one(DType::C64)), join_axes({domain, reduced_}),
+                     [&](const Exprs& i, Value* so_far) {
+                       const Exprs outer = axes_between(i, 0, rank);
+                       return Write{outer, load(so_far, outer) * load(x_, source(outer, axes_from(i, rank)))};
+                     });
+  }
+
   bool has_own_axis(size_t axis) const { return keeps_axes_ || !is_reduced_[axis].is_true(); }
 
   Exprs source(const Exprs& outer, const Exprs& inner) const {
@@ -113,8 +111,8 @@ void import_euclidean_norm(OpContext& ctx) {
 
 void import_l2_loss(OpContext& ctx) {
   Value* x = typed_input(ctx, 0, kFloats);
-  Value* sum = ctx.builder().scalar(reduce_over(Reducer::Sum, ctx.input_shape(0), x->dtype(),
-                                                [&](const Exprs& k) { return widen(load(x, k)) * widen(load(x, k)); }));
+  const Exprs k = inner_indices(ctx.input_shape(0));
+  Value* sum = ctx.builder().scalar(reduce(Reducer::Sum, k, widen(load(x, k)) * widen(load(x, k))));
   ctx.set_output(0, ctx.builder().scalar(cast(x->dtype(), load(sum) * 0.5)));
 }
 

@@ -44,15 +44,6 @@ void import_ensure_shape(OpContext& ctx) {
   ctx.set_output(0, ctx.input(0));
 }
 
-Exprs factors_of(const Exprs& sizes) {
-  Exprs factors;
-  for (const Expr& size : sizes) {
-    const Exprs parts = size.is(ExprKind::Mul) ? size.args() : Exprs{size};
-    factors.insert(factors.end(), parts.begin(), parts.end());
-  }
-  return factors;
-}
-
 Expr product_without_zeros(Exprs sizes) {
   for (Expr& size : sizes) size = maximum(size, 1);
   return product(sizes);
@@ -60,17 +51,10 @@ Expr product_without_zeros(Exprs sizes) {
 
 // The size that -1 stands for. Where a given size is 0, TensorFlow leaves the zeros of both shapes out.
 Expr infer_size(const Builder& b, const Shape& from, const Exprs& given) {
-  Exprs dividend = factors_of(from), divisor;
-  for (const Expr& factor : factors_of(given)) {
-    const auto match = std::find(dividend.begin(), dividend.end(), factor);
-    if (match == dividend.end() || factor.is_constant()) {
-      divisor.push_back(factor);
-    } else {
-      dividend.erase(match);
-    }
-  }
-  return select(b.resolve(equal(product(divisor), 0)), product_without_zeros(dividend) / product_without_zeros(divisor),
-                product(dividend) / product(divisor));
+  const Expr total = product(from), known = product(given);
+  Expr quotient = total / known;
+  if (!known.is_false() && quotient * known == total) return quotient;
+  return select(b.resolve(equal(known, 0)), product_without_zeros(from) / product_without_zeros(given), quotient);
 }
 
 // Sizes whose product wraps around could pass for the right number of elements.
@@ -101,20 +85,13 @@ void import_reshape(OpContext& ctx) {
   }
   ctx.require(less_equal(wildcards, 1), "only one size may be -1");
 
-  // A size that the tensor has already needs no check.
-  const Exprs old_factors = factors_of(from);
-  bool has_new_sizes = false;
   for (const Expr& size : given) {
-    if (std::count(from.begin(), from.end(), size) > 0) continue;
-    require_size(ctx, size, "a size");
-    for (const Expr& factor : factors_of({size})) {
-      has_new_sizes |= std::count(old_factors.begin(), old_factors.end(), factor) == 0;
-    }
+    if (std::count(from.begin(), from.end(), size) == 0) require_size(ctx, size, "a size");
   }
   const Expr inferred = infer_size(b, from, given);
   for (size_t axis = 0; axis < shape.size(); ++axis) shape[axis] = select(is_wildcard[axis], inferred, shape[axis]);
   const Expr counts_match = equal(product(shape), product(from));
-  if (has_new_sizes && (!counts_match.is_true() || static_shape(given))) require_no_overflow(ctx, given);
+  if (!counts_match.is_true() || static_shape(given)) require_no_overflow(ctx, given);
   ctx.require(counts_match, "a tensor of {} elements does not fit a shape of {}", {product(from), product(shape)});
   ctx.set_output(0, b.reshape(ctx.input(0), shape));
 }
