@@ -14,3 +14,8 @@ file(CONFIGURE OUTPUT generated/op_files.inc CONTENT "${families}")
 add_library(ingot_frontend STATIC ${core_sources} ${op_sources})
 set_source_files_properties(op_table.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(ingot_frontend PUBLIC ingot_options ingot_load ingot_interpreter)
+
+# Unicode tables and message descriptors are compiled into the library's constants.
+find_package(ICU REQUIRED COMPONENTS uc)
+find_package(Protobuf REQUIRED)
+target_link_libraries(ingot_frontend PRIVATE ICU::uc protobuf::libprotobuf)
