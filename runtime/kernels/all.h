@@ -26,3 +26,4 @@
 #include "runtime/kernels/unicode.h"
 #include "runtime/kernels/unique.h"
 #include "runtime/kernels/wav.h"
+#include "runtime/kernels/variables.h"

@@ -1,0 +1,22 @@
+// The sizes past which a graph is refused. docs/limits.md lists them for users.
+#pragma once
+
+#include <cstdint>
+
+namespace ingot::tf {
+
+// Live nodes, once functions are inlined.
+constexpr int kMaxLiveNodes = 1'000'000;
+// Functions that call functions, with branches and loop bodies counted as calls.
+constexpr int kMaxCallDepth = 200;
+// Loops and branches inside each other.
+constexpr int kMaxNesting = 200;
+constexpr int kMaxRank = 24;
+constexpr int kMaxNodeOutputs = 1 << 16;
+// The live constants and variables together.
+constexpr int64_t kMaxWeightBytes = int64_t{2} << 30;
+// A loop's body is imported again until its types settle, so a deep nest multiplies the work.
+constexpr int64_t kMaxExtraImports = 300'000;
+constexpr int64_t kMaxImportsPerNode = 64;
+
+}  // namespace ingot::tf
