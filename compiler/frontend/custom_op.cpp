@@ -105,7 +105,8 @@ class Parser {
     if (take('=')) result.name = std::exchange(type, word("a result"));
     result.dtype = parse_dtype(type);
     result.like_input = input_number(type);
-    if (!result.dtype && result.like_input < 0) refuse("a type such as f32 or i64, or an input such as in0, in place of the last word");
+    if (!result.dtype && result.like_input < 0)
+      refuse("a type such as f32 or i64, or an input such as in0, in place of the last word");
     if (take('[')) {
       result.shape.emplace();
       list(']', [&] { result.shape->push_back(size()); });
@@ -167,7 +168,8 @@ Array attribute_as_array(OpContext& ctx, const std::string& name) {
   const Ints shape = list ? Ints{std::ssize(items)} : Ints{};
   if (const auto ints = items_of<int64_t>(items)) return Array::from_ints(DType::I64, shape, *ints);
   if (const auto reals = items_of<double>(items)) return Array::from_doubles(DType::F32, shape, *reals);
-  if (const auto bools = items_of<bool>(items)) return Array::from_ints(DType::Bool, shape, {bools->begin(), bools->end()});
+  if (const auto bools = items_of<bool>(items))
+    return Array::from_ints(DType::Bool, shape, {bools->begin(), bools->end()});
   if (const auto strings = items_of<std::string>(items)) return Array::from_strings(shape, *strings);
   ctx.refuse(fmt::format("attribute '{}' is not a number, a string, a tensor or a list of the first two", name),
              "leave it out of --custom-op");
@@ -183,7 +185,8 @@ CustomOps parse_custom_ops(const std::vector<std::string>& texts) {
 
 void import_custom_op(OpContext& ctx, const CustomOp& op) {
   Values operands = ctx.inputs(0, ctx.input_count());
-  for (const std::string& name : op.attributes) operands.push_back(ctx.builder().constant(attribute_as_array(ctx, name)));
+  for (const std::string& name : op.attributes)
+    operands.push_back(ctx.builder().constant(attribute_as_array(ctx, name)));
   std::vector<Type> types;
   for (const CustomResult& result : op.results) {
     Type& type = types.emplace_back(Type{result.dtype ? *result.dtype : ctx.input(result.like_input)->dtype()});

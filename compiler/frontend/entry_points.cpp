@@ -37,7 +37,8 @@ std::optional<ir::InputSize> parse_size(std::string_view text) {
 }
 
 const SignatureTensor* find_key(const std::vector<SignatureTensor>& tensors, std::string_view key) {
-  const auto found = std::find_if(tensors.begin(), tensors.end(), [&](const auto& tensor) { return tensor.key == key; });
+  const auto found =
+      std::find_if(tensors.begin(), tensors.end(), [&](const auto& tensor) { return tensor.key == key; });
   return found == tensors.end() ? nullptr : &*found;
 }
 
@@ -84,7 +85,9 @@ class Chooser {
 
   // Whether the name is meant for another of the chosen signatures.
   bool belongs_elsewhere(const std::string& name, const Signature& own, bool is_input) const {
-    const auto has = [&](const Signature& signature) { return find_key(is_input ? signature.inputs : signature.outputs, name); };
+    const auto has = [&](const Signature& signature) {
+      return find_key(is_input ? signature.inputs : signature.outputs, name);
+    };
     return !has(own) && std::any_of(signatures_.begin(), signatures_.end(),
                                     [&](const std::string& key) { return has(model_.signatures.at(key)); });
   }
@@ -107,7 +110,8 @@ class Chooser {
     const auto collection = model_.collections.find(name);
     if (collection != model_.collections.end()) {
       if (collection->second.size() == 1) return existing(collection->second[0], name);
-      throw UserError(fmt::format("collection '{}' holds {} tensors, and must hold one", name, collection->second.size()))
+      throw UserError(
+          fmt::format("collection '{}' holds {} tensors, and must hold one", name, collection->second.size()))
           .note("it holds " + quoted_list(collection->second));
     }
 
@@ -116,9 +120,11 @@ class Chooser {
     for (const SignatureTensor& keyed : own_side) keys.push_back(keyed.key);
     if (!keys.empty()) error.note("the signature has " + quoted_list(keys));
     for (const auto& [key, other] : model_.signatures) {
-      if (find_key(is_input ? other.inputs : other.outputs, name)) error.help(fmt::format("pass --signature '{}'", key));
+      if (find_key(is_input ? other.inputs : other.outputs, name))
+        error.help(fmt::format("pass --signature '{}'", key));
     }
-    for (const auto& more : {index_.main().names(), keys_of(model_.collections)}) keys.insert(keys.end(), more.begin(), more.end());
+    for (const auto& more : {index_.main().names(), keys_of(model_.collections)})
+      keys.insert(keys.end(), more.begin(), more.end());
     if (const auto near = near_names(tensor.node, keys); !near.empty()) error.note("near it are " + quoted_list(near));
     throw error.help("`ingot inspect` lists the likely inputs and outputs");
   }
@@ -126,7 +132,8 @@ class Chooser {
   void choose_outputs(EntryPoint& entry, const Signature& signature) {
     std::vector<std::string>& names = entry.output_names;
     for (const std::string& name : options_.outputs) {
-      if (std::find(names.begin(), names.end(), name) != names.end()) throw UserError(fmt::format("output '{}' is named twice", name));
+      if (std::find(names.begin(), names.end(), name) != names.end())
+        throw UserError(fmt::format("output '{}' is named twice", name));
       if (!belongs_elsewhere(name, signature, false)) names.push_back(name);
     }
     if (names.empty()) {
@@ -233,7 +240,8 @@ InputRequest parse_input_request(std::string_view text) {
     request.sizes->push_back(*size);
     start += part.size() + 1;
   }
-  if (request.sizes->size() > kMaxRank) throw UserError(fmt::format("--input '{}' has more than {} axes", text, kMaxRank));
+  if (request.sizes->size() > kMaxRank)
+    throw UserError(fmt::format("--input '{}' has more than {} axes", text, kMaxRank));
   return request;
 }
 
@@ -256,7 +264,8 @@ ir::Values asset_values(const Model& model, const GraphIndex& index, ir::Builder
   for (const auto& [tensor, path] : model.assets) {
     // Relative, so that a library does not depend on where its model was.
     const std::string name = path.substr(path.rfind("/assets/") + 1);
-    if (index.main().find(TensorName::parse(tensor).node)) values.push_back(b.constant(Array::from_strings({}, {name})));
+    if (index.main().find(TensorName::parse(tensor).node))
+      values.push_back(b.constant(Array::from_strings({}, {name})));
   }
   return values;
 }

@@ -31,7 +31,8 @@ class Consumers {
   explicit Consumers(const NodeIndex& index) : lists_(index.nodes().size()) {
     for (size_t user = 0; user < lists_.size(); ++user) {
       for (const std::string& input : index.nodes()[user].inputs) {
-        if (const Node* used = index.find(TensorName::parse(input).node)) lists_[used - index.nodes().data()].push_back(user);
+        if (const Node* used = index.find(TensorName::parse(input).node))
+          lists_[used - index.nodes().data()].push_back(user);
       }
     }
   }
@@ -72,15 +73,18 @@ std::vector<std::string> find_evident_outputs(const NodeIndex& index) {
     const Node& node = nodes[n];
     if (trains[n] || !may_be_output(node) || (has_inputs && !follows_input[n])) return false;
     // The unused pivots of conditionals, and unused snapshots of variables.
-    const Node* source = node.op == "Identity" && !node.inputs.empty() ? index.find(TensorName::parse(node.inputs[0]).node) : nullptr;
-    return !source || (role_of(source->op) != Role::Switch && !is_variable(source->op) && !node.name.ends_with("/pred_id"));
+    const Node* source =
+        node.op == "Identity" && !node.inputs.empty() ? index.find(TensorName::parse(node.inputs[0]).node) : nullptr;
+    return !source ||
+           (role_of(source->op) != Role::Switch && !is_variable(source->op) && !node.name.ends_with("/pred_id"));
   };
   std::vector<std::string> ends, logits;
   for (size_t n = 0; n < nodes.size(); ++n) {
     if (!is_candidate(n)) continue;
     if (consumers.of(n).empty()) ends.push_back(nodes[n].name);
     const auto is_its_loss = [&](size_t user) {
-      return has_part(nodes[user].op, {"CrossEntropy"}) && TensorName::parse(nodes[user].inputs[0]).node == nodes[n].name;
+      return has_part(nodes[user].op, {"CrossEntropy"}) &&
+             TensorName::parse(nodes[user].inputs[0]).node == nodes[n].name;
     };
     if (std::any_of(consumers.of(n).begin(), consumers.of(n).end(), is_its_loss)) logits.push_back(nodes[n].name);
   }

@@ -68,9 +68,14 @@ void restore_table(const SavedTable& saved, Resources& resources) {
   };
   // A dense table is made from its marker keys.
   for (const Node& marker : saved.markers) {
-    table.inputs.push_back(graph.nodes.emplace_back(Node{fmt::format("{}/marker{}", table.name, table.inputs.size()), marker.op, {}, marker.attrs}).name);
+    table.inputs.push_back(
+        graph.nodes
+            .emplace_back(
+                Node{fmt::format("{}/marker{}", table.name, table.inputs.size()), marker.op, {}, marker.attrs})
+            .name);
   }
-  const Node import{table.name + "/restore", "LookupTableImportV2",
+  const Node import{table.name + "/restore",
+                    "LookupTableImportV2",
                     {table.name, add_constant("/keys", saved.keys), add_constant("/values", saved.values)}};
   graph.nodes.insert(graph.nodes.end(), {table, import});
   run(GraphIndex(graph, {}), {import.name}, resources);
@@ -101,7 +106,8 @@ std::vector<std::string> needed_initialisers(const Model& model, const GraphInde
   for (size_t before = SIZE_MAX; before != chosen.size();) {
     before = chosen.size();
     for (size_t k = 0; k < members.size(); ++k) {
-      if (std::none_of(touched[k].begin(), touched[k].end(), [&](const auto& key) { return needed.contains(key); })) continue;
+      if (std::none_of(touched[k].begin(), touched[k].end(), [&](const auto& key) { return needed.contains(key); }))
+        continue;
       chosen.push_back(members[k]);
       needed.merge(std::exchange(touched[k], {}));
     }
@@ -120,11 +126,14 @@ void initialise(const std::vector<const Plan*>& live, const ImportOptions& optio
   for (const std::string& name : options.init_nodes) {
     if (!index.main().find(TensorName::parse(name).node)) {
       UserError error(fmt::format("--init '{}' is not a node of the graph", name));
-      if (const auto near = near_names(name, index.main().names()); !near.empty()) error.note("near it are " + quoted_list(near));
+      if (const auto near = near_names(name, index.main().names()); !near.empty())
+        error.note("near it are " + quoted_list(near));
       throw error;
     }
     std::vector<std::string> members = ungroup(index.main(), {name});
-    std::erase_if(members, [&](const std::string& member) { return std::find(automatic.begin(), automatic.end(), member) != automatic.end(); });
+    std::erase_if(members, [&](const std::string& member) {
+      return std::find(automatic.begin(), automatic.end(), member) != automatic.end();
+    });
     steps.push_back(std::move(members));
   }
 

@@ -53,7 +53,8 @@ InputType stated_type(const Node& node, int port, int producer) {
   if (holds_one && port != 0) throw UserError(fmt::format("node '{}' ({}) has no output {}", node.name, node.op, port));
   if (!holds_one && !node.op.starts_with("Iterator") && !node.op.starts_with("QueueDequeue")) return {};
   InputType type{first_type(node, {"dtype", "output_types", "component_types"}, port)};
-  PartialShape shape = attr_for_port<PartialShape>(node, holds_one ? "shape" : "output_shapes", port).value_or(std::nullopt);
+  PartialShape shape =
+      attr_for_port<PartialShape>(node, holds_one ? "shape" : "output_shapes", port).value_or(std::nullopt);
   if (node.op == "Placeholder" && shape == Ints() && producer < kFirstProducerWithScalarPlaceholders) shape.reset();
   type.sizes = to_sizes(shape);
   return type;
@@ -118,7 +119,8 @@ class Inference {
     try {
       for (size_t k = 0; k < known_.size(); ++k) feed(entry_.inputs[k].tensor, known_[k]);
       for (const Node& node : index_.main().nodes()) {
-        if (is_placeholder(node.op) && node.inputs.empty()) feed({node.name}, stated_type(node, 0, model.graph.producer));
+        if (is_placeholder(node.op) && node.inputs.empty())
+          feed({node.name}, stated_type(node, 0, model.graph.producer));
       }
       const Plan plan = make_plan(index_, endpoints);
       resources_.begin_program();

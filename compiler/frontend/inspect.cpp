@@ -12,8 +12,9 @@ namespace ingot::tf {
 namespace {
 
 std::string type_name(DType dtype) {
-  constexpr const char* kNames[] = {"",       "bool",   "int8",    "int16",    "int32",   "int64",   "uint8",     "uint16",
-                                    "uint32", "uint64", "float16", "bfloat16", "float32", "float64", "complex64", "string"};
+  constexpr const char* kNames[] = {"",        "bool",    "int8",      "int16",  "int32",   "int64",
+                                    "uint8",   "uint16",  "uint32",    "uint64", "float16", "bfloat16",
+                                    "float32", "float64", "complex64", "string"};
   return kNames[static_cast<int>(dtype)];
 }
 

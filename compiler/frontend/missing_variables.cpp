@@ -43,7 +43,8 @@ std::string find_initialiser(const Graph& graph, const Variable& variable) {
 UserError explain_without_checkpoint(const std::vector<const Variable*>& variables, const Model& model) {
   std::vector<std::string> names;
   for (const Variable* variable : variables) names.push_back(variable->name);
-  UserError error(fmt::format("{} {} no value, and there is no checkpoint", names.size() == 1 ? "variable" : "variables",
+  UserError error(fmt::format("{} {} no value, and there is no checkpoint",
+                              names.size() == 1 ? "variable" : "variables",
                               quoted_list(names) + (names.size() == 1 ? " has" : " have")));
   if (!variables[0]->needed_by.empty()) error.detail("needed by", variables[0]->needed_by);
   return error.help("pass --checkpoint PREFIX")
@@ -56,8 +57,8 @@ std::string state_problem(const Variable& variable, const Checkpoint& checkpoint
   const auto entry = restorer.describe(variable.saved);
   if (!entry) return fmt::format("variable '{}'{} is not in checkpoint '{}'", variable.name, key, checkpoint.path());
   return fmt::format("variable '{}'{} is {}{} in the graph, but {}{} in checkpoint '{}'", variable.name, key,
-                     to_string(variable.type), variable.shape ? ingot::to_string(*variable.shape) : "", to_string(entry->type),
-                     ingot::to_string(entry->shape), checkpoint.path());
+                     to_string(variable.type), variable.shape ? ingot::to_string(*variable.shape) : "",
+                     to_string(entry->type), ingot::to_string(entry->shape), checkpoint.path());
 }
 
 }  // namespace

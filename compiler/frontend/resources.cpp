@@ -146,7 +146,8 @@ void Resources::write_state(Builder& b, int number, Value* tensor) {
   const Ints& initial = variable.value->shape();
   if (tensor->rank() != std::ssize(initial)) {
     throw UserError(fmt::format("node '{}' assigns shape {} to variable '{}', which starts with shape {}",
-                                b.origins()[0].node, describe_shape(tensor->shape()), variable.name, ingot::to_string(initial)))
+                                b.origins()[0].node, describe_shape(tensor->shape()), variable.name,
+                                ingot::to_string(initial)))
         .help("give the variable an initial value of the rank that it is assigned");
   }
   const Shape shape = b.resolve(tensor->shape());
@@ -176,7 +177,9 @@ int Resources::open_table(Program& program, const FlatNode& node, const Array& e
 
 std::string Resources::read_file(const std::string& name) {
   const std::string folder = real_path(model_.folder.empty() ? "." : model_.folder);
-  const auto is_allowed = [&](const std::string& path) { return options_.allow_outside_files || is_inside(folder, path); };
+  const auto is_allowed = [&](const std::string& path) {
+    return options_.allow_outside_files || is_inside(folder, path);
+  };
   std::string path = real_path(join_path(folder, name));
 
   // Graphs often keep the path that a vocabulary had on the machine that trained them.

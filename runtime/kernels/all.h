@@ -25,5 +25,5 @@
 #include "runtime/kernels/tensor_summary.h"
 #include "runtime/kernels/unicode.h"
 #include "runtime/kernels/unique.h"
-#include "runtime/kernels/wav.h"
 #include "runtime/kernels/variables.h"
+#include "runtime/kernels/wav.h"

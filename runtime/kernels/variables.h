@@ -34,7 +34,8 @@ inline Status store_variable(Call& call) {
   return kOk;
 }
 
-// (u8[n], i64[rank] the sizes that never change, or -1) -> tensor. The caller may have restored any bytes into the state.
+// (u8[n], i64[rank] the sizes that never change, or -1) -> tensor. The caller may have restored any bytes into the
+// state.
 inline Status load_variable(Call& call) {
   const uint8_t* next = call.operands[0].data<uint8_t>();
   int64_t left = call.operands[0].size(0);

@@ -20,7 +20,8 @@ void import_const(NodeContext& ctx) {
 }
 
 void import_unfed_placeholder(OpContext& ctx) {
-  ctx.refuse("nothing feeds it here", "a placeholder can be an input of the model, but not of a function or an initialiser");
+  ctx.refuse("nothing feeds it here",
+             "a placeholder can be an input of the model, but not of a function or an initialiser");
 }
 
 // Flattening has left only the constants among the data to print.

@@ -38,8 +38,9 @@ Shape admit(NodeContext& ctx, const Item& list, DType dtype, const Shape& shape)
   require_element_type(ctx, list, dtype);
   const Shape checked = *merge_shapes(ctx, list.declared, shape);
   if (!is_blank(list) && list.value->rank() != std::ssize(shape) + 1) {
-    ctx.refuse(fmt::format("it puts an element of rank {} among elements of rank {}", shape.size(), list.value->rank() - 1),
-               "give all elements of a list one rank");
+    ctx.refuse(
+        fmt::format("it puts an element of rank {} among elements of rank {}", shape.size(), list.value->rank() - 1),
+        "give all elements of a list one rank");
   }
   return checked;
 }
@@ -165,13 +166,15 @@ Value* get_element(NodeContext& ctx, const Item& list, const Expr& position, con
 Item set_element(NodeContext& ctx, Item list, const Expr& position, Value* element) {
   Builder& b = ctx.builder();
   require_position(ctx, list, position);
-  list.value = b.list_set(list.value, position, b.reshape(element, admit(ctx, list, element->dtype(), element->shape())));
+  list.value =
+      b.list_set(list.value, position, b.reshape(element, admit(ctx, list, element->dtype(), element->shape())));
   return list;
 }
 
 Item push_element(NodeContext& ctx, const Item& list, Value* element) {
   const Expr length = length_of(list);
-  if (list.limit) ctx.require(less(list.limit, 0) | less(length, list.limit), "the list is full, with {} elements", {length});
+  if (list.limit)
+    ctx.require(less(list.limit, 0) | less(length, list.limit), "the list is full, with {} elements", {length});
   return set_element(ctx, resized(ctx, list, length + 1), length, element);
 }
 
@@ -247,7 +250,8 @@ Values concat_elements(NodeContext& ctx, const Item& list, const DeclaredShape& 
   if (is_blank(list) || is_complete(axes_from(list.value->shape(), 1))) {
     Value* stacked = stack_elements(ctx, list, known);
     const Expr total = require_size(ctx, count * stacked->size(1), "the number of rows");
-    return {b.reshape(stacked, insert_axis(axes_from(stacked->shape(), 2), 0, total)), b.fill({count}, stacked->size(1))};
+    return {b.reshape(stacked, insert_axis(axes_from(stacked->shape(), 2), 0, total)),
+            b.fill({count}, stacked->size(1))};
   }
 
   // What is not known of a row's shape comes from the first element.
@@ -266,7 +270,8 @@ Values concat_elements(NodeContext& ctx, const Item& list, const DeclaredShape& 
     require_same_shape(ctx, axes_from(empty->shape(), 1), axes_from(piece->shape(), 1), "the rows of two elements");
     const Expr start = so_far[0]->size(0);
     Value* grown = b.resize(so_far[0], require_size(ctx, start + piece->size(0), "the number of rows"));
-    return {b.update(grown, piece->shape(), [&](const Exprs& i, Value*) { return Write{with_axis(i, 0, start + i[0]), load(piece, i)}; }),
+    return {b.update(grown, piece->shape(),
+                     [&](const Exprs& i, Value*) { return Write{with_axis(i, 0, start + i[0]), load(piece, i)}; }),
             b.update(so_far[1], {}, [&](const Exprs&, Value*) { return Write{{n}, piece->size(0)}; })};
   });
 }

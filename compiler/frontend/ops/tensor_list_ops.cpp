@@ -51,7 +51,8 @@ DeclaredShape shape_if_given(NodeContext& ctx, int index) {
 void import_stack(NodeContext& ctx) {
   const Item& list = list_input(ctx);
   const auto stated = ctx.node().get<int64_t>("num_elements", -1);
-  const Expr count = stated < 0 ? length_of(list) : ctx.require_equal(length_of(list), stated, "the numbers of elements");
+  const Expr count =
+      stated < 0 ? length_of(list) : ctx.require_equal(length_of(list), stated, "the numbers of elements");
   ctx.set_output(0, gather_elements(ctx, list, {count}, shape_if_given(ctx, 1)));
 }
 
@@ -142,15 +143,16 @@ void add_tensor_list_ops(OpTable& table) {
   add({"EmptyTensorList"}, import_empty, made);
   add({"TensorListReserve"}, [](NodeContext& ctx) { ctx.set_item(0, reserve(ctx, 0, ctx.input_int(1))); }, made);
   add({"TensorListFromTensor"}, import_from_tensor);
-  add({"TensorListLength"}, [](NodeContext& ctx) {
-    ctx.set_output(0, ctx.builder().scalar(cast(DType::I32, length_of(list_input(ctx)))));
-  });
+  add({"TensorListLength"},
+      [](NodeContext& ctx) { ctx.set_output(0, ctx.builder().scalar(cast(DType::I32, length_of(list_input(ctx))))); });
   add({"TensorListElementShape"}, import_element_shape);
   add({"TensorListGetItem"}, [](NodeContext& ctx) {
-    ctx.set_output(0, get_element(ctx, list_input(ctx), ctx.builder().uniform(ctx.input_int(1)), shape_if_given(ctx, 2)));
+    ctx.set_output(0,
+                   get_element(ctx, list_input(ctx), ctx.builder().uniform(ctx.input_int(1)), shape_if_given(ctx, 2)));
   });
   add({"TensorListSetItem"}, import_set_item);
-  add({"TensorListPushBack"}, [](NodeContext& ctx) { ctx.set_item(0, push_element(ctx, list_input(ctx), ctx.input(1))); });
+  add({"TensorListPushBack"},
+      [](NodeContext& ctx) { ctx.set_item(0, push_element(ctx, list_input(ctx), ctx.input(1))); });
   add({"TensorListPopBack"}, import_pop_back, {.outputs = {"output_handle", "tensor"}});
   add({"TensorListResize"}, [](NodeContext& ctx) { ctx.set_item(0, resized(ctx, list_input(ctx), ctx.input_int(1))); });
   add({"TensorListStack"}, import_stack);

@@ -61,7 +61,8 @@ void import_update(NodeContext& ctx, Combine combine) {
   Value* update = update_input(ctx, 1, kNumbers);
   Value* old = read(ctx);
   require_same_shape(ctx, old->shape(), update->shape(), "the variable and its update");
-  write(ctx, ctx.builder().compute(old->shape(), [&](const Exprs& i) { return combine(load(old, i), load(update, i)); }));
+  write(ctx,
+        ctx.builder().compute(old->shape(), [&](const Exprs& i) { return combine(load(old, i), load(update, i)); }));
 }
 
 void import_count_up_to(NodeContext& ctx) {
@@ -84,8 +85,8 @@ void import_scatter(NodeContext& ctx, Combine combine, TypeSet allowed) {
   if (updates->rank() > 0) require_same_shape(ctx, domain, updates->shape(), "the indexed rows and the updates");
   require_indices(ctx, indices, old->size(0));
   if (combine == divide && is_integer(updates->dtype())) {
-    ctx.require_all(updates->shape(), [&](const Exprs& i) { return not_equal(load(updates, i), 0); },
-                    "integer division by zero");
+    ctx.require_all(
+        updates->shape(), [&](const Exprs& i) { return not_equal(load(updates, i), 0); }, "integer division by zero");
   }
   write(ctx, ctx.builder().update(old, domain, [&](const Exprs& i, Value* so_far) {
     const Exprs row = {to_size(load(indices, axes_between(i, 0, indices->rank())))};

@@ -15,7 +15,9 @@ namespace {
 constexpr int kAlways = 0;
 constexpr int kNever = Guards::kNever;
 
-bool holds(const Guard& guard, Literal literal) { return std::find(guard.begin(), guard.end(), literal) != guard.end(); }
+bool holds(const Guard& guard, Literal literal) {
+  return std::find(guard.begin(), guard.end(), literal) != guard.end();
+}
 
 // Whether one of the guards always holds, by splitting on a predicate at a time. False once the budget is spent.
 bool is_exhaustive(const std::vector<Guard>& guards, int64_t& budget, int depth = 0) {
@@ -35,7 +37,8 @@ bool is_exhaustive(const std::vector<Guard>& guards, int64_t& budget, int depth 
 
 class BranchFinder {
  public:
-  BranchFinder(FlatGraph& graph, const Sources& sources, const std::set<int>& written) : graph_(graph), sources_(sources), written_(written) {}
+  BranchFinder(FlatGraph& graph, const Sources& sources, const std::set<int>& written)
+      : graph_(graph), sources_(sources), written_(written) {}
 
   Guards run() {
     guards_.distinct = {{}};
@@ -188,6 +191,8 @@ class BranchFinder {
 
 }  // namespace
 
-Guards recover_branches(FlatGraph& graph, const Sources& sources, const std::set<int>& written_variables) { return BranchFinder(graph, sources, written_variables).run(); }
+Guards recover_branches(FlatGraph& graph, const Sources& sources, const std::set<int>& written_variables) {
+  return BranchFinder(graph, sources, written_variables).run();
+}
 
 }  // namespace ingot::tf

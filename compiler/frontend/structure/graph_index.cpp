@@ -21,8 +21,8 @@ int count_in(const Attrs& attrs, std::string_view name) {
   if (const auto* number = std::get_if<int64_t>(&found->second.value)) count = *number;
   if (const auto* list = std::get_if<std::vector<Attr>>(&found->second.value)) count = std::ssize(*list);
   if (count < 0 || count > kMaxNodeOutputs) {
-    throw UserError(fmt::format("attribute '{}' asks for a list of {} tensors, and the limit is {}", name, count,
-                                kMaxNodeOutputs));
+    throw UserError(
+        fmt::format("attribute '{}' asks for a list of {} tensors, and the limit is {}", name, count, kMaxNodeOutputs));
   }
   return static_cast<int>(count);
 }

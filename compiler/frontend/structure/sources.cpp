@@ -39,7 +39,8 @@ bool Sources::settle_joins(const FlatGraph& graph, const std::vector<int>& joins
     if (aliases_.contains(self.key())) continue;
     if (node.role == Role::Merge) {
       const Edge first = of(node.inputs[0]);
-      if (!std::all_of(node.inputs.begin(), node.inputs.end(), [&](Edge input) { return of(input) == first; })) continue;
+      if (!std::all_of(node.inputs.begin(), node.inputs.end(), [&](Edge input) { return of(input) == first; }))
+        continue;
       aliases_[self.key()] = first;
     } else {
       const Loop& loop = graph.loops[node.frame];

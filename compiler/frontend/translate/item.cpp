@@ -12,29 +12,22 @@ std::string describe(const Item& item) {
   switch (item.kind) {
     case Item::Kind::Tensor:
       return fmt::format("{}{}", to_string(item.value->dtype()), ir::describe_shape(item.value->shape()));
-    case Item::Kind::Either:
-      return fmt::format("{} or {}", describe(item.parts[1]), describe(item.parts[0]));
-    case Item::Kind::List:
-      return fmt::format("a TensorList of {}", to_string(item.value->dtype()));
+    case Item::Kind::Either: return fmt::format("{} or {}", describe(item.parts[1]), describe(item.parts[0]));
+    case Item::Kind::List: return fmt::format("a TensorList of {}", to_string(item.value->dtype()));
     case Item::Kind::Reference:
-    case Item::Kind::Variable:
-      return "a variable";
-    case Item::Kind::Table:
-      return "a table";
-    case Item::Kind::Array:
-      return "a TensorArray";
-    case Item::Kind::Stack:
-      return "a Stack";
-    case Item::Kind::Optional:
-      return "an Optional";
-    default:
-      return "nothing";
+    case Item::Kind::Variable: return "a variable";
+    case Item::Kind::Table: return "a table";
+    case Item::Kind::Array: return "a TensorArray";
+    case Item::Kind::Stack: return "a Stack";
+    case Item::Kind::Optional: return "an Optional";
+    default: return "nothing";
   }
 }
 
 void keep_shared_declarations(Item& list, const Item& other) {
   if (list.limit != other.limit) list.limit = {};
-  if (!list.declared || !other.declared || list.declared->size() != other.declared->size()) return list.declared.reset();
+  if (!list.declared || !other.declared || list.declared->size() != other.declared->size())
+    return list.declared.reset();
   for (size_t axis = 0; axis < list.declared->size(); ++axis) {
     if ((*list.declared)[axis] != (*other.declared)[axis]) (*list.declared)[axis] = {};
   }
@@ -46,7 +39,9 @@ const Item& Cells::get(Edge cell) const {
   return found == items_.end() ? kNothing : found->second;
 }
 
-void Cells::set(Edge cell, Item item) { journal_.push_back({cell, std::exchange(items_[cell.key()], std::move(item))}); }
+void Cells::set(Edge cell, Item item) {
+  journal_.push_back({cell, std::exchange(items_[cell.key()], std::move(item))});
+}
 
 std::vector<Cells::Change> Cells::changes_since(Mark mark) const {
   std::vector<Change> changes;

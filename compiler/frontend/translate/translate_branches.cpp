@@ -46,7 +46,9 @@ class Joiner {
       places_.push_back(&out.value);
     }
     if (if_false && out.parts.empty()) out.parts.resize(if_false->parts.size());
-    const auto part = [](const Item* item, size_t k) { return item && k < item->parts.size() ? &item->parts[k] : nullptr; };
+    const auto part = [](const Item* item, size_t k) {
+      return item && k < item->parts.size() ? &item->parts[k] : nullptr;
+    };
     for (size_t k = 0; k < out.parts.size(); ++k) join(out.parts[k], part(if_false, k), part(if_true, k));
   }
 
@@ -99,7 +101,8 @@ void Translator::branch(int id, const Expr& condition, FunctionRef<void(bool)> s
   std::vector<Edge> changed;
   const Cells::Mark start = cells_.mark();
   for (const bool taken : {true, false}) {
-    regions[taken] = b_.record(taken ? condition : ~condition, [&] { survived[taken] = survives([&] { side(taken); }); });
+    regions[taken] =
+        b_.record(taken ? condition : ~condition, [&] { survived[taken] = survives([&] { side(taken); }); });
     for (const auto& [cell, before] : cells_.changes_since(start)) {
       if (!survived[taken] || (cell.port >= 0 && !is_kept(cell))) continue;
       if (!changes[!taken].contains(cell.key())) changed.push_back(cell);

@@ -58,8 +58,9 @@ void Translator::run_block(const Block& block) {
       const auto use = plan_.schedule.last_uses.find(cell.key());
       return use != plan_.schedule.last_uses.end() && use->second > step.time;
     };
-    branch(step.node, predicate(step.predicate, step.node), [&](bool side) { run_block(step.sides[side]); },
-           is_used_later);
+    branch(
+        step.node, predicate(step.predicate, step.node), [&](bool side) { run_block(step.sides[side]); },
+        is_used_later);
   }
 }
 
@@ -68,8 +69,8 @@ void Translator::attribute_to(int id) { b_.set_origins({{graph_[id].def->name, g
 const Item& Translator::item(Edge edge, int user) const {
   const Item& found = cells_.get(edge);
   if (found.is(Kind::None)) {
-    throw AlwaysFails(fmt::format("{}: tensor '{}:{}' has no value", describe(graph_[user]),
-                                  graph_[edge.node].def->name, edge.port));
+    throw AlwaysFails(
+        fmt::format("{}: tensor '{}:{}' has no value", describe(graph_[user]), graph_[edge.node].def->name, edge.port));
   }
   return found;
 }
@@ -92,22 +93,17 @@ void Translator::run_node(int id) {
   const FlatNode& node = graph_[id];
   switch (node.role) {
     case Role::Merge:
-    case Role::Argument:
-      return;
-    case Role::Token:
-      return cells_.set({id}, {Kind::Token});
-    case Role::Loop:
-      return run_loop(id);
-    case Role::Undecided:
-      return cells_.set({node.target, 1}, Item::tensor(b_.scalar(integer(DType::I32, -1))));
+    case Role::Argument: return;
+    case Role::Token: return cells_.set({id}, {Kind::Token});
+    case Role::Loop: return run_loop(id);
+    case Role::Undecided: return cells_.set({node.target, 1}, Item::tensor(b_.scalar(integer(DType::I32, -1))));
     case Role::Feed: {
       attribute_to(id);
       const Item& value = item(node.inputs[0], id);
       cells_.set({node.target, 0}, node.def->op == "RefMerge" ? value : settled(value));
       return cells_.set({node.target, 1}, Item::tensor(b_.scalar(integer(DType::I32, node.number))));
     }
-    default:
-      break;
+    default: break;
   }
   std::vector<Item> inputs;
   if (node.role == Role::Decided) inputs.push_back(item({node.target, 1}, id));

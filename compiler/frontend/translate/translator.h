@@ -14,7 +14,8 @@ class Translator {
   // An initialiser runs once, in the compiler: its variables are plain values, which the caller reads off at the end.
   enum class Purpose : uint8_t { EntryPoint, Initialiser };
 
-  Translator(const Plan& plan, const CustomOps& custom_ops, Resources& resources, ir::Builder& builder, Purpose purpose);
+  Translator(const Plan& plan, const CustomOps& custom_ops, Resources& resources, ir::Builder& builder,
+             Purpose purpose);
 
   // `feeds` go by the plan's feed numbers. Returns the plan's outputs.
   ir::Values run(const ir::Values& feeds);
