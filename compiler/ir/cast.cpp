@@ -50,7 +50,8 @@ Expr cast(DType dtype, const Expr& x) {
     const Expr& inner = x.arg(0);
     const bool is_exact = is_integer(from) ? is_bounded(inner.range()) && fits(inner.range(), from)
                                            : is_float(inner.dtype()) && byte_size(inner.dtype()) < byte_size(from);
-    if (is_exact) return cast(dtype, inner);
+    // A half goes through f32 on its way to any other type.
+    if (is_exact && (!is_half(inner.dtype()) || inner.dtype() == dtype)) return cast(dtype, inner);
   }
   if (const Expr wide = dtype == DType::I64 ? widen(x, false) : Expr()) return wide;
   return Expr::make(Cast, dtype, {x});
