@@ -3,6 +3,7 @@
 import json
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -99,6 +100,7 @@ def tensorflow(job: Job) -> Engine:
 def onnx_runtime(job: Job) -> Engine:
     import onnxruntime
 
+    onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = job.threads
     session = onnxruntime.InferenceSession(job.onnx, options, ["CPUExecutionProvider"])
@@ -107,6 +109,8 @@ def onnx_runtime(job: Job) -> Engine:
 
 
 def openvino(job: Job) -> Engine:
+    # OpenVINO reports its use over the network if it can import this package.
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
     from openvino import Core
 
     core = Core()

@@ -41,7 +41,7 @@ struct ResizeAxis {
         aligns_corners(ctx.node().get<bool>("align_corners", false)),
         has_half_pixels(ctx.node().get<bool>("half_pixel_centers", false)) {
     if (aligns_corners && has_half_pixels) ctx.fail("'align_corners' and 'half_pixel_centers' cannot both be set");
-    const Expr ends = aligns_corners ? cast(DType::I64, greater(output, 1)) : Expr(0);
+    const Expr ends = aligns_corners ? cast(DType::I64, greater(input, 1) & greater(output, 1)) : Expr(0);
     scale = as_float(input - ends) / as_float(output - ends);
   }
 
@@ -263,7 +263,9 @@ void import_crop_and_resize(OpContext& ctx) {
     return b.compute({shape[0], shape[axis]}, [&](const Exprs& i) {
       const Expr from = load(boxes, {i[0], axis - 1}), to = load(boxes, {i[0], axis + 1});
       const Expr step = (to - from) * last_pixel(axis) / as_float(shape[axis] - 1);
-      const Expr point = rounded_product(from, last_pixel(axis)) + rounded_product(as_float(i[1]), step);
+      // Rounding decides whether a box's edge is inside the image. This rounds as TensorFlow's fused multiply-add does.
+      const Expr start = cast(DType::F64, from) * cast(DType::F64, last_pixel(axis));
+      const Expr point = as_float(start + cast(DType::F64, as_float(i[1]) * step));
       return select(greater(shape[axis], 1), point, rounded_product((from + to) * 0.5, last_pixel(axis)));
     });
   };
