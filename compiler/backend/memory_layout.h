@@ -17,6 +17,11 @@ struct MemoryLayout {
   int64_t state_bytes = 0;
   int64_t scratch_bytes = 0;
 
+  // Of both buffers.
+  int64_t alignment = 0;
+  // LibraryOptions::max_dynamic_bytes, aligned, or 0.
+  int64_t dynamic_bytes = 0;
+
   struct Span {
     int64_t offset = 0;
     int64_t bytes = 0;
@@ -25,6 +30,10 @@ struct MemoryLayout {
   Span state_records, ports, timers, message, outputs;
   std::vector<Span> states;
 };
+
+bool has_string_ports(const loop::Entry& entry);
+// Whether a call takes scratch beyond what its plan says.
+bool takes_dynamic_scratch(const loop::Entry& entry);
 
 MemoryLayout lay_out_memory(const loop::Module& module, const LibraryOptions& options);
 

@@ -15,12 +15,12 @@ Target resolve_target(std::string_view triple, const std::vector<std::string>& c
 // Whether the target's programs run on this machine, given a CPU that is new enough.
 bool is_host(const Target& target);
 
-// The command that compiles and links for the target: CC or CXX from the environment, split at spaces, or else the
+// The command that compiles and links for the target: CC or CXX from the environment, or else the
 // usual compiler ("cc", "aarch64-linux-gnu-gcc"). It ends with the flags that select the target.
 std::vector<std::string> c_compiler(const Target& target);
 std::vector<std::string> cxx_compiler(const Target& target);
 
-// A variable of the environment, split at spaces.
+// A variable of the environment, split as a shell would.
 std::vector<std::string> environment_words(const char* variable);
 
 enum class Architecture : uint8_t { X86_64, Aarch64, Arm, CortexM, Riscv64, Wasm32 };
@@ -33,6 +33,8 @@ struct Platform {
   System system;
   // Of the GNU cross compilers. Empty where the compiler is Clang.
   std::string_view gnu_prefix;
+  // A macro that only compilers for this architecture define.
+  std::string_view macro;
 };
 
 struct CpuModel {

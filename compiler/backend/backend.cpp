@@ -1,0 +1,130 @@
+#include "compiler/backend/backend.h"
+
+#include <fmt/core.h>
+
+#include "compiler/backend/archive.h"
+#include "compiler/backend/blueprint.h"
+#include "compiler/backend/cpp/project.h"
+#include "compiler/backend/embedded.h"
+#include "compiler/backend/folder.h"
+#include "compiler/backend/headers.h"
+#include "compiler/backend/llvm/compile.h"
+#include "compiler/backend/targets.h"
+#include "compiler/support/error.h"
+#include "runtime/model_table.h"
+
+namespace ingot {
+namespace {
+
+void check_name(const std::string& name) {
+  constexpr size_t kLongestName = 100;
+  if (!is_identifier(name) || name[0] == '_' || name.size() > kLongestName) {
+    throw UserError(fmt::format("'{}' cannot be a library's name", name))
+        .help(fmt::format("--name takes a letter and then letters, digits and underscores, {} at most", kLongestName));
+  }
+  // NAME.h would hide a header that the library itself includes.
+  const bool is_header = name == "stdint" || name == "stddef" || name == "stdlib" || name == "features";
+  if (is_header || to_upper(name) == "INGOT" || to_upper(name).starts_with("INGOT_")) {
+    throw UserError(fmt::format("the name '{}' is reserved", name)).help("choose another with --name");
+  }
+}
+
+void check_namespace(const std::string& whole) {
+  for (size_t start = 0; !whole.empty() && start != std::string::npos;) {
+    const size_t end = whole.find("::", start);
+    const std::string part = whole.substr(start, end - start);
+    if (!is_identifier(part) || is_reserved(part) || whole == "ingot") {
+      throw UserError(fmt::format("'{}' cannot be a C++ namespace", whole)).help("--namespace takes names like acme::speech");
+    }
+    start = end == std::string::npos ? end : end + 2;
+  }
+}
+
+void check_ports(const std::vector<loop::Port>& ports, const char* kind) {
+  for (const loop::Port& port : ports) {
+    if (port.sizes.size() > INGOT_MAX_RANK) {
+      throw UserError(fmt::format("{} '{}' has {} axes, and the limit is {}", kind, port.name, port.sizes.size(), INGOT_MAX_RANK))
+          .help("reshape it in the graph, or name another tensor");
+    }
+    for (const loop::PortSize& size : port.sizes) {
+      if (size.fixed <= INT32_MAX) continue;
+      throw UserError(fmt::format("{} '{}' has a size of {}, and the limit is {}", kind, port.name, size.fixed, INT32_MAX));
+    }
+  }
+}
+
+std::vector<std::string> exported_symbols(const Blueprint& blueprint) {
+  std::vector<std::string> symbols = {blueprint.options.name + "_descriptor"};
+  for (const char* function : kModelFunctions) symbols.push_back(blueprint.options.name + "_" + function);
+  for (const EntryNames& entry : blueprint.entries) {
+    for (const char* function : kEntryFunctions) symbols.push_back(entry.prefix + "_" + function);
+  }
+  return symbols;
+}
+
+void link_shared(const Blueprint& blueprint, const Objects& objects, Folder& folder) {
+  const std::string name = fmt::format("lib{}.so", blueprint.options.name);
+  Command command = c_compiler(blueprint.module.target);
+  command.insert(command.end(), {"-shared", "-Wl,-soname," + name, "-o", name, objects.code, objects.weights, "-lm"});
+  for (std::string& flag : environment_words("LDFLAGS")) command.push_back(std::move(flag));
+  folder.run(command, "--shared links with the C compiler; set CC to choose it");
+  folder.add(name);
+}
+
+}  // namespace
+
+void check_options(const LibraryOptions& options, const Target& target) {
+  check_name(options.name);
+  check_namespace(options.cpp_namespace);
+  for (const auto& [name, field] : options.aliases) {
+    if (is_identifier(field) && !is_reserved(field)) continue;
+    throw UserError(fmt::format("--alias {}={}: '{}' cannot name a field in C and C++", name, field, field));
+  }
+  if (options.shared && platform_of(target).system != System::Linux) {
+    throw UserError(fmt::format("--shared is for Linux, and the target is {}", target.triple))
+        .help(fmt::format("link lib{}.a into a shared library with that system's tools", options.name));
+  }
+  if (options.shared && !options.build) throw UserError("--shared needs a build, and --no-build forbids it");
+  if (options.backend == Backend::Llvm) {
+    if (options.weights_as_array) throw UserError("--weights-as-array is for --backend cpp");
+    check_llvm_target(target);
+  }
+}
+
+Library write_library(const loop::Module& module, const LibraryOptions& options, const std::string& path) {
+  check_options(options, module.target);
+  for (const loop::Entry& entry : module.entries) {
+    check_ports(entry.inputs, "input");
+    check_ports(entry.outputs, "output");
+  }
+  const Blueprint blueprint{module, options, lay_out_memory(module, options), name_entries(module, options)};
+
+  Folder folder{real_path(path)};
+  folder.write(options.name + ".h", c_header(blueprint));
+  folder.write(options.name + ".hpp", cpp_header(blueprint));
+  for (const std::string name : {"ingot.h", "ingot.hpp", "ingot_threads.h"}) {
+    folder.write(name, embedded_file("templates/" + name));
+  }
+
+  const TemporaryFolder temporary(folder.path);
+  const Objects objects{temporary / "model.o", temporary / "weights.o"};
+  if (options.backend == Backend::Cpp) {
+    write_cpp_project(blueprint, folder);
+    if (options.build) build_cpp_project(blueprint, folder, objects);
+  } else {
+    compile_with_llvm(blueprint, folder, objects);
+  }
+
+  Library library{{}, std::nullopt, module.weights.bytes, blueprint.memory};
+  if (options.build) {
+    write_archive(folder.add(fmt::format("lib{}.a", options.name)),
+                  {{"model.o", objects.code, exported_symbols(blueprint)}, {"weights.o", objects.weights, {blueprint.weights_symbol()}}},
+                  platform_of(module.target).system);
+    if (options.shared) link_shared(blueprint, objects, folder);
+    library.code_bytes = loaded_bytes(objects.code);
+  }
+  library.files = std::move(folder.files);
+  return library;
+}
+
+}  // namespace ingot

@@ -1,0 +1,13 @@
+// The loop IR's functions as C++, over runtime/numbers.h and runtime/simd.inc.
+#pragma once
+
+#include <string>
+
+#include "compiler/lowering/module.h"
+
+namespace ingot {
+
+// Those of one CPU, in order.
+std::string print_functions(const loop::Module& module, int cpu);
+
+}  // namespace ingot

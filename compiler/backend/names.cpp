@@ -1,0 +1,141 @@
+#include "compiler/backend/names.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "compiler/support/error.h"
+
+namespace ingot {
+namespace {
+
+constexpr std::string_view kReserved =
+    " alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t class"
+    " co_await co_return co_yield compl concept const const_cast consteval constexpr constinit continue decltype"
+    " default delete do double dynamic_cast else enum explicit export extern false float for friend goto if inline int"
+    " long mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected public register"
+    " reinterpret_cast requires restrict return short signed sizeof static static_assert static_cast struct switch"
+    " template this thread_local throw true try typedef typeid typename typeof typeof_unqual union unsigned using"
+    " virtual void volatile wchar_t while xor xor_eq"
+    " complex errno i386 imaginary linux noreturn stderr stdin stdout unix"
+    " int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t size_t"
+    " BUFSIZ EOF INFINITY NAN NULL Inputs Outputs ";
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
+bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
+bool is_alphanumeric(char c) { return is_digit(c) || is_lower(c) || is_upper(c); }
+bool is_printable(char c) { return c >= ' ' && c <= '~'; }
+
+std::string clean(std::string_view name) {
+  if (name.ends_with(":0")) name.remove_suffix(2);
+  std::string result;
+  for (size_t i = 0; i < name.size(); ++i) {
+    if (!is_alphanumeric(name[i])) continue;
+    if (!result.empty() && !is_alphanumeric(name[i - 1])) result += '_';
+    result += name[i];
+  }
+  if (result.empty() || is_digit(result[0])) result.insert(0, "t");
+  return is_reserved(result) ? result + "_" : result;
+}
+
+// Fills in the empty ones of `chosen`. The first to want a name gets it.
+std::vector<std::string> choose_names(const std::vector<std::string>& texts, std::vector<std::string> chosen) {
+  std::unordered_set<std::string> used(chosen.begin(), chosen.end());
+  for (size_t i = 0; i < texts.size(); ++i) {
+    if (!chosen[i].empty()) continue;
+    const std::string wanted = clean(texts[i]);
+    chosen[i] = wanted;
+    for (int number = 2; !used.insert(chosen[i]).second; ++number) {
+      chosen[i] = fmt::format("{}{}{}", wanted, wanted.ends_with('_') ? "" : "_", number);
+    }
+  }
+  return chosen;
+}
+
+std::vector<std::string> name_fields(const std::vector<loop::Port>& ports, const LibraryOptions& options,
+                                     std::unordered_set<std::string>& aliased) {
+  std::vector<std::string> texts;
+  std::vector<std::string> fields(ports.size());
+  for (size_t i = 0; i < ports.size(); ++i) {
+    texts.push_back(ports[i].name);
+    for (const auto& [name, field] : options.aliases) {
+      if (name != ports[i].name) continue;
+      if (!fields[i].empty()) throw UserError(fmt::format("--alias names '{}' twice", name));
+      if (std::find(fields.begin(), fields.end(), field) != fields.end()) {
+        throw UserError(fmt::format("--alias gives two fields the name '{}'", field));
+      }
+      fields[i] = field;
+      aliased.insert(name);
+    }
+  }
+  return choose_names(texts, std::move(fields));
+}
+
+}  // namespace
+
+bool is_identifier(std::string_view name) {
+  return !name.empty() && !is_digit(name[0]) &&
+         std::all_of(name.begin(), name.end(), [](char c) { return is_alphanumeric(c) || c == '_'; });
+}
+
+bool is_reserved(std::string_view name) {
+  if (name.ends_with('_') && !name.starts_with('_')) return false;
+  // Macros are many, but those with an underscore have no small letters: INT32_MAX, M_PI.
+  const bool is_like_macro = name.find('_') != std::string_view::npos && std::none_of(name.begin(), name.end(), is_lower);
+  const bool is_compilers = name.size() > 1 && name[0] == '_' && (name[1] == '_' || is_upper(name[1]));
+  return is_like_macro || is_compilers || name.starts_with("ingot_") ||
+         kReserved.find(fmt::format(" {} ", name)) != std::string_view::npos;
+}
+
+std::string comment_text(std::string_view text) {
+  std::string result;
+  for (const char c : text) {
+    const char last = result.empty() ? '\0' : result.back();
+    const bool makes_token = (last == '*' && c == '/') || (last == '/' && c == '*') || (last == '?' && c == '?');
+    if (is_printable(c) && c != '\\' && !makes_token) {
+      result += c;
+    } else {
+      result += fmt::format("\\x{:02x}", static_cast<uint8_t>(c));
+    }
+  }
+  return result;
+}
+
+std::string string_literal(std::string_view text) {
+  std::string result = "\"";
+  for (const char c : text) {
+    if (c == '"' || c == '\\' || (c == '?' && result.back() == '?')) result += '\\';
+    result += is_printable(c) ? std::string(1, c) : c == '\n' ? "\\n" : fmt::format("\\{:03o}", static_cast<uint8_t>(c));
+  }
+  return result + '"';
+}
+
+std::string to_upper(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) c = is_lower(c) ? static_cast<char>(c - 'a' + 'A') : c;
+  return result;
+}
+
+std::vector<EntryNames> name_entries(const loop::Module& module, const LibraryOptions& options) {
+  std::vector<std::string> keys;
+  for (const loop::Entry& entry : module.entries) keys.push_back(entry.name);
+  keys = choose_names(keys, std::vector<std::string>(keys.size()));
+
+  std::vector<EntryNames> names;
+  std::unordered_set<std::string> aliased;
+  for (const loop::Entry& entry : module.entries) {
+    const std::string key = keys.size() > 1 ? keys[names.size()] : "";
+    names.push_back({key, key.empty() ? options.name : options.name + "_" + key, name_fields(entry.inputs, options, aliased),
+                     name_fields(entry.outputs, options, aliased)});
+  }
+  for (const auto& [name, field] : options.aliases) {
+    if (aliased.contains(name)) continue;
+    throw UserError(fmt::format("--alias {}={}: there is no input or output '{}'", name, field, name))
+        .help("write the name as it is in --input or --output");
+  }
+  return names;
+}
+
+}  // namespace ingot

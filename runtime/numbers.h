@@ -1,0 +1,60 @@
+// The types that generated C++ computes with. Scratch holds one type and then another, so all of them may alias.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+namespace ingot::generated {
+
+#define INGOT_SCALAR(name, type) typedef type __attribute__((may_alias)) name;
+INGOT_SCALAR(i8, int8_t)
+INGOT_SCALAR(i16, int16_t)
+INGOT_SCALAR(i32, int32_t)
+INGOT_SCALAR(i64, int64_t)
+INGOT_SCALAR(u8, uint8_t)
+INGOT_SCALAR(u16, uint16_t)
+INGOT_SCALAR(u32, uint32_t)
+INGOT_SCALAR(u64, uint64_t)
+INGOT_SCALAR(f32, float)
+INGOT_SCALAR(f64, double)
+#undef INGOT_SCALAR
+
+// A vector of conditions is an i32 vector whose lanes are 0 or -1.
+#define INGOT_VECTORS(lanes)                                               \
+  typedef float __attribute__((vector_size(4 * (lanes)))) f32x##lanes;     \
+  typedef int32_t __attribute__((vector_size(4 * (lanes)))) i32x##lanes;   \
+  typedef uint32_t __attribute__((vector_size(4 * (lanes)))) u32x##lanes;
+INGOT_VECTORS(2)
+INGOT_VECTORS(4)
+INGOT_VECTORS(8)
+INGOT_VECTORS(16)
+#undef INGOT_VECTORS
+
+template <typename T, int kLanes>
+struct VectorOf {
+  typedef T __attribute__((vector_size(sizeof(T) * kLanes))) Type;
+};
+template <typename T, int kLanes>
+using Vector = typename VectorOf<T, kLanes>::Type;
+
+template <typename V>
+constexpr int kLanesOf = sizeof(V) / 4;
+
+}  // namespace ingot::generated
+
+#if defined(__ARM_NEON) && !defined(__clang__)
+#include <arm_neon.h>
+#endif
+
+// Clang's builtins work on any vector, and need no header.
+#if defined(__clang__) && __has_builtin(__builtin_elementwise_fma) && __has_builtin(__builtin_elementwise_sqrt)
+#define INGOT_ELEMENTWISE 1
+#else
+#define INGOT_ELEMENTWISE 0
+#endif
+
+#ifdef _WIN32
+#define INGOT_HIDDEN
+#else
+#define INGOT_HIDDEN __attribute__((visibility("hidden")))
+#endif
