@@ -1,0 +1,1 @@
+ingot_test(backend ingot_backend)

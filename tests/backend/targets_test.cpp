@@ -1,0 +1,115 @@
+// Every op of the loop IR on every target and back end, and the choice among CPUs.
+#include "compiler/backend/targets.h"
+
+#include <cstdlib>
+
+#include "compiler/support/error.h"
+#include "tests/backend/operations.h"
+#include "tests/backend/toolchains.h"
+#include "tests/common/programs.h"
+
+namespace ingot::test {
+namespace {
+
+void check_words(const std::string& printed, const std::vector<ExpectedWord>& expected) {
+  std::string wrong;
+  const char* next = printed.c_str();
+  for (const ExpectedWord& word : expected) {
+    char* end = nullptr;
+    const auto bits = static_cast<uint32_t>(std::strtoull(next, &end, 10));
+    if (end == next) FAIL("the output ends before " << word.what << ": " << next);
+    next = end;
+    if (word.is_nan ? (bits & 0x7fffffff) > 0x7f800000 : bits == word.bits) continue;
+    wrong += word.what + ": " + std::to_string(bits) + " for " + std::to_string(word.bits) + "\n";
+  }
+  CHECK(wrong == "");
+  CHECK(std::string(next) == "\n");
+}
+
+void check_operations(const Target& target, Backend backend, const Command& flags = {}) {
+  if (!is_configured(backend, target)) return;
+  const Operations operations = make_operations(target);
+  const TemporaryFolder folder;
+  write_strictly(operations.module, {.backend = backend}, folder);
+  check_words(run_c_program("print_words.c", target, folder, flags), operations.expected[0]);
+}
+
+TEST_CASE("every op gives what C++ gives, on every target", "[operations]") {
+  using Names = std::pair<const char*, const char*>;
+  const auto [triple, cpu] =
+      GENERATE(Names{"aarch64-linux-gnu", ""}, Names{"arm-linux-gnueabihf", "armv7-a"},
+               Names{"arm-linux-gnueabihf", "armv7-a+neon"}, Names{"riscv64-linux-gnu", ""}, Names{"wasm32-wasi", ""});
+  const Backend backend = GENERATE(Backend::Cpp, Backend::Llvm);
+  CAPTURE(triple, cpu, backend);
+  check_operations(resolve_target(triple, {cpu}), backend);
+}
+
+#ifdef __x86_64__
+
+TEST_CASE("a library for several CPUs runs the best code that the processor can", "[operations][x86]") {
+  const auto [backend, compiler] =
+      GENERATE(std::pair(Backend::Llvm, ""), std::pair(Backend::Cpp, "g++"), std::pair(Backend::Cpp, "clang++-19"));
+  CAPTURE(backend, compiler);
+  const ScopedVariable cxx("CXX", compiler);
+  const Target target = resolve_target("", {"x86-64-v4", "x86-64", "x86-64-v3", "x86-64-v2"});
+  const Operations operations = make_operations(target);
+  const TemporaryFolder folder;
+  write_strictly(operations.module, {.backend = backend}, folder);
+
+  const int native = model_of(resolve_target("", {"native"}).cpus[0]).level;
+  check_words(run_c_program("print_words.c", target, folder), operations.expected[native - 1]);
+  // Not Haswell: QEMU 7 flushes float16 denormals there, which no real one does.
+  for (const auto& [processor, index] : {std::pair("Opteron_G1", 0), {"Nehalem", 1}, {"SandyBridge", 1}}) {
+    CAPTURE(processor);
+    // QEMU warns of the features that it lacks.
+    const std::string printed = require_success({"qemu-x86_64", "-cpu", processor, folder / "program"});
+    const size_t warning = printed.rfind("warning");
+    check_words(warning == std::string::npos ? printed : printed.substr(printed.find('\n', warning) + 1),
+                operations.expected[index]);
+  }
+
+  const std::string code = require_success({"objdump", "-d", folder / "libmodel.a"});
+  const auto has_line_with = [&](const char* instruction, const char* operand) {
+    for (size_t at = code.find(instruction); at != std::string::npos; at = code.find(instruction, at + 1)) {
+      if (code.substr(at, code.find('\n', at) - at).find(operand) != std::string::npos) return true;
+    }
+    return false;
+  };
+  for (const char* instruction : {"vfm", "vminps", "vmaxps", "vpmovsxbd", "vcvtph2ps", "vsqrtps"}) {
+    CAPTURE(instruction);
+    CHECK(has_line_with(instruction, "%ymm"));
+    CHECK(has_line_with(instruction, "%zmm"));
+  }
+  CHECK(has_line_with("maskmov", "%ymm"));
+  CHECK(has_line_with("vmov", "{%k"));
+}
+
+TEST_CASE("a processor that is too old gets a status", "[x86]") {
+  const Backend backend = GENERATE(Backend::Cpp, Backend::Llvm);
+  const Target target = resolve_target("", {"x86-64-v3"});
+  const TemporaryFolder folder;
+  write_strictly(make_operations(target).module, {.backend = backend}, folder);
+  run_c_program("print_words.c", target, folder);
+  CHECK_THAT(require_success({"qemu-x86_64", "-cpu", "Nehalem", folder / "program"}), mentions("processor is older"));
+}
+
+#endif
+
+TEST_CASE("triples are understood in their usual spellings") {
+  CHECK(resolve_target("x86_64-unknown-linux-gnu", {}).cpus[0].name == "x86-64-v3");
+  CHECK(resolve_target("armv7-unknown-linux-gnueabihf", {}).triple == "arm-linux-gnueabihf");
+  CHECK(resolve_target("aarch64-apple-darwin", {}).triple == "arm64-apple-macos11");
+  CHECK(resolve_target("arm-none-eabi", {"cortex-m7"}).bare_metal);
+  CHECK(resolve_target("wasm32-unknown-unknown", {}).pointer_bytes == 4);
+  // Each has another ABI than the nearest known target.
+  for (const char* triple :
+       {"arm-linux-gnueabi", "thumbv7em-none-eabi", "aarch64-linux-android", "x86_64-linux-gnux32", "mips"}) {
+    CHECK_THROWS_WITH(resolve_target(triple, {}), mentions("--target takes x86_64-linux-gnu"));
+  }
+  CHECK_THROWS_WITH(resolve_target("aarch64-linux-gnu", {"cortex-m4"}), mentions("--cpu takes armv8-a"));
+  CHECK_THROWS_WITH(resolve_target("arm-none-eabi", {"cortex-m4", "cortex-m7"}), mentions("one CPU"));
+  CHECK_THROWS_AS(resolve_target("wasm32", {"native"}), UserError);
+}
+
+}  // namespace
+}  // namespace ingot::test
