@@ -1,6 +1,7 @@
 // Makes operator nodes, simplified. Rules on floats keep IEEE results.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "compiler/ir/expr.h"
 #include "compiler/ir/polynomial.h"
@@ -114,8 +115,18 @@ Expr simplify_division(ExprKind kind, const Expr& x, const Expr& divisor) {
   const Expr quotient = Polynomial(x).divisible_part(polynomial.terms()[0]).to_expr();
   const Expr rest = x - quotient * divisor;
   if (rest.is_false() || prove_in_range(rest, divisor)) return kind == FloorDiv ? quotient : rest;
-  if (quotient.is_false() || !divisor.is_constant()) return {};
-  return kind == FloorDiv ? quotient + rest / divisor : rest % divisor;
+  if (!divisor.is_constant()) return {};
+  if (!quotient.is_false()) return kind == FloorDiv ? quotient + rest / divisor : rest % divisor;
+  // (8a + b) / 24 is a / 3, if b is below 8.
+  const Polynomial dividend(x);
+  for (const Polynomial::Term& term : dividend.terms()) {
+    const int64_t factor = term.atoms.empty() ? 1 : std::gcd(term.coefficient, *divisor.as_int());
+    const Expr coarse = dividend.divisible_part({{}, factor}).to_expr();
+    const Expr fine = x - coarse * factor;
+    if (factor == 1 || fine.range().low < 0 || fine.range().high >= factor) continue;
+    return kind == FloorDiv ? coarse / (divisor / factor) : coarse % (divisor / factor) * factor + fine;
+  }
+  return {};
 }
 
 Expr simplify_size_operator(ExprKind kind, const Expr& a, const Expr& b) {

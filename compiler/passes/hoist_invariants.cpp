@@ -12,7 +12,7 @@ bool can_run_early(const Op& op) {
   if (op.results.empty()) return false;
   // A size read from data may be absurd until it is checked.
   for (const Expr& size : op.result()->shape()) {
-    if (!size || size.has_load()) return false;
+    if (!size || size.has_load() || size.range().low < 0) return false;
   }
   switch (op.kind) {
     case OpKind::Compute: return is_safe_anywhere(op.exprs);

@@ -1,0 +1,1 @@
+ingot_component(lowering ingot_ir)

@@ -1,0 +1,166 @@
+#include "compiler/lowering/lower_kernel.h"
+
+#include <fmt/core.h>
+
+#include "compiler/ir/estimate.h"
+#include "compiler/lowering/schedule.h"
+
+namespace ingot::lowering {
+namespace {
+
+// Some ten microseconds: less than this is not worth waking a thread for.
+constexpr int64_t kParallelWork = 600'000;
+// What moving one element costs, in arithmetic operations.
+constexpr int64_t kElementWork = 16;
+
+// A kernel's parameters, made as its code asks for them and named by position, so that kernels that differ only in
+// their operands have the same code.
+class Parameters {
+ public:
+  explicit Parameters(const Kernel& kernel) : kernel_(kernel) {}
+
+  Emitter::Environment environment() {
+    return {
+        [this](const Expr& scalar) { return get(scalar, "n", {loop::register_scalar(scalar.dtype())}); },
+        [this](const Value* tensor) {
+          const Kernel::Operand& operand = kernel_.operands.at(tensor);
+          const char* role = operand.is_written ? "out" : !operand.value || operand.value->constant ? "weights" : "in";
+          return get(load(const_cast<Value*>(tensor), {0}), role,
+                     loop::pointer_to(loop::memory_scalar(tensor->dtype()), !operand.is_written));
+        }};
+  }
+
+  const std::vector<loop::Parameter>& list() const { return list_; }
+  // A uniform expression for a scalar, and a Load for a tensor.
+  const Exprs& sources() const { return sources_; }
+
+  std::vector<loop::Expr> variables() const {
+    std::vector<loop::Expr> all;
+    for (const loop::Parameter& parameter : list_) all.push_back(loop::variable(parameter.name, parameter.type));
+    return all;
+  }
+
+ private:
+  loop::Expr get(const Expr& source, const char* role, loop::Type type) {
+    const auto [entry, is_new] = positions_.emplace(source, list_.size());
+    if (is_new) {
+      list_.push_back({fmt::format("{}{}", role, list_.size()), type, type.is_pointer});
+      sources_.push_back(source);
+    }
+    return loop::variable(list_[entry->second].name, type);
+  }
+
+  const Kernel& kernel_;
+  std::vector<loop::Parameter> list_;
+  Exprs sources_;
+  ExprMap<size_t> positions_;
+};
+
+// One rounding fewer can move a number across an integer, and so pick another element.
+bool rounds_to_integers(const Kernel& kernel) {
+  return !collect(kernel.exprs, [](const Expr& expr) {
+            return (expr.kind() >= ExprKind::Floor && expr.kind() <= ExprKind::Round) ||
+                   (expr.is(ExprKind::Cast) && is_integer(expr.dtype()) && is_float(expr.arg(0).dtype()));
+          }).empty();
+}
+
+loop::Scalar word_of(loop::Scalar real) { return real == loop::Scalar::F32 ? loop::Scalar::U32 : loop::Scalar::U64; }
+bool is_real(loop::Type type) { return !type.is_pointer && type.scalar >= loop::Scalar::F32; }
+
+loop::Expr to_word(const loop::Expr& value) {
+  if (value->type.is_pointer) return loop::bitcast(loop::kU64, value);
+  return loop::convert(loop::Scalar::U64,
+                       is_real(value->type) ? loop::bitcast({word_of(value->type.scalar)}, value) : value);
+}
+
+loop::Expr from_word(loop::Type type, const loop::Expr& word) {
+  if (type.is_pointer) return loop::bitcast(type, word);
+  return is_real(type) ? loop::bitcast(type, loop::convert(word_of(type.scalar), word))
+                       : loop::convert(type.scalar, word);
+}
+
+// `body` takes a range of tasks after its parameters. This adds the function that shares them out, and returns its
+// name.
+std::string add_parallel_launcher(Unit& unit, Parameters& parameters, loop::Function body, const Expr& task_count,
+                                  const Expr& work) {
+  const std::string name = body.name;
+  const std::vector<loop::Expr> arguments = parameters.variables();
+  const std::vector<loop::Parameter> range = {{"begin", loop::kI64}, {"end", loop::kI64}};
+  body.parameters.insert(body.parameters.end(), range.begin(), range.end());
+  const std::string body_name = unit.add(std::move(body));
+
+  const loop::Expr words = loop::variable("words", loop::pointer_to(loop::Scalar::U64, true));
+  std::vector<loop::Expr> unpacked;
+  for (const loop::Expr& argument : arguments)
+    unpacked.push_back(from_word(argument->type, loop::load(words, loop::i64(std::ssize(unpacked)))));
+  for (const loop::Parameter& end : range) unpacked.push_back(loop::variable(end.name, end.type));
+  loop::Code task;
+  task.evaluate(loop::call(body_name, {}, unpacked));
+  const std::string task_name =
+      unit.add({name + " task", {}, {{words->name, words->type}, range[0], range[1]}, {}, task.finish()});
+
+  Emitter launcher(unit, parameters.environment());
+  const loop::Expr count = launcher.emit(task_count);
+  launcher.branch(
+      less(work, kParallelWork),
+      [&] {
+        std::vector<loop::Expr> all = arguments;
+        all.insert(all.end(), {loop::i64(0), count});
+        launcher.code.evaluate(loop::call(body_name, {}, all));
+      },
+      [&] {
+        const loop::Expr packed = launcher.code.local("words", loop::Scalar::U64, std::ssize(arguments));
+        for (size_t i = 0; i < arguments.size(); ++i)
+          launcher.code.store(packed, loop::i64(static_cast<int64_t>(i)), to_word(arguments[i]));
+        launcher.code.evaluate(
+            loop::call("ingot_rt_parallel", {},
+                       {loop::variable("context", loop::kVoidPointer), loop::address_of(task_name), packed, count}));
+      });
+  std::vector<loop::Parameter> list = parameters.list();
+  for (loop::Parameter& parameter : list) parameter.is_restrict = false;
+  list.insert(list.begin(), {"context", loop::kVoidPointer});
+  return unit.add({name + " launch", {}, list, {}, launcher.code.finish()});
+}
+
+}  // namespace
+
+std::string call_kernel(Emitter& caller, Kernel& kernel, const std::vector<Origin>& origins, const loop::Expr& context,
+                        FunctionRef<loop::Expr(const Value*)> pointer) {
+  Unit& unit = caller.unit;
+  Parameters parameters(kernel);
+  Emitter emitter(unit, parameters.environment());
+  emitter.may_contract = !rounds_to_integers(kernel);
+  const Expr work = kernel.work() + product(kernel.domain) * kElementWork;
+  const bool is_parallel = !unit.module.target.bare_metal && !unit.options.optimize_size && !kernel.is_ordered &&
+                           !kernel.domain.empty() && estimate(work, 8 * kTypicalSize) >= kParallelWork;
+  const auto bound = [&](const char* name) {
+    return emitter.symbol(loop::variable(name, loop::kI64), {0, int64_t{1} << 56});
+  };
+  Tasks tasks = is_parallel ? Tasks(emitter, bound("begin"), bound("end")) : Tasks(emitter);
+  if (!schedule_tiled(emitter, kernel, tasks)) schedule_plain(emitter, kernel, tasks);
+
+  loop::Function function{origins.empty() || unit.options.optimize_size ? "kernel" : origins[0].node};
+  for (const Origin& origin : origins) function.comment_lines.push_back(origin.node + " (" + origin.op + ")");
+  function.body = emitter.code.finish();
+  function.parameters = parameters.list();
+  std::string name = is_parallel ? add_parallel_launcher(unit, parameters, std::move(function), tasks.count(), work)
+                                 : unit.add(std::move(function));
+
+  std::vector<loop::Expr> arguments;
+  if (is_parallel) arguments.push_back(context);
+  for (size_t i = 0; i < parameters.list().size(); ++i) {
+    const Expr& source = parameters.sources()[i];
+    const loop::Type type = parameters.list()[i].type;
+    if (!type.is_pointer) {
+      arguments.push_back(caller.emit(source));
+      continue;
+    }
+    const Kernel::Operand& operand = kernel.operands.at(source.value());
+    arguments.push_back(loop::bitcast(
+        type, operand.value ? pointer(operand.value) : unit.weights_pointer(type.scalar, operand.weights_offset)));
+  }
+  caller.code.evaluate(loop::call(name, {}, arguments));
+  return name;
+}
+
+}  // namespace ingot::lowering

@@ -1,0 +1,15 @@
+// Makes a kernel a function, and calls it.
+#pragma once
+
+#include <vector>
+
+#include "compiler/lowering/emitter.h"
+#include "compiler/lowering/kernel.h"
+
+namespace ingot::lowering {
+
+// Emits the call into `caller`, whose `pointer` says where the graph's tensors are. Returns the function's name.
+std::string call_kernel(Emitter& caller, Kernel& kernel, const std::vector<Origin>& origins, const loop::Expr& context,
+                        FunctionRef<loop::Expr(const Value*)> pointer);
+
+}  // namespace ingot::lowering

@@ -1,0 +1,223 @@
+#include "compiler/lowering/memory_plan.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "compiler/ir/estimate.h"
+#include "compiler/ir/walk.h"
+
+namespace ingot::lowering {
+namespace {
+
+constexpr int64_t kBufferRecordBytes = 16;
+// The largest bound that is taken for a size: when the user has bounded every input, and otherwise.
+constexpr int64_t kMaxStatedBound = int64_t{1} << 31;
+constexpr int64_t kMaxIncidentalBound = 64 << 10;
+constexpr int64_t kTooManyBytes = int64_t{1} << 46;
+// Sizes that share their factors are packed like fixed ones, if aligning each unit wastes little.
+constexpr int64_t kMinPackedUnit = 256;
+
+struct Block {
+  int first;
+  int last;
+  int64_t bytes;
+  int64_t offset = 0;
+};
+
+int64_t round_up(int64_t bytes, int64_t alignment) { return (bytes + alignment - 1) / alignment * alignment; }
+
+// Largest first, each at the lowest offset that is free for its whole life. Returns the bytes used.
+int64_t pack(std::vector<Block>& blocks, int alignment) {
+  constexpr int kEpoch = 64;
+  std::vector<size_t> order(blocks.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::sort(order.begin(), order.end(),
+            [&](size_t a, size_t b) { return std::pair(blocks[b].bytes, a) < std::pair(blocks[a].bytes, b); });
+  // The placed blocks by stretch of time, so that each looks only at its neighbours.
+  std::map<int, std::vector<const Block*>> placed;
+  int64_t peak = 0;
+  for (const size_t i : order) {
+    Block& block = blocks[i];
+    std::vector<std::pair<int64_t, int64_t>> used;
+    for (int epoch = block.first / kEpoch; epoch <= block.last / kEpoch; ++epoch) {
+      for (const Block* other : placed[epoch]) {
+        if (other != &block && other->first <= block.last && block.first <= other->last)
+          used.emplace_back(other->offset, other->offset + other->bytes);
+      }
+      placed[epoch].push_back(&block);
+    }
+    std::sort(used.begin(), used.end());
+    const int64_t step = block.bytes >= alignment ? alignment : 8;
+    int64_t offset = 0;
+    for (const auto& [begin, end] : used) {
+      if (offset + block.bytes <= begin) break;
+      offset = std::max(offset, round_up(end, step));
+    }
+    block.offset = offset;
+    peak = std::max(peak, offset + block.bytes);
+  }
+  return round_up(peak, alignment);
+}
+
+// What one slot or buffer must hold for a while.
+struct Tenant {
+  int first;
+  int last;
+  std::vector<ByteCount> sizes;
+  std::vector<int> storages;
+
+  double estimate() const {
+    double largest = 0;
+    for (const ByteCount& size : sizes)
+      largest = std::max(largest, static_cast<double>(size.bytes) * estimate_count(size.factors));
+    return largest;
+  }
+};
+
+void add_size(std::vector<ByteCount>& sizes, const ByteCount& size) {
+  for (ByteCount& known : sizes) {
+    if (known.factors != size.factors) continue;
+    known.bytes = std::max(known.bytes, size.bytes);
+    return;
+  }
+  sizes.push_back(size);
+}
+
+// Each tenant, in order of time, takes the free slot that is nearest its size.
+std::vector<std::vector<ByteCount>> assign_slots(std::vector<Tenant>& tenants, std::vector<Placement>& placements) {
+  std::sort(tenants.begin(), tenants.end(), [](const Tenant& a, const Tenant& b) {
+    return std::pair(a.first, a.storages[0]) < std::pair(b.first, b.storages[0]);
+  });
+  std::vector<std::vector<ByteCount>> slots;
+  std::multimap<double, int> free_by_size;
+  std::multimap<int, std::pair<double, int>> busy_until;
+  for (const Tenant& tenant : tenants) {
+    for (; !busy_until.empty() && busy_until.begin()->first < tenant.first; busy_until.erase(busy_until.begin())) {
+      free_by_size.insert(busy_until.begin()->second);
+    }
+    std::pair<double, int> slot{tenant.estimate(), static_cast<int>(slots.size())};
+    if (free_by_size.empty()) {
+      slots.emplace_back();
+    } else {
+      auto best = free_by_size.lower_bound(slot.first);
+      if (best == free_by_size.end()) --best;
+      slot = {std::max(slot.first, best->first), best->second};
+      free_by_size.erase(best);
+    }
+    busy_until.emplace(tenant.last, slot);
+    for (const ByteCount& size : tenant.sizes) add_size(slots[slot.second], size);
+    for (const int storage : tenant.storages) placements[storage].number = slot.second;
+  }
+  return slots;
+}
+
+// Replaces the tenants that have one size, with the same factors, by one in which they are packed.
+void pack_alike(std::vector<Tenant>& tenants, std::vector<Placement>& placements, int alignment) {
+  std::map<std::vector<uint64_t>, std::vector<Tenant>> groups;
+  std::erase_if(tenants, [&](const Tenant& tenant) {
+    if (tenant.sizes.size() != 1 || tenant.sizes[0].bytes < kMinPackedUnit) return false;
+    std::vector<uint64_t> key;
+    for (const Expr& factor : tenant.sizes[0].factors) key.push_back(factor.id());
+    groups[key].push_back(tenant);
+    return true;
+  });
+  for (const auto& [key, members] : groups) {
+    Tenant all = members[0];
+    all.storages.clear();
+    std::vector<Block> blocks;
+    for (const Tenant& member : members) blocks.push_back({member.first, member.last, member.sizes[0].bytes});
+    all.sizes[0].bytes = pack(blocks, alignment);
+    for (size_t i = 0; i < members.size(); ++i) {
+      all.first = std::min(all.first, members[i].first);
+      all.last = std::max(all.last, members[i].last);
+      all.storages.push_back(members[i].storages[0]);
+      placements[members[i].storages[0]].offset = {blocks[i].offset, all.sizes[0].factors};
+    }
+    tenants.push_back(all);
+  }
+}
+
+int64_t upper_bound(const ByteCount& size) {
+  Ints factors = {size.bytes};
+  for (const Expr& factor : size.factors) factors.push_back(std::max<int64_t>(0, factor.range().high));
+  return element_count(factors);
+}
+
+}  // namespace
+
+ByteCount bytes_of(const Value* tensor) {
+  Ints fixed = {byte_size(tensor->dtype())};
+  ByteCount count;
+  for (const Expr& size : tensor->shape()) {
+    // The parts of a product of sizes count apart, so that a tensor and its reshape have the same factors.
+    const auto is_natural = [](const Expr& part) { return part.range().low >= 0; };
+    const bool splits = size.is(ExprKind::Mul) && std::all_of(size.args().begin(), size.args().end(), is_natural);
+    for (const Expr& factor : splits ? size.args() : Exprs{size}) {
+      if (factor.is_constant()) {
+        fixed.push_back(std::max<int64_t>(0, *factor.as_int()));
+      } else {
+        count.factors.push_back(factor);
+      }
+    }
+  }
+  std::sort(count.factors.begin(), count.factors.end(), [](const Expr& a, const Expr& b) { return a.id() < b.id(); });
+  count.bytes = std::min(element_count(fixed), kTooManyBytes);
+  if (count.bytes == 0) count.factors.clear();
+  return count;
+}
+
+bool follows_from_input_sizes(const Exprs& sizes) {
+  return collect(sizes, [](const Expr& part) { return part.is(ExprKind::Load) || (part.value() && part.value()->op); })
+      .empty();
+}
+
+MemoryPlan plan_memory(const Function& function, const std::vector<Storage>& storages, int alignment) {
+  bool inputs_are_bounded = true;
+  for (const Input& input : function.inputs) {
+    for (const Expr& size : input.value->shape()) inputs_are_bounded &= size.range().high < kMaxSize;
+  }
+  MemoryPlan plan;
+  plan.placements.resize(storages.size());
+  std::vector<Block> blocks;
+  std::vector<int> fixed;
+  std::vector<Tenant> sized;
+  std::vector<Tenant> growing;
+  for (int i = 0; i < storages.size(); ++i) {
+    Tenant tenant{storages[i].first, storages[i].last, {}, {i}};
+    int64_t bound = 0;
+    bool is_bounded = true;
+    bool is_sized = true;
+    for (const Value* tensor : storages[i].tensors) {
+      const ByteCount size = bytes_of(tensor);
+      add_size(tenant.sizes, size);
+      bound = std::max(bound, upper_bound(size));
+      // A kernel that sets a size allocates the result itself.
+      bool is_allocated_by_kernel = false;
+      for (int axis = 0; axis < tensor->rank(); ++axis)
+        is_allocated_by_kernel |= is_made_by(tensor, OpKind::Call) && tensor->owns_size(axis);
+      is_bounded &= !is_allocated_by_kernel &&
+                    (size.factors.empty() ||
+                     upper_bound(size) < (inputs_are_bounded ? kMaxStatedBound - 1 : kMaxIncidentalBound));
+      is_sized &= !is_allocated_by_kernel && follows_from_input_sizes(size.factors);
+    }
+    Placement& placement = plan.placements[i];
+    placement.kind = is_bounded ? Placement::Kind::Fixed : is_sized ? Placement::Kind::Sized : Placement::Kind::Growing;
+    if (is_bounded) {
+      placement.bytes = bound;
+      blocks.push_back({tenant.first, tenant.last, bound});
+      fixed.push_back(i);
+    } else {
+      (is_sized ? sized : growing).push_back(tenant);
+    }
+  }
+  pack_alike(sized, plan.placements, alignment);
+  plan.slots = assign_slots(sized, plan.placements);
+  plan.buffer_count = static_cast<int>(assign_slots(growing, plan.placements).size());
+  const int64_t records = round_up(plan.buffer_count * kBufferRecordBytes, alignment);
+  plan.fixed_bytes = records + pack(blocks, alignment);
+  for (size_t i = 0; i < fixed.size(); ++i) plan.placements[fixed[i]].offset.bytes = records + blocks[i].offset;
+  return plan;
+}
+
+}  // namespace ingot::lowering

@@ -1,0 +1,111 @@
+#include "compiler/lowering/schedule.h"
+
+#include <algorithm>
+
+#include "compiler/ir/estimate.h"
+#include "compiler/lowering/operators.h"
+
+namespace ingot::lowering {
+namespace {
+
+// Enough tasks to balance a few threads.
+constexpr double kEnoughTasks = 24;
+constexpr int64_t kTaskElements = 2048;
+
+bool can_use_vectors(const Kernel& kernel, int lanes) {
+  if (kernel.domain.empty() || lanes == 1 || kernel.domain.back().range().high < 4) return false;
+  const Expr column = indices(kernel.domain).back();
+  if (contains(kernel.condition(), column)) return false;
+  Exprs elements;
+  for (size_t i = 0; i < kernel.targets.size(); ++i) {
+    const DType dtype = kernel.targets[i]->dtype();
+    if (!is_vector_type(dtype) || dtype == DType::Bool || !stride_along(kernel.offset(i), column).is_true())
+      return false;
+    elements.push_back(kernel.element(i));
+  }
+  // A lane may read its own place in the target, or a whole number of rows away, but not what its neighbour writes.
+  for (const Expr& read : collect(kernel.exprs, ExprKind::Load)) {
+    if (!kernel.is_ordered || read.value() != kernel.targets[0]) continue;
+    const Range distance = (kernel.offset(0) - read.arg(0)).range();
+    if (!contains(read, column) || (distance.high > 0 && distance.low < lanes)) return false;
+  }
+  for (const Expr& reduction : collect(elements, ExprKind::Reduce)) {
+    for (const Expr& read : collect({reduction}, ExprKind::Load)) {
+      const Expr stride = read.is_uniform() ? Expr(0) : stride_along(read.arg(0), column);
+      if (!stride || stride.range().low < 0 || stride.range().high > 1) return false;
+    }
+  }
+  return suits_vectors(elements, column);
+}
+
+}  // namespace
+
+void Tasks::for_each(const Exprs& extents, FunctionRef<void(const Exprs&)> body) {
+  if (!is_parallel()) return emitter_.for_each(extents, body);
+  Exprs shared;
+  while (shared.size() < extents.size() && estimate_count(shared, 1) < kEnoughTasks) {
+    shared.push_back(maximum(extents[shared.size()], 0));
+  }
+  count_ = product(shared);
+  emitter_.for_range("task", begin_, end_, [&](const Expr& any_task) {
+    const Expr task =
+        emitter_.symbol(emitter_.emit(any_task), {0, std::min(count_.range().high, int64_t{1} << 56) - 1});
+    Exprs position = unflatten_index(task, shared);
+    for (size_t axis = 0; axis < position.size(); ++axis) {
+      const Range range{0, std::min(shared[axis].range().high, kMaxSize << 20) - 1};
+      if (!position[axis].is_constant()) position[axis] = emitter_.symbol(emitter_.emit(position[axis]), range);
+    }
+    emitter_.for_each(extents, body, position);
+  });
+}
+
+void Tasks::branch(const Expr& condition, loop::Code::Body if_true, loop::Code::Body if_false) {
+  if (condition.is_constant()) return emitter_.branch(condition, if_true, if_false);
+  Expr first_count;
+  emitter_.branch(
+      condition,
+      [&] {
+        if_true();
+        first_count = count_;
+      },
+      if_false);
+  count_ = select(condition, first_count, count_);
+}
+
+void emit_stores(Emitter& emitter, const Kernel& kernel, const Exprs& exprs) {
+  emitter.branch(
+      exprs[0],
+      [&] {
+        std::vector<loop::Expr> elements;
+        for (size_t i = 0; i < kernel.targets.size(); ++i) {
+          const bool is_vector = exprs[1 + 2 * i].index_mask() != 0;
+          elements.push_back(is_vector ? emitter.emit_wide(exprs[2 + 2 * i]) : emitter.emit(exprs[2 + 2 * i]));
+        }
+        for (size_t i = 0; i < kernel.targets.size(); ++i)
+          emitter.store(kernel.targets[i], exprs[1 + 2 * i], elements[i]);
+      },
+      [] {});
+}
+
+void schedule_plain(Emitter& emitter, const Kernel& kernel, Tasks& tasks) {
+  if (!can_use_vectors(kernel, emitter.unit.cpu.lanes)) {
+    return tasks.for_each(kernel.domain,
+                          [&](const Exprs& position) { emit_stores(emitter, kernel, kernel.at(position)); });
+  }
+  const Expr& length = kernel.domain.back();
+  Exprs outer(kernel.domain.begin(), kernel.domain.end() - 1);
+  const bool splits_rows = tasks.is_parallel() && outer.empty();
+  outer.push_back(splits_rows ? ceil_div(length, kTaskElements) : Expr(1));
+  tasks.for_each(outer, [&](const Exprs& row) {
+    const Expr start = row.back() * kTaskElements;
+    const Expr count =
+        splits_rows ? emitter.symbol(emitter.emit(minimum(length - start, kTaskElements)), {1, kTaskElements}) : length;
+    emitter.for_vectors(count, !kernel.is_ordered, [&](const Expr& column) {
+      Exprs position = row;
+      position.back() = start + column;
+      emit_stores(emitter, kernel, kernel.at(position));
+    });
+  });
+}
+
+}  // namespace ingot::lowering

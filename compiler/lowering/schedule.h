@@ -1,0 +1,39 @@
+// The loops of a kernel.
+#pragma once
+
+#include "compiler/lowering/emitter.h"
+#include "compiler/lowering/kernel.h"
+
+namespace ingot::lowering {
+
+// The outer loops of a kernel, whose iterations are independent, and which threads may share.
+class Tasks {
+ public:
+  // On one thread.
+  explicit Tasks(Emitter& emitter) : emitter_(emitter) {}
+  // The code runs the tasks from `begin` to `end`, of count().
+  Tasks(Emitter& emitter, Expr begin, Expr end) : emitter_(emitter), begin_(std::move(begin)), end_(std::move(end)) {}
+
+  bool is_parallel() const { return static_cast<bool>(begin_); }
+  const Expr& count() const { return count_; }
+  // Like Emitter::for_each. It may be called once, or once on each side of a branch().
+  void for_each(const Exprs& extents, FunctionRef<void(const Exprs&)> body);
+  void branch(const Expr& condition, loop::Code::Body if_true, loop::Code::Body if_false);
+
+ private:
+  Emitter& emitter_;
+  Expr begin_;
+  Expr end_;
+  Expr count_ = 1;
+};
+
+// Stores the kernel's elements at one position, or at one vector of them.
+void emit_stores(Emitter& emitter, const Kernel& kernel, const Exprs& exprs);
+
+// Vectors along the last axis where that pays, and else scalars.
+void schedule_plain(Emitter& emitter, const Kernel& kernel, Tasks& tasks);
+
+// A register tile, if the kernel has reductions that suit one; see tiling.cpp. Otherwise it emits nothing.
+bool schedule_tiled(Emitter& emitter, Kernel& kernel, Tasks& tasks);
+
+}  // namespace ingot::lowering

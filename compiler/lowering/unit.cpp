@@ -1,0 +1,68 @@
+#include "compiler/lowering/unit.h"
+
+#include <fmt/core.h>
+
+#include "compiler/lowering/code.h"
+
+namespace ingot::lowering {
+namespace {
+
+void serialize(const loop::Type& type, std::string& key) {
+  key += static_cast<char>(type.scalar);
+  key += static_cast<char>(type.lanes << 2 | type.is_pointer << 1 | type.is_const);
+}
+
+void serialize(uint64_t word, const std::string& name, std::string& key) {
+  key.append(reinterpret_cast<const char*>(&word), sizeof word);
+  key += std::to_string(name.size()) + ":" + name;
+}
+
+void serialize(const std::vector<loop::Expr>& exprs, std::string& key) {
+  for (const loop::Expr& expr : exprs) {
+    key += static_cast<char>(expr->op);
+    serialize(expr->type, key);
+    serialize(expr->bits, expr->name, key);
+    serialize(expr->args, key);
+  }
+  key += '\xff';
+}
+
+void serialize(const loop::Block& block, std::string& key) {
+  for (const loop::Statement& statement : block) {
+    key += static_cast<char>(statement.kind);
+    serialize(statement.type, key);
+    serialize(statement.count, statement.name, key);
+    serialize(statement.args, key);
+    serialize(statement.body, key);
+    serialize(statement.otherwise, key);
+  }
+  key += '\xff';
+}
+
+}  // namespace
+
+std::string Unit::add(loop::Function function) {
+  std::string key;
+  serialize(function.result, key);
+  for (const loop::Parameter& parameter : function.parameters) {
+    serialize(parameter.type, key);
+    serialize(parameter.is_restrict, parameter.name, key);
+  }
+  serialize(function.body, key);
+  const auto [entry, is_new] = names_by_code_.emplace(std::move(key), "");
+  if (is_new) {
+    // The letter keeps it apart from every variable's name.
+    function.name = fmt::format("{}_f{}", loop::identifier_from(function.name, 48), module.functions.size());
+    function.cpu = cpu_index_;
+    entry->second = function.name;
+    module.functions.push_back(std::move(function));
+  }
+  return entry->second;
+}
+
+loop::Expr Unit::weights_pointer(loop::Scalar element, int64_t offset) const {
+  const loop::Expr base = loop::node(loop::Op::Weights, loop::pointer_to(loop::Scalar::U8, true), {});
+  return loop::bitcast(loop::pointer_to(element, true), loop::offset(base, loop::i64(offset)));
+}
+
+}  // namespace ingot::lowering

@@ -1,0 +1,33 @@
+// The code for one CPU, while it is being made.
+#pragma once
+
+#include <string>
+#include <unordered_map>
+
+#include "compiler/lowering/lower.h"
+#include "compiler/lowering/weights.h"
+
+namespace ingot::lowering {
+
+class Unit {
+ public:
+  Unit(loop::Module& module, WeightPool& weights, const LowerOptions& options, int cpu)
+      : module(module), weights(weights), options(options), cpu(module.target.cpus[cpu]), cpu_index_(cpu) {}
+
+  // Adds a function, unless the unit has the same code already, and returns its name. `function.name` is a hint.
+  std::string add(loop::Function function);
+  loop::Expr weights_pointer(loop::Scalar element, int64_t offset) const;
+
+  loop::Module& module;
+  WeightPool& weights;
+  const LowerOptions& options;
+  const Cpu& cpu;
+  // The maths functions made so far, by operator and lanes.
+  std::unordered_map<std::string, std::string> helpers;
+
+ private:
+  int cpu_index_;
+  std::unordered_map<std::string, std::string> names_by_code_;
+};
+
+}  // namespace ingot::lowering

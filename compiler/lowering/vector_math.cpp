@@ -1,0 +1,142 @@
+// scripts/fit_math.py fits the polynomials. Min and Max return their second operand for NaN, so the argument goes
+// there.
+#include "compiler/lowering/vector_math.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <initializer_list>
+
+#include "compiler/ir/scalar.h"
+#include "compiler/lowering/code.h"
+
+namespace ingot::lowering {
+namespace {
+
+using namespace loop;
+using ir::ExprKind;
+
+// ln 2 in two parts, of which the first times a small integer is exact.
+constexpr double kLn2High = 0.693359375;
+constexpr double kLn2Low = M_LN2 - kLn2High;
+
+class MathWriter {
+ public:
+  MathWriter(Unit& unit, Code& code, Expr x) : unit_(unit), code_(code), x_(std::move(x)) {}
+
+  Expr write(ExprKind kind) {
+    switch (kind) {
+      case ExprKind::Exp: return exp();
+      case ExprKind::Log: return log();
+      case ExprKind::Erfc: return erfc();
+      case ExprKind::Tanh:
+        return saturating(9, {0.999999979, 0.133810261, 0.00349558869, 2.06090904e-05, 1.33546704e-08},
+                          {1, 0.467143417, 0.0258769844, 0.000328563569, 7.77656245e-07});
+      case ExprKind::Erf:
+        return saturating(3.91, {1.12837915, 0.190091156, 0.0527142328, 0.00375397189, 0.000284954725, 2.05700674e-06},
+                          {1, 0.501796659, 0.113985318, 0.0149457456, 0.00116032486, 3.81668432e-05});
+      case ExprKind::Sigmoid: return real(1) / (real(1) + use(ExprKind::Exp, unary(Op::Neg, x_)));
+      case ExprKind::Expm1:
+        return select(less(unary(Op::Abs, x_), real(0.3466)), x_ * exp_slope(x_), use(ExprKind::Exp, x_) - real(1));
+      default: return log1p();
+    }
+  }
+
+ private:
+  using Coefficients = std::initializer_list<double>;
+
+  Expr real(double value) const { return number(x_, value); }
+  Expr word(uint32_t bits) const { return constant(with_scalar(x_->type, Scalar::U32), bits); }
+  Expr bits(const Expr& x) const { return bitcast(word(0)->type, x); }
+  Expr from_bits(const Expr& x) const { return bitcast(x_->type, x); }
+  Expr use(ExprKind kind, const Expr& x) {
+    return code_.temporary(call_vector_math(unit_, kind, x), ir::to_string(kind));
+  }
+  Expr clamp(const Expr& x, double low, double high) const {
+    return binary(Op::Min, real(high), binary(Op::Max, real(low), x));
+  }
+
+  Expr polynomial(const Expr& x, Coefficients coefficients) {
+    Expr sum;
+    for (auto c = std::rbegin(coefficients); c != std::rend(coefficients); ++c) {
+      sum = sum ? code_.temporary(mul_add(sum, x, real(*c)), "p") : real(*c);
+    }
+    return sum;
+  }
+
+  // (exp(r) - 1) / r, for |r| up to ln(2) / 2.
+  Expr exp_slope(const Expr& r) {
+    return polynomial(r, {1.00000001, 0.499999981, 0.166665062, 0.0416671364, 0.00836907409, 0.00138888729});
+  }
+
+  // 2^(n-1) * 2 exp(r), where x = n ln(2) + r. The halved power reaches both zero and the largest floats.
+  Expr exp() {
+    constexpr double kRounder = 0x1.8p23 + 126;
+    const Expr x = code_.let("x", clamp(x_, -87.3, 89));
+    const Expr shifted = code_.let("shifted", mul_add(x, real(M_LOG2E), real(kRounder)));
+    const Expr n = code_.let("n", shifted - real(kRounder));
+    const Expr r = code_.let("r", mul_add(n, real(-kLn2Low), mul_add(n, real(-kLn2High), x)));
+    return mul_add(exp_slope(r), r + r, real(2)) * from_bits(binary(Op::ShiftLeft, bits(shifted), word(23)));
+  }
+
+  // x = 2^e (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
+  Expr log() {
+    constexpr uint32_t kSqrtHalf = 0x3f3504f3;
+    const Expr is_tiny = code_.let("is_tiny", less(x_, real(0x1p-126)));
+    const Expr shifted =
+        code_.let("shifted", bits(select(is_tiny, x_ * real(0x1p23), x_)) + word(0x3f800000 - kSqrtHalf));
+    const Expr biased = convert(Scalar::F32, convert(Scalar::I32, binary(Op::ShiftRight, shifted, word(23))));
+    const Expr e = code_.let("e", biased - select(is_tiny, real(150), real(127)));
+    const Expr f = code_.let("f", from_bits((shifted & word(0x7fffff)) + word(kSqrtHalf)) - real(1));
+    const Expr p = polynomial(f, {-0.499999976, 0.333333253, -0.250007802, 0.200016439, -0.166270425, 0.141959142,
+                                  -0.131143372, 0.127792768, -0.0777971407});
+    const Expr finite =
+        code_.let("finite", mul_add(e, real(kLn2High), mul_add(e, real(kLn2Low), mul_add(f * f, p, f))));
+    return select(less(real(0), x_), select(less(x_, real(INFINITY)), finite, x_),
+                  select(equal(x_, real(0)), real(-INFINITY), real(NAN)));
+  }
+
+  // The quotient undoes the rounding of 1 + x.
+  Expr log1p() {
+    const Expr u = code_.let("u", x_ + real(1));
+    return select(equal(u, real(1)) | equal(x_, real(INFINITY)), x_, use(ExprKind::Log, u) * (x_ / (u - real(1))));
+  }
+
+  // An odd rational function that is 1 from `limit` on.
+  Expr saturating(double limit, Coefficients above, Coefficients below) {
+    const Expr square = code_.let("square", x_ * x_);
+    const Expr numerator = code_.let("numerator", x_ * polynomial(square, above));
+    return clamp(select(less(square, real(limit * limit)), numerator / polynomial(square, below), x_), -1, 1);
+  }
+
+  Expr erfc() {
+    const Expr t = code_.let("t", real(2) / (real(2) + unary(Op::Abs, x_)));
+    const Expr p = polynomial(t, {0.282086418, 0.282375307, 0.243103773, 0.202686821, -0.0266255309, 0.278066935,
+                                  -0.487199677, 0.284574844, -0.0590689333});
+    const Expr tail = code_.let("tail", t * p * use(ExprKind::Exp, unary(Op::Neg, x_ * x_)));
+    return select(less(x_, real(0)), real(2) - tail, tail);
+  }
+
+  Unit& unit_;
+  Code& code_;
+  Expr x_;
+};
+
+}  // namespace
+
+bool has_vector_math(ExprKind kind) { return kind >= ExprKind::Exp && kind <= ExprKind::Erfc; }
+
+Expr call_vector_math(Unit& unit, ExprKind kind, const Expr& x) {
+  const std::string key = fmt::format("{}_x{}", ir::to_string(kind), x->type.lanes);
+  if (!unit.helpers.contains(key)) {
+    Code code;
+    code.return_value(MathWriter(unit, code, variable("x", x->type)).write(kind));
+    const bool is_shared = x->type.lanes == 1 && (unit.cpu.lanes == 1 || unit.options.optimize_size);
+    const std::string name = unit.add(
+        {key, {}, {{"x", x->type}}, x->type, code.finish(), 0, is_shared ? Inlining::Never : Inlining::Always});
+    unit.helpers[key] = name;
+  }
+  return call(unit.helpers[key], x->type, {x});
+}
+
+}  // namespace ingot::lowering
