@@ -17,6 +17,7 @@ import tensorflow as tf
 from .models import Model
 
 v1 = tf.compat.v1
+tf.get_logger().setLevel("ERROR")
 
 
 @dataclass

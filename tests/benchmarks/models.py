@@ -161,11 +161,11 @@ def attention_decoder(layers: Layers) -> Model:
             context = tf.nn.softmax(tf.matmul(output, memory, transpose_b=True)) @ memory
             state, output = lstm_step(tf.concat([tf.gather(embeddings, token), context], 1), state, output, weights)
             token = tf.argmax(output @ projection, 1, tf.int32)
-            return t + 1, token, state, output, tokens.write(t, token)
+            return t + 1, token, state, output, tf.where(tf.equal(tf.range(steps), t), token, tokens)
 
         blank = tf.zeros([1, units])
-        start = (0, tf.zeros([1], tf.int32), blank, blank, tf.TensorArray(tf.int32, steps, element_shape=[1]))
-        return tf.while_loop(lambda t, *_: t < steps, step, start)[4].stack()
+        start = (0, tf.zeros([1], tf.int32), blank, blank, tf.zeros([steps], tf.int32))
+        return tf.while_loop(lambda t, *_: t < steps, step, start)[4]
 
     return freeze(layers.normal(40, units), build)
 

@@ -1,6 +1,7 @@
 // Convolutions and their transposes. Each becomes one sum over a window and the input channels, channels last.
 #include <fmt/core.h>
 
+#include "compiler/frontend/ops/compose.h"
 #include "compiler/frontend/ops/normalization.h"
 #include "compiler/frontend/ops/window.h"
 
@@ -228,6 +229,18 @@ ImportOp transposed_convolution(int rank, Filter kind, Target target) {
   };
 }
 
+// TensorFlow 1's optimize_for_inference joins these steps.
+void import_padded_convolution(OpContext& ctx) {
+  Value* image = ctx.input(0);
+  const int last = ctx.input_count() - 1;
+  if (ctx.node().op == "FusedResizeAndPadConv2D") {
+    const Attrs attrs = {{"align_corners", {ctx.node().get<bool>("resize_align_corners", false)}}};
+    image = cast_tensor(ctx.builder(), image->dtype(), import_as(ctx, "ResizeBilinear", ctx.inputs(0, 2), attrs));
+  }
+  image = import_as(ctx, "MirrorPad", {image, ctx.input(last - 1)});
+  ctx.set_output(0, import_as(ctx, "Conv2D", {image, ctx.input(last)}));
+}
+
 void import_dilation(OpContext& ctx) {
   Builder& b = ctx.builder();
   const Layout layout(ctx, 4);
@@ -260,6 +273,9 @@ void add_convolution_ops(OpTable& table) {
   table.add({"Conv3DBackpropInput"}, transposed_convolution(5, Filter::Dense, Target::Tensor), grouped);
   table.add({"Conv3DBackpropInputV2"}, transposed_convolution(5, Filter::Dense, Target::Sizes), grouped);
   table.add({"DepthwiseConv2dNativeBackpropInput"}, transposed_convolution(4, Filter::Depthwise, Target::Sizes));
+  table.add(
+      {"FusedPadConv2D", "FusedResizeAndPadConv2D"}, import_padded_convolution,
+      {.limits = "Gives the result of the separate ops. TensorFlow's kernel does so only for a batch's first image."});
   table.add({"Dilation2D"}, import_dilation);
 }
 

@@ -236,6 +236,46 @@ void import_dense_add(OpContext& ctx) {
                                [&](const Exprs& i) { return Write{sparse.position(i[0]), load(sparse.values, i)}; }));
 }
 
+Value* group_totals(Builder& b, Reducer reducer, Value* values, const Groups& groups) {
+  Value* start = b.fill(groups.first_row->shape(), reducer_identity(reducer, values->dtype()));
+  return accumulate(b, reducer, start, values->shape(),
+                    [&](const Exprs& i) { return Write{{load(groups.of_row, i)}, load(values, i)}; });
+}
+
+// Where both have an entry, a sum below the threshold is dropped.
+void import_add(OpContext& ctx) {
+  Builder& b = ctx.builder();
+  const Sparse x = sparse_input(ctx, 0, kReals), y = sparse_input(ctx, 3, type_set(x.values->dtype()));
+  const Expr threshold = scalar_input(ctx, 6, type_set(x.values->dtype()));
+  const Exprs shape = require_same_shape(ctx, x.shape, y.shape, "the operands");
+  const Sparse all = reordered(b, {b.concat({x.indices, y.indices}, 0), b.concat({x.values, y.values}, 0), shape});
+  const Groups groups = group_rows(b, all.indices);
+  const Sparse sums{take_rows(b, all.indices, groups.first_row), group_totals(b, Reducer::Sum, all.values, groups),
+                    shape};
+  Value* terms = count_ids(b, groups.of_row, sums.entries());
+  Value* kept = kept_positions(b, sums.entries(), [&](const Expr& entry) {
+    return equal(load(terms, {entry}), 1) | less_equal(threshold, unary(ExprKind::Abs, load(sums.values, {entry})));
+  });
+  set_sparse_output(ctx, take_entries(b, sums, kept));
+}
+
+// Over the entries of each row along the last axis. The values come out in sorted order.
+void import_softmax(OpContext& ctx) {
+  Builder& b = ctx.builder();
+  const Sparse sparse = reordered(b, sparse_input(ctx, 0, kFloats));
+  if (sparse.rank() < 2) ctx.fail("the tensor must have at least two axes");
+  const Groups rows = group_rows(b, slice_axis(b, sparse.indices, 1, 0, sparse.rank() - 1));
+  const auto against_row = [&](ExprKind kind, Reducer reducer, Value* values) {
+    Value* totals = group_totals(b, reducer, values, rows);
+    return b.compute(values->shape(), [&](const Exprs& i) {
+      return apply(kind, {load(values, i), load(totals, {load(rows.of_row, i)})});
+    });
+  };
+  Value* odds = map_elements(b, against_row(ExprKind::Sub, Reducer::Max, sparse.values),
+                             [](const Expr& x) { return unary(ExprKind::Exp, x); });
+  ctx.set_output(0, against_row(ExprKind::Div, Reducer::Sum, odds));
+}
+
 // Combines each value with the element of a dense tensor, which is broadcast, at its index.
 ImportOp with_dense(ExprKind kind) {
   return [=](OpContext& ctx) {
@@ -308,6 +348,8 @@ void add_sparse_ops(OpTable& table) {
   table.add({"SparseSplit"}, import_split,
             {.outputs = {"output_indices*num_split", "output_values*num_split", "output_shape*num_split"}});
   table.add({"SparseTensorDenseMatMul"}, import_dense_matmul, {not_complex});
+  table.add({"SparseAdd"}, import_add, {not_complex, {"sum_indices", "sum_values", "sum_shape"}});
+  table.add({"SparseSoftmax"}, import_softmax);
   table.add({"SparseTensorDenseAdd"}, import_dense_add);
   table.add({"SparseDenseCwiseAdd"}, with_dense(ExprKind::Add), {not_complex});
   table.add({"SparseDenseCwiseMul"}, with_dense(ExprKind::Mul), {not_complex});
