@@ -46,7 +46,7 @@ class Project {
     return require_success(
         concatenate(concatenate({"env"}, environment), {CMAKE, "--build", build_, "--parallel", "2"}));
   }
-  void test() const { require_success({CTEST, "--test-dir", build_, "--output-on-failure", "--no-tests=error"}); }
+  void run_its_tests() const { require_success({CTEST, "--test-dir", build_, "--output-on-failure", "--no-tests=error"}); }
 
   const TemporaryFolder folder_;
   const std::string build_ = folder_ / "build";
@@ -58,7 +58,7 @@ TEST_CASE_METHOD(Project, "the samples build against an installed package, and p
   require_success({"cp", "-r", sample, folder_ / "sample"});
   configure(folder_ / "sample", {install(), "-GNinja"});
   build();
-  test();
+  run_its_tests();
 }
 
 TEST_CASE_METHOD(Project, "a model is compiled again when one of its files changes, and not otherwise") {
@@ -140,7 +140,7 @@ TEST_CASE_METHOD(Project, "FetchContent builds Ingot from a git URL, and the sam
 
   configure(source("tests/package/fetch"), concatenate(options, {"-GNinja", all}));
   build(environment);
-  test();
+  run_its_tests();
   CHECK(require_success({build_ + "/lookup/lookup"}) == "2\n");
   CHECK_THAT(build(environment), !mentions("Compiling model"));
 
