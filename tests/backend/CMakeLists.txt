@@ -1,1 +1,1 @@
-ingot_test(backend ingot_backend)
+ingot_test(backend ingot_backend ingot_lowering ingot_passes)

@@ -35,7 +35,8 @@ std::string code_for_cpu(const Blueprint& blueprint, int index) {
   const Cpu& cpu = blueprint.module.target.cpus[index];
   const CpuModel& model = model_of(cpu);
   // An attribute and not a flag, so that the check of the CPU is itself compiled for the oldest.
-  const std::string attribute = model.level > 0 ? fmt::format(" __attribute__((target(\"{}\")))", model.compiler_options) : "";
+  const std::string attribute =
+      model.level > 0 ? fmt::format(" __attribute__((target(\"{}\")))", model.compiler_options) : "";
   return fill_template("cpu.cpp.in", {{"cpu", cpu.name},
                                       {"namespace", namespace_of(cpu)},
                                       {"attribute", attribute},
@@ -64,14 +65,16 @@ std::string print_table(const Blueprint& blueprint, const Table& table) {
   std::string text;
   if (table.form == Table::Form::Struct) {
     for (const Datum& datum : table.rows[0]) {
-      text += fmt::format("    {},{}{}\n", print_datum(blueprint, datum), datum.field.empty() ? "" : "  // ", datum.field);
+      text +=
+          fmt::format("    {},{}{}\n", print_datum(blueprint, datum), datum.field.empty() ? "" : "  // ", datum.field);
     }
     return fmt::format("const {} {} = {{\n{}}};\n\n", table.type, table.name, text);
   }
   for (const std::vector<Datum>& row : table.rows) {
     std::string fields;
     for (const Datum& datum : row) fields += (fields.empty() ? "" : ", ") + print_datum(blueprint, datum);
-    text += table.form == Table::Form::ArrayOfStructs ? fmt::format("    {{{}}},\n", fields) : fmt::format("    {},\n", fields);
+    text += table.form == Table::Form::ArrayOfStructs ? fmt::format("    {{{}}},\n", fields)
+                                                      : fmt::format("    {},\n", fields);
   }
   return fmt::format("const {} {}[] = {{\n{}}};\n\n", table.type, table.name, text);
 }
@@ -85,7 +88,8 @@ std::string model_source(const Blueprint& blueprint) {
   std::string entries;
   for (size_t i = 0; i < blueprint.entries.size(); ++i) {
     entries += fill_template(
-        "entry.cpp.in", {{"name", blueprint.options.name}, {"prefix", blueprint.entries[i].prefix}, {"index", std::to_string(i)}});
+        "entry.cpp.in",
+        {{"name", blueprint.options.name}, {"prefix", blueprint.entries[i].prefix}, {"index", std::to_string(i)}});
   }
   return fill_template("model.cpp.in", {{"name", blueprint.options.name},
                                         {"triple", module.target.triple},
@@ -103,7 +107,9 @@ void copy_runtime(std::string_view source, Folder& folder) {
   for (size_t at = source.find(kInclude); at != std::string_view::npos; at = source.find(kInclude, at)) {
     at += kInclude.size();
     const std::string name(source.substr(at, source.find('"', at) - at));
-    if (!name.starts_with("runtime/") || std::find(folder.files.begin(), folder.files.end(), name) != folder.files.end()) continue;
+    if (!name.starts_with("runtime/") ||
+        std::find(folder.files.begin(), folder.files.end(), name) != folder.files.end())
+      continue;
     folder.write(name, embedded_file(name));
     copy_runtime(embedded_file(name), folder);
   }
@@ -150,8 +156,13 @@ void write_weights(const Blueprint& blueprint, Folder& folder) {
 
 Command compile_flags(const Blueprint& blueprint) {
   // Integers wrap, and only fma() fuses. The rest keeps the C++ library out.
-  Command flags = {blueprint.options.optimize_size ? "-Os" : "-O2", "-fwrapv", "-ffp-contract=off", "-fno-math-errno",
-                   "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics"};
+  Command flags = {blueprint.options.optimize_size ? "-Os" : "-O2",
+                   "-fwrapv",
+                   "-ffp-contract=off",
+                   "-fno-math-errno",
+                   "-fno-exceptions",
+                   "-fno-rtti",
+                   "-fno-threadsafe-statics"};
   const System system = platform_of(blueprint.module.target).system;
   if (system == System::Linux) flags.push_back("-fPIC");
   if (system == System::None) flags.insert(flags.end(), {"-ffunction-sections", "-fdata-sections"});
@@ -164,11 +175,13 @@ std::string cmake_lists(const Blueprint& blueprint) {
   std::string flags = to_shell_text(compile_flags(blueprint));
   if (cpu.level == 0 && !cpu.compiler_options.empty()) flags += fmt::format("\n  {}", cpu.compiler_options);
   const std::string dependency = fmt::format(
-      "set_source_files_properties({0}.cpp PROPERTIES OBJECT_DEPENDS \"${{CMAKE_CURRENT_SOURCE_DIR}}/{0}.bin\")", weights);
-  return fill_template("CMakeLists.txt.in", {{"name", blueprint.options.name},
-                                             {"weights", weights},
-                                             {"flags", flags},
-                                             {"weights_dependency", blueprint.options.weights_as_array ? "" : dependency}});
+      "set_source_files_properties({0}.cpp PROPERTIES OBJECT_DEPENDS \"${{CMAKE_CURRENT_SOURCE_DIR}}/{0}.bin\")",
+      weights);
+  return fill_template("CMakeLists.txt.in",
+                       {{"name", blueprint.options.name},
+                        {"weights", weights},
+                        {"flags", flags},
+                        {"weights_dependency", blueprint.options.weights_as_array ? "" : dependency}});
 }
 
 }  // namespace
@@ -183,10 +196,13 @@ void write_cpp_project(const Blueprint& blueprint, Folder& folder) {
 
 void build_cpp_project(const Blueprint& blueprint, const Folder& folder, const Objects& objects) {
   Command common = cxx_compiler(blueprint.module.target);
+  // Clang's own headers are enough, so the other system's SDK is not needed.
+  if (platform_of(blueprint.module.target).gnu_prefix.empty()) common.push_back("-nostdlibinc");
   for (const Command& flags : {Command{"-std=c++17", "-I."}, compile_flags(blueprint), environment_words("CXXFLAGS")}) {
     common.insert(common.end(), flags.begin(), flags.end());
   }
-  for (const auto& [stem, object] : {std::pair(blueprint.options.name, objects.code), {blueprint.weights_symbol(), objects.weights}}) {
+  for (const auto& [stem, object] :
+       {std::pair(blueprint.options.name, objects.code), {blueprint.weights_symbol(), objects.weights}}) {
     Command command = common;
     command.insert(command.end(), {"-c", stem + ".cpp", "-o", object});
     folder.run(command, "set CXX to GCC 12 or Clang 14 or later for this target, or pass --backend llvm or --no-build");
