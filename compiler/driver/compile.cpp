@@ -10,6 +10,7 @@
 #include "compiler/driver/config.h"
 #include "compiler/driver/console.h"
 #include "compiler/driver/output_folder.h"
+#include "compiler/driver/report.h"
 #include "compiler/ir/text.h"
 #include "compiler/ir/verifier.h"
 #include "compiler/passes/feed_back.h"
@@ -123,7 +124,8 @@ class Compilation {
     return library;
   }
 
-  void write_side_files(const loop::Module&) const {
+  void write_side_files(const loop::Module& module) const {
+    if (!options_.report.empty()) replace_file(options_.report, render_report(module, options_.library));
     if (!options_.depfile.empty()) {
       replace_file(options_.depfile,
                    format_depfile(join_path(options_.folder, options_.library.name + ".h"), sources_));

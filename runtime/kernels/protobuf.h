@@ -47,10 +47,8 @@ class MessageDecoder {
     for (int64_t field = 0; field < fields_; ++field) counts(message)[field] = 0;
     WireReader reader(text_operand(call_, 0, message));
     WireField field{};
-    // TensorFlow takes a tag that cannot start a field for the end of the message.
-    for (int64_t at = 0; reader.read_tag(field) && field.type != WireType::GroupEnd;) {
-      if (field.number == 0) return field.type == WireType::Varint;
-      if (!reader.read_value(field)) return false;
+    for (int64_t at = 0; !reader.at_end();) {
+      if (!reader.read_field(field)) return false;
       // Fields nearly always come in order, so the search goes on from the last one.
       while (at > 0 && codings_[at].number > field.number) --at;
       while (at + 1 < fields_ && codings_[at].number < field.number) ++at;

@@ -36,16 +36,14 @@ class RegexMatcher {
           while (!anchored && at < text.size && !may_start(byte_at(text, at))) ++at;
           ++step_;
         }
-        int32_t slots[kMaxSlots];
-        for (int32_t slot = 0; slot < header_.slot_count; ++slot)
-          slots[slot] = slot == 0 ? static_cast<int32_t>(at) : -1;
-        follow(current_, 0, at, slots);
+        start_thread(current_, at);
       } else if (current_.count == 0) {
         return found;
       }
       int64_t after = at;
       const int32_t code = at < text.size ? read_utf8(text, after) : kMalformed;
       if (code == kMalformed) after = at + 1;
+      if (!found && !anchored && after > at + 1 && header_.may_be_empty) found = matches_nothing_at(at + 1);
       found |= advance(code, at, after);
       if (at == text.size) return found;
       at = after;
@@ -133,6 +131,31 @@ class RegexMatcher {
     }
   }
 
+  void start_thread(Threads& threads, int64_t at) {
+    int32_t slots[kMaxSlots] = {static_cast<int32_t>(at)};
+    for (int32_t slot = 1; slot < header_.slot_count; ++slot) slots[slot] = -1;
+    follow(threads, 0, at, slots);
+  }
+
+  // Takes the thread's match, if it has one.
+  bool accept(const int32_t* thread, int64_t at) {
+    if (instructions_[thread[0]].op != RegexOp::Match) return false;
+    for (int32_t slot = 0; slot < header_.slot_count; ++slot) match_[slot] = thread[1 + slot];
+    match_[1] = static_cast<int32_t>(at);
+    return true;
+  }
+
+  // RE2 works on bytes, so it finds \B even inside a character.
+  bool matches_nothing_at(int64_t at) {
+    ++step_;
+    next_.count = 0;
+    start_thread(next_, at);
+    for (int64_t i = 0; i < next_.count; ++i) {
+      if (accept(next_.words + i * stride_, at)) return true;
+    }
+    return false;
+  }
+
   // Steps all threads over one character. A thread that has matched ends those of lower priority.
   bool advance(int32_t code, int64_t at, int64_t after) {
     bool matched = false;
@@ -140,14 +163,9 @@ class RegexMatcher {
     next_.count = 0;
     for (int64_t i = 0; i < current_.count && !matched; ++i) {
       int32_t* thread = current_.words + i * stride_;
-      const RegexInstruction& instruction = instructions_[thread[0]];
-      matched = instruction.op == RegexOp::Match;
-      if (matched) {
-        for (int32_t slot = 0; slot < header_.slot_count; ++slot) match_[slot] = thread[1 + slot];
-        match_[1] = static_cast<int32_t>(at);
-      } else if (is_in_set(instruction.argument, code)) {
+      matched = accept(thread, at);
+      if (!matched && is_in_set(instructions_[thread[0]].argument, code))
         follow(next_, thread[0] + 1, after, thread + 1);
-      }
     }
     const Threads spent = current_;
     current_ = next_;

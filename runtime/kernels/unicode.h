@@ -15,11 +15,11 @@ inline Status unicode_decode(Call& call) {
     for (int64_t at = 0; at < text.size;) {
       const int64_t start = at;
       const int32_t code = read_code_point(text, at, options.from);
-      if (code == kMalformed && options.on_malformed == OnMalformed::Ignore) continue;
+      const bool replaced = code < (options.replaces_controls ? ' ' : 0);
+      if (replaced && options.on_malformed == OnMalformed::Ignore) continue;
       if (code == kMalformed && options.on_malformed == OnMalformed::Fail) {
         return call.fail("string ", row, " is malformed at byte ", start);
       }
-      const bool replaced = code == kMalformed || (options.replaces_controls && code < ' ');
       codes.add(replaced ? static_cast<int32_t>(options.replacement) : code);
       if (call.result_count > 2) offsets.add(start);
     }

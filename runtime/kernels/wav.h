@@ -61,7 +61,8 @@ class WavReader {
     if (size == 18) take(2);
     if (is_cut_short_) return kCutShort;
     if ((size != 16 && size != 18) || format != 1 || bits != 16) return "its samples are not 16-bit PCM";
-    const bool agrees = channels > 0 && frame_bytes == 2 * channels && bytes_per_second == frame_bytes * sample_rate;
+    const bool agrees =
+        channels > 0 && frame_bytes == 2 * channels && bytes_per_second == uint64_t{frame_bytes} * sample_rate;
     return agrees ? nullptr : "the numbers in its header disagree";
   }
 

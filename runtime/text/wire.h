@@ -23,18 +23,10 @@ class WireReader {
 
   bool at_end() const { return rest_.size == 0; }
 
-  bool read_tag(WireField& field) {
-    uint64_t tag = 0;
-    if (!read_varint(tag)) return false;
-    field.number = static_cast<uint32_t>(tag) >> 3;
-    field.type = static_cast<WireType>(tag & 7);
-    return true;
-  }
-
   // Reads a value of `field.type`. A group is skipped.
   bool read_value(WireField& field) { return field.type == WireType::GroupStart ? skip_group() : read_plain(field); }
 
-  bool read_field(WireField& field) { return read_tag(field) && field.number != 0 && read_value(field); }
+  bool read_field(WireField& field) { return read_tag(field) && read_value(field); }
 
  private:
   bool read_varint(uint64_t& bits) {
@@ -44,6 +36,14 @@ class WireReader {
       if (byte_at(rest_, i) < 0x80) return rest_ = text_from(rest_, i + 1), true;
     }
     return false;
+  }
+
+  bool read_tag(WireField& field) {
+    uint64_t tag = 0;
+    if (!read_varint(tag)) return false;
+    field.number = static_cast<uint32_t>(tag) >> 3;
+    field.type = static_cast<WireType>(tag & 7);
+    return field.number != 0;
   }
 
   bool read_bytes(uint64_t count, Text& bytes) {
@@ -73,7 +73,7 @@ class WireReader {
   bool skip_group() {
     WireField inner{};
     for (int64_t depth = 1; depth > 0;) {
-      if (!read_tag(inner) || inner.number == 0) return false;
+      if (!read_tag(inner)) return false;
       if (inner.type == WireType::GroupStart || inner.type == WireType::GroupEnd) {
         depth += inner.type == WireType::GroupStart ? 1 : -1;
       } else if (!read_plain(inner)) {

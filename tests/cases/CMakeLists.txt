@@ -1,5 +1,5 @@
 find_package(nlohmann_json REQUIRED)
-ingot_component(cases ingot_frontend ingot_interpreter nlohmann_json::nlohmann_json)
+ingot_component(cases ingot_frontend ingot_passes nlohmann_json::nlohmann_json)
 target_compile_options(ingot_cases PRIVATE -O0)
 
 add_executable(run_cases main.cpp)

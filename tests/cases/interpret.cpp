@@ -6,6 +6,7 @@
 #include "compiler/interpreter/interpreter.h"
 #include "compiler/ir/text.h"
 #include "compiler/ir/verifier.h"
+#include "compiler/passes/optimize.h"
 #include "compiler/support/npz.h"
 
 namespace ingot::cases {
@@ -47,8 +48,9 @@ Problems interpret_case(const Case& test, const InterpretOptions& options) {
     } catch (const UserError& refusal) {
       return compare_refusal(test, refusal.what());
     }
-    if (options.print_ir) fmt::print("{}", ir::print(program));
     if (!test.refusal_words.empty()) return {"should be refused"};
+    if (options.optimize) optimize(program, [&](std::string_view) { ir::verify(program); });
+    if (options.print_ir) fmt::print("{}", ir::print(program));
     ir::verify(program);
     Interpreter interpreter(program);
     for (size_t number = 0; number < test.runs.size() && number < options.max_runs; ++number) {

@@ -8,6 +8,7 @@
 namespace ingot::cases {
 
 struct InterpretOptions {
+  bool optimize = false;
   bool print_ir = false;
   size_t max_runs = SIZE_MAX;
 };

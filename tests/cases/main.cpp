@@ -16,6 +16,7 @@ namespace {
 
 constexpr const char* kUsage = R"(usage: run_cases [OPTION...] FOLDER...
 Checks every case in or under the folders.
+  --optimize    run the passes first
   --ir          print the IR
   --runs N      make only the first N calls of each case; 0 only imports
   --timeout S   give up on a case after S seconds (default 120)
@@ -33,6 +34,8 @@ Options parse_options(int argc, char** argv) {
     const std::string_view argument = argv[i];
     if (argument == "--ir") {
       options.interpret.print_ir = true;
+    } else if (argument == "--optimize") {
+      options.interpret.optimize = true;
     } else if (argument == "--runs" && i + 1 < argc) {
       options.interpret.max_runs = std::strtoul(argv[++i], nullptr, 10);
     } else if (argument == "--timeout" && i + 1 < argc) {

@@ -308,7 +308,7 @@ void add_lists(OpNotes& notes, const std::string& prefix, std::initializer_list<
 }
 
 OpNotes feature_notes(const std::string& prefix, bool with_ragged) {
-  OpNotes notes{.limits = "constant keys"};
+  OpNotes notes{.limits = "constant keys; a record that is cut short always fails"};
   add_lists(notes, prefix + "sparse_", {"indices", "values", "shapes"}, prefix + "sparse_types");
   add_lists(notes, prefix + "dense_", {"values"}, "T" + prefix + "dense");
   if (with_ragged) add_lists(notes, prefix + "ragged_", {"values", "row_splits"}, prefix + "ragged_value_types");

@@ -1,0 +1,14 @@
+// --report: one self-contained page about a compiled model.
+#pragma once
+
+#include <string>
+
+#include "compiler/backend/options.h"
+#include "compiler/lowering/module.h"
+
+namespace ingot {
+
+// HTML with no script, which loads nothing else.
+std::string render_report(const loop::Module& module, const LibraryOptions& options);
+
+}  // namespace ingot

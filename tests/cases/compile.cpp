@@ -1,0 +1,62 @@
+#include "tests/cases/compile.h"
+
+#include <fmt/core.h>
+
+#include "compiler/support/files.h"
+#include "compiler/support/npz.h"
+#include "compiler/support/process.h"
+
+namespace ingot::cases {
+namespace {
+
+Command model_arguments(const Case& test) {
+  Command arguments = {test.model};
+  const auto add = [&](const char* flag, const std::vector<std::string>& values) {
+    for (const std::string& value : values) {
+      if (!value.empty()) arguments.insert(arguments.end(), {flag, value});
+    }
+  };
+  add("--checkpoint", {test.checkpoint});
+  add("--signature", {test.signature});
+  add("--tags", test.tags);
+  add("--input", test.inputs);
+  add("--output", test.outputs);
+  add("--init", test.init);
+  return arguments;
+}
+
+Problems run_library(const Case& test, const std::string& ingot, const TemporaryFolder& folder) {
+  const auto saved = [&](size_t number) { return folder / fmt::format("{}.npz", number); };
+  Command command = {ingot, "run", folder / "library", "--keep-going"};
+  int expected_status = 0;
+  for (size_t number = 0; number < test.runs.size(); ++number) {
+    command.insert(command.end(), {"--feed", test.runs[number].feed, "--save", saved(number)});
+    if (test.runs[number].expect.empty()) expected_status = 1;
+  }
+  const ProcessResult result = run_process(command);
+  if (result.status != expected_status) return {fmt::format("run ended with {}: {}", result.status, result.output)};
+  Problems problems;
+  for (size_t number = 0; number < test.runs.size(); ++number) {
+    if (is_file(saved(number))) {
+      const Problems found = compare_outputs(test, number, read_npz(saved(number)));
+      problems.insert(problems.end(), found.begin(), found.end());
+    } else if (!test.runs[number].expect.empty()) {
+      problems.push_back(fmt::format("run {} failed: {}", number, result.output));
+    }
+  }
+  return problems;
+}
+
+}  // namespace
+
+Problems compile_case(const Case& test, const std::string& ingot, const std::string& backend) {
+  const TemporaryFolder folder;
+  Command command = {ingot, "compile", "-o", folder / "library", "--name", "model", "--backend", backend};
+  for (std::string& argument : model_arguments(test)) command.push_back(std::move(argument));
+  const ProcessResult result = run_process(command);
+  if (result.status == 1) return compare_refusal(test, result.output);
+  if (result.status != 0) return {fmt::format("compile ended with {}: {}", result.status, result.output)};
+  return test.refusal_words.empty() ? run_library(test, ingot, folder) : Problems{"should be refused"};
+}
+
+}  // namespace ingot::cases
