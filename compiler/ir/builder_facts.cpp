@@ -17,20 +17,64 @@ std::pair<uint64_t, int> age(const Expr& expr) {
   return {newest, expr.weight()};
 }
 
+// Far enough from the ends of i64 that a few can be added.
+bool is_moderate(const Expr& x) {
+  constexpr int64_t kLimit = int64_t{1} << 60;
+  return x.dtype() == DType::I64 && x.range().low > -kLimit && x.range().high < kLimit;
+}
+
+int64_t constant_term(const Expr& x) { return (x.is(ExprKind::Add) ? x.args().back() : x).as_int().value_or(0); }
+
+void note_inequality(ExprMap<int64_t>& lower_bounds, const Expr& fact) {
+  if (!fact.is(ExprKind::Less) && !fact.is(ExprKind::LessEqual)) return;
+  if (!is_moderate(fact.arg(0)) || !is_moderate(fact.arg(1))) return;
+  const Expr low = fact.arg(0) + int{fact.is(ExprKind::Less)};
+  const Expr& high = fact.arg(1);
+  for (const Expr& gap : {high - low, high - low.range().low, high.range().high - low}) {
+    const int64_t bound = -constant_term(gap);
+    int64_t& known = lower_bounds.try_emplace(gap + bound, bound).first->second;
+    known = std::max(known, bound);
+  }
+}
+
+// What `expr` comes to if inequalities decide it, or null.
+Expr decide(const Expr& expr, FunctionRef<bool(const Expr&, const Expr&)> at_most) {
+  using enum ExprKind;
+  if (expr.is(Cast) && expr.dtype() == DType::I64 && expr.arg(0).dtype() == DType::I32) {
+    const Expr& narrow = expr.arg(0);
+    if (!narrow.is(Add) && !narrow.is(Sub)) return {};
+    const Expr wide = apply(narrow.kind(), {cast(DType::I64, narrow.arg(0)), cast(DType::I64, narrow.arg(1))});
+    return at_most(INT32_MIN, wide) && at_most(wide, INT32_MAX) ? wide : Expr();
+  }
+  if (expr.args().size() != 2 || !is_moderate(expr.arg(0)) || !is_moderate(expr.arg(1))) return {};
+  const Expr &a = expr.arg(0), &b = expr.arg(1);
+  switch (expr.kind()) {
+    case Min: return at_most(a, b) ? a : at_most(b, a) ? b : Expr();
+    case Max: return at_most(a, b) ? b : at_most(b, a) ? a : Expr();
+    case Less: return at_most(a + 1, b) ? boolean(true) : at_most(b, a) ? boolean(false) : Expr();
+    case LessEqual: return at_most(a, b) ? boolean(true) : at_most(b + 1, a) ? boolean(false) : Expr();
+    case Equal:
+    case NotEqual: return at_most(a + 1, b) || at_most(b + 1, a) ? boolean(expr.is(NotEqual)) : Expr();
+    default: return {};
+  }
+}
+
 }  // namespace
 
 void Builder::assume(const Expr& condition) {
   ExprMap<Expr>& facts = scopes_->current().facts;
-  for (const Expr& conjunct : flatten(condition, ExprKind::And)) {
+  for (const Expr& conjunct : implied_by(condition)) {
     const Expr fact = resolve(conjunct);
     if (fact.is_constant() || !fact.is_uniform()) continue;
     facts[fact] = boolean(true);
     facts[~fact] = boolean(false);
+    note_inequality(scopes_->current().lower_bounds, fact);
     if (!fact.is(ExprKind::Equal) || fact.arg(0).dtype() != DType::I64) continue;
     const bool first_is_newer = age(fact.arg(1)) < age(fact.arg(0));
     const Expr& newer = fact.arg(first_is_newer ? 0 : 1);
     const Expr& older = fact.arg(first_is_newer ? 1 : 0);
-    if (!contains(older, newer)) facts[newer] = older;
+    const int64_t offset = constant_term(newer);
+    if (!contains(older, newer - offset)) facts[newer - offset] = older - offset;
   }
 }
 
@@ -59,6 +103,14 @@ Shape Builder::resolve(const Shape& shape) const {
     }
     return Expr();
   };
+  const auto at_most = [&](const Expr& a, const Expr& b) {
+    if (a.range().high <= b.range().low) return true;
+    const Expr gap = b - a, varying = gap - constant_term(gap);
+    return std::any_of(open.begin(), open.end(), [&](const Scopes::Scope* scope) {
+      const auto found = scope->lower_bounds.find(varying);
+      return found != scope->lower_bounds.end() && found->second + constant_term(gap) >= 0;
+    });
+  };
   // Facts are meant to point to older expressions, but rebuilding could close a circle.
   int budget = 256;
   return transform(shape, [&](const Expr& expr, auto recurse) -> Expr {
@@ -67,9 +119,9 @@ Shape Builder::resolve(const Shape& shape) const {
     if (!known) {
       Exprs args;
       for (const Expr& arg : expr.args()) args.push_back(recurse(arg));
-      if (args == expr.args()) return expr;
-      Expr rebuilt = rebuild(expr, args);
+      Expr rebuilt = args == expr.args() ? expr : rebuild(expr, args);
       known = look_up(rebuilt);
+      if (!known) known = decide(rebuilt, at_most);
       if (!known) return rebuilt;
     }
     return known.is_constant() || --budget < 0 ? known : recurse(known);

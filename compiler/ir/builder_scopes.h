@@ -17,6 +17,8 @@ struct Builder::Scopes {
     std::vector<Op*>* ops = nullptr;
     // Expressions that are known here to equal a constant or an older expression.
     ExprMap<Expr> facts;
+    // The least that an i64 polynomial without a constant term is known to be here.
+    ExprMap<int64_t> lower_bounds;
     std::unordered_map<std::string, Op*> made;
   };
 

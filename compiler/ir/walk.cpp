@@ -106,6 +106,18 @@ Exprs flatten(const Expr& root, ExprKind kind) {
   return collect({root}, [&](const Expr& expr) { return !expr.is(kind); });
 }
 
+Exprs implied_by(const Expr& condition) {
+  Exprs all;
+  for (const Expr& part : flatten(condition, ExprKind::And)) {
+    if (!part.is(ExprKind::Not)) {
+      all.push_back(part);
+      continue;
+    }
+    for (const Expr& denied : flatten(part.arg(0), ExprKind::Or)) all.push_back(~denied);
+  }
+  return all;
+}
+
 Exprs expressions_of(const Op& op) {
   Exprs all = op.exprs;
   all.insert(all.end(), op.domain.begin(), op.domain.end());

@@ -36,6 +36,8 @@ Expr substitute(const Expr& root, const Exprs& positions);
 
 // The operands of a tree of one operator: the conjuncts of an And, say.
 Exprs flatten(const Expr& root, ExprKind kind);
+// All that holds if `condition` does: the operands of And, and the negated ones of a negated Or.
+Exprs implied_by(const Expr& condition);
 
 // All that an op evaluates, the sizes of its results included, but not what its regions do.
 Exprs expressions_of(const Op& op);

@@ -33,7 +33,7 @@ bool is_counter(const Op& loop, size_t index) {
 
 Exprs counter_limits(const Expr& condition, Value* counter, const ValueSet& inside) {
   Exprs limits;
-  for (const Expr& conjunct : flatten(condition, ExprKind::And)) {
+  for (const Expr& conjunct : implied_by(condition)) {
     const bool is_strict = conjunct.is(ExprKind::Less);
     if (!is_strict && !conjunct.is(ExprKind::LessEqual)) continue;
     const Expr& limit = conjunct.arg(1);

@@ -14,12 +14,15 @@ namespace {
 Expr broadcast_sizes(OpContext& ctx, const Expr& a, const Expr& b) {
   if (a == b || b.as_int() == 1) return a;
   if (a.as_int() == 1) return b;
+  // A size that has gone into a broadcast has been checked against the others there.
+  Expr joined = apply(ExprKind::Broadcast, {a, b});
+  if (joined.is(ExprKind::Broadcast) && (joined == a || joined == b)) return joined;
   const Expr a_stretches = ctx.builder().resolve(equal(a, 1));
   const Expr b_stretches = ctx.builder().resolve(equal(b, 1));
   ctx.require(equal(a, b) | a_stretches | b_stretches, "sizes {} and {} do not broadcast", {a, b});
   if (a_stretches.is_false() && !b.is_constant()) return a;
   if (b_stretches.is_false()) return b;
-  return apply(ExprKind::Broadcast, {a, b});
+  return joined;
 }
 
 }  // namespace

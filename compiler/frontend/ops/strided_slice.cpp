@@ -8,21 +8,6 @@ namespace ingot::tf {
 
 using namespace ir;
 
-namespace {
-
-// The smaller of two sizes, without a trace of the other where earlier checks tell which it is.
-Expr smaller(const Builder& b, const Expr& x, const Expr& y) {
-  if (b.resolve(less_equal(x, y)).is_true()) return x;
-  return b.resolve(less_equal(y, x)).is_true() ? y : minimum(x, y);
-}
-
-Expr larger(const Builder& b, const Expr& x, const Expr& y) {
-  if (b.resolve(less_equal(y, x)).is_true()) return x;
-  return b.resolve(less_equal(x, y)).is_true() ? y : maximum(x, y);
-}
-
-}  // namespace
-
 StridedSlice::StridedSlice(OpContext& ctx) {
   const Shape from = ctx.input_shape(0);
   for (int input = 1; input <= 3; ++input) ctx.input_of_rank(input, 1);
@@ -69,27 +54,26 @@ Exprs StridedSlice::source(const Exprs& position) const {
 }
 
 void StridedSlice::add_range(OpContext& ctx, const Expr& size, const Expr& begin, const Expr& end, const Expr& stride) {
-  Builder& b = ctx.builder();
   ctx.require(not_equal(stride, 0), "a stride must not be 0");
   // Beyond the largest size all values act alike, and the arithmetic below would overflow.
   const auto bounded = [](const Expr& x) { return clamp(x, -kMaxSize - 1, kMaxSize); };
-  const auto from_start = [&](const Expr& x) { return select(b.resolve(less(x, 0)), bounded(x) + size, bounded(x)); };
+  const auto from_start = [&](const Expr& x) { return select(less(x, 0), bounded(x) + size, bounded(x)); };
 
   // Each bound is clamped on its outer side alone: if it strays the other way, the slice is empty.
-  const Expr first_up = begin ? larger(b, from_start(begin), 0) : Expr(0);
-  const Expr limit_up = end ? smaller(b, from_start(end), size) : size;
-  const Expr first_down = begin ? smaller(b, from_start(begin), size - 1) : size - 1;
-  const Expr limit_down = end ? larger(b, from_start(end), -1) : Expr(-1);
+  const Expr first_up = begin ? maximum(from_start(begin), 0) : Expr(0);
+  const Expr limit_up = end ? minimum(from_start(end), size) : size;
+  const Expr first_down = begin ? minimum(from_start(begin), size - 1) : size - 1;
+  const Expr limit_down = end ? maximum(from_start(end), -1) : Expr(-1);
 
-  const Expr rises = b.resolve(greater(stride, 0));
-  const Expr span = larger(b, select(rises, limit_up - first_up, first_down - limit_down), 0);
+  const Expr rises = greater(stride, 0);
+  const Expr span = maximum(select(rises, limit_up - first_up, first_down - limit_down), 0);
   axes_.push_back({select(rises, first_up, first_down), stride, static_cast<int>(shape_.size())});
-  shape_.push_back(b.uniform(ceil_div(span, select(rises, bounded(stride), -bounded(stride)))));
+  shape_.push_back(ctx.builder().uniform(ceil_div(span, select(rises, bounded(stride), -bounded(stride)))));
 }
 
 void StridedSlice::add_index(OpContext& ctx, const Expr& size, const Expr& index, const Expr& stride) {
   ctx.require(greater(stride, 0), "a single index needs a positive stride, not {}", {stride});
-  const Expr from_start = select(ctx.builder().resolve(less(index, 0)), index + size, index);
+  const Expr from_start = select(less(index, 0), index + size, index);
   ctx.require(in_range(from_start, size), "index {} is out of range for a size of {}", {index, size});
   axes_.push_back({from_start});
 }
