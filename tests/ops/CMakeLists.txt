@@ -1,0 +1,1 @@
+ingot_test(ops ingot_frontend ingot_passes)
