@@ -120,7 +120,7 @@ void add_model_flags(CLI::App& command, ModelOptions& options) {
   flags.value("--output", "NAME", import.outputs, "An output: a tensor, a signature key or a collection");
   flags.value("--init", "NODE", import.init_nodes, "A node to run before the first call");
   flags.pairs("--rename", "OLD=NEW", import.renames, "Variables named OLD... are stored as NEW...");
-  flags.value("--custom-op", "BINDING", import.custom_ops, "Binds an op to a C function of yours");
+  flags.value("--custom-op", "OP=FUNC:RESULTS", import.custom_ops, "Binds an op to a C function of yours");
   flags.value("--config", "FILE", options.config, "Inputs and outputs from tfcompile's feed and fetch file");
   flags.toggle("--allow-outside-files", import.allow_outside_files, "Let the graph read files outside its folder");
 }
@@ -190,15 +190,24 @@ void add_runner_flags(CLI::App& command, RunnerOptions& options) {
   flags.value("--link", "FILE", options.link, "A source, object or library with custom ops");
 }
 
+// CLI::Range lets NaN through.
+std::function<std::string(const std::string&)> number_up_to(double most) {
+  return [most](const std::string& text) {
+    const double number = std::strtod(text.c_str(), nullptr);
+    return number >= 0 && number <= most ? "" : fmt::format("{} is not a number from 0 to {}", text, most);
+  };
+}
+
 void add_run_flags(CLI::App& command, RunOptions& options) {
+  constexpr double kMaxTolerance = 1e30;
   Flags flags(command, "Calls");
   flags.value("--feed", "IN.npz", options.feeds, "The inputs of a call; repeat for more calls")->required();
   flags.value("--save", "OUT.npz", options.saves, "Where a call's outputs go");
   flags.value("--expect", "WANT.npz", options.expects, "Compare a call's outputs with these");
   flags.value("--rtol", "X", options.rtol, "Relative tolerance of --expect (default: 1e-4)")
-      ->check(CLI::NonNegativeNumber);
+      ->check(number_up_to(kMaxTolerance));
   flags.value("--atol", "X", options.atol, "Absolute tolerance of --expect (default: 1e-5)")
-      ->check(CLI::NonNegativeNumber);
+      ->check(number_up_to(kMaxTolerance));
   flags.value("--signature", "KEY", options.signatures, "The function of all calls, or of each");
   flags.toggle("--keep-going", options.keep_going, "Make the later calls after one fails");
   add_runner_flags(command, options.runner);
@@ -220,8 +229,7 @@ void add_bench_flags(CLI::App& command, BenchOptions& options) {
   Flags flags(command, "Calls");
   flags.value("--feed", "IN.npz", options.feed, "The inputs")->required();
   flags.value("--signature", "KEY", options.signature, "The function to time");
-  flags.value("--seconds", "S", options.seconds, "How long to measure (default: 1)")
-      ->check(CLI::Range(0.0, kMaxSeconds));
+  flags.value("--seconds", "S", options.seconds, "How long to measure (default: 1)")->check(number_up_to(kMaxSeconds));
   flags.toggle("--json", options.json, "Print one JSON object");
   add_runner_flags(command, options.runner);
 }

@@ -117,6 +117,8 @@ std::string format_depfile(const std::string& target, const std::vector<std::str
   for (const std::string& source : sources) paths.insert(absolute(source));
   std::string text = escape_for_make(target) + ":";
   for (const std::string& path : paths) text += " \\\n  " + escape_for_make(path);
+  // An empty rule for each lets Make go on when one is gone, as old checkpoints are.
+  for (const std::string& path : paths) text += "\n" + escape_for_make(path) + ":";
   return text + "\n";
 }
 

@@ -134,12 +134,15 @@ std::string op_sections(const tf::Inspection& found) {
 
 std::string as_text(const tf::Model& model, const tf::Inspection& found, const Command& command) {
   std::string text = overview(model, found);
+  const Rows examined = port_rows(found.inputs, found.outputs);
+  bool is_shown = false;
   for (const auto& [key, signature] : model.signatures) {
-    text += section("signature " + key, port_rows(summaries(signature.inputs), summaries(signature.outputs)));
+    const Rows rows = port_rows(summaries(signature.inputs), summaries(signature.outputs));
+    const bool is_examined = found.signatures == std::vector{key} && rows == examined;
+    text += section(fmt::format("signature {}{}", key, is_examined ? " (examined below)" : ""), rows);
+    is_shown |= is_examined;
   }
-  text +=
-      section(found.signatures.empty() ? "inputs and outputs" : "inputs and outputs, from " + join(found.signatures),
-              port_rows(found.inputs, found.outputs));
+  if (!is_shown) text += section("inputs and outputs", examined);
   Rows loops, variables;
   for (const tf::LoopSummary& loop : found.loops) {
     loops.push_back({loop.name, loop.form, fmt::format("{} variables", loop.variable_count)});

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <variant>
 
 #include "compiler/driver/compare.h"
@@ -16,7 +17,7 @@ namespace {
 
 using Rows = std::vector<std::vector<std::string>>;
 
-void print_outputs(const std::string& feed, const Arrays& outputs) {
+void print_outputs(const std::string& feed, const Outputs& outputs) {
   constexpr int64_t kMostShown = 8;
   Rows rows;
   for (const auto& [name, array] : outputs) {
@@ -29,28 +30,34 @@ void print_outputs(const std::string& feed, const Arrays& outputs) {
 }
 
 // Returns the names of the outputs that differ.
-std::vector<std::string> compare_outputs(const Arrays& outputs, const std::string& path, const RunOptions& options) {
+std::vector<std::string> compare_outputs(const Outputs& outputs, const std::string& path, const RunOptions& options) {
   const Arrays expected = read_npz(path);
   if (expected.empty()) throw UserError(fmt::format("'{}' has no arrays to compare with", path));
   Rows rows;
   std::vector<std::string> differing;
-  for (const auto& [name, want] : expected) {
-    const Array* got = find_array(outputs, name);
-    const Comparison result =
-        got != nullptr ? compare(*got, want, options.rtol, options.atol) : Comparison{false, "is not an output"};
+  const auto add = [&](const std::string& name, const Comparison& result) {
     rows.push_back({result.passes ? "ok" : "FAIL", name, result.text});
     if (!result.passes) differing.push_back(name);
+  };
+  std::set<const Array*> compared;
+  for (const auto& [name, got] : outputs) {
+    if (const Array* want = find_array(expected, name)) {
+      add(name, compare(got, *want, options.rtol, options.atol));
+      compared.insert(want);
+    } else {
+      rows.push_back({"-", name, "is not in the file"});
+    }
   }
-  for (const auto& entry : outputs) {
-    if (find_array(expected, entry.first) == nullptr) rows.push_back({"-", entry.first, "is not in the file"});
+  for (const auto& [name, want] : expected) {
+    if (!compared.contains(&want)) add(name, {false, "is not an output"});
   }
   print_result(fmt::format("{}:\n{}", path, format_table(rows)));
   return differing;
 }
 
 // Returns whether the outputs are as expected.
-bool deliver(const Arrays& outputs, size_t call, const RunOptions& options) {
-  if (!options.saves.empty()) write_npz(options.saves[call], outputs);
+bool deliver(const Outputs& outputs, size_t call, const RunOptions& options) {
+  if (!options.saves.empty()) write_npz(options.saves[call], {outputs.begin(), outputs.end()});
   if (options.expects.empty()) {
     if (options.saves.empty()) print_outputs(options.feeds[call], outputs);
     return true;

@@ -221,11 +221,11 @@ std::string Runner::read_reply(int call) const {
   return reply;
 }
 
-Arrays Runner::outputs(int call) const {
+Outputs Runner::outputs(int call) const {
   const std::string reply = read_reply(call);
   ReplyReader reader(reply);
-  Arrays arrays;
-  for (const loop::Port& port : calls_[call]->outputs) arrays[port.name] = reader.array(port);
+  Outputs arrays;
+  for (const loop::Port& port : calls_[call]->outputs) arrays.emplace_back(port.name, reader.array(port));
   return arrays;
 }
 

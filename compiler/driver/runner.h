@@ -13,6 +13,8 @@
 namespace ingot {
 
 using Arrays = std::map<std::string, Array>;
+// In the order that was given to `compile`.
+using Outputs = std::vector<std::pair<std::string, Array>>;
 
 // "x" and "x:0" name the same tensor. Null if there is neither.
 const Array* find_array(const Arrays& arrays, const std::string& name);
@@ -44,7 +46,7 @@ class Runner {
   // Makes the calls, in order, on one instance.
   void run(bool keep_going);
   // Throws if that call failed.
-  Arrays outputs(int call) const;
+  Outputs outputs(int call) const;
   // Repeats the one call that was added.
   Timing bench(double seconds);
 

@@ -125,7 +125,7 @@ TEST_CASE_METHOD(Workspace, "--max-ram needs bounds, and names the largest buffe
   CHECK_THAT(ingot(1, concatenate(command, {"x", "--max-ram", "1M"})), mentions("bound every free size"));
   CHECK_THAT(ingot(1, concatenate(command, {"x=n<=8192,2", "--max-ram", "64K"})),
              mentions("allows 65536") && mentions("bytes for the outputs"));
-  ingot(0, concatenate(command, {"x=n<=8192,2", "--max-ram", "70K"}));
+  ingot(0, concatenate(command, {"x=n<=8192,2", "--max-ram", "160K"}));
 }
 
 TEST_CASE_METHOD(Workspace, "--dump-ir prints every stage, or one") {

@@ -40,7 +40,7 @@ TEST_CASE_METHOD(Workspace, "run says why it cannot run a folder") {
   CHECK_THAT(ingot(1, run), mentions("not a folder that `ingot compile` wrote"));
   compile({"--no-build"});
   CHECK_THAT(ingot(1, run), mentions("--no-build"));
-  compile({"--target", "riscv64-linux-gnu"});
+  ingot(0, {"compile", "adder.pbtxt", "-o", "out", "--target", "riscv64-linux-gnu"});
   CHECK_THAT(ingot(1, run), mentions("--emulator"));
   CHECK_THAT(ingot(0, concatenate(run, {"--emulator", "qemu-riscv64"})), mentions("1 2"));
   compile();
@@ -70,6 +70,7 @@ TEST_CASE_METHOD(Workspace, "--expect reports the worst error") {
   CHECK_THAT(expect(1, {{"sum", Array(DType::F32, {2})}}), mentions("expected float32[2]"));
   CHECK_THAT(expect(1, {{"total", row(2, NAN)}}), mentions("is not an output"));
   expect(1, {});
+  expect(2, {{"sum", row(0, 0)}}, {"--atol", "nan"});
 }
 
 TEST_CASE_METHOD(Workspace, "--state carries an output into the next call") {
@@ -105,6 +106,20 @@ TEST_CASE_METHOD(Workspace, "strings go in and come out") {
   compile(flags, folder + spec["model"].get<std::string>());
   CHECK_THAT(ingot(0, {"run", "out", "--feed", folder + "0.in.npz", "--expect", folder + "0.out.npz"}),
              mentions("equal"));
+}
+
+TEST_CASE_METHOD(Workspace, "--link supplies a custom op") {
+  write_file(path("odd.pbtxt"), std::string(kAdder) + R"(node { name: "y" op: "Swap" input: "h" })");
+  write_file(path("swap.c"), R"(#include "model.h"
+      ingot_status swap_pair(ingot_custom_call* call) {
+        for (int i = 0; i < 2; ++i) ((float*)call->outputs[0].data)[i] = ((float*)call->inputs[0].data)[1 - i];
+        return INGOT_OK;
+      })");
+  compile({"--output", "y", "--custom-op", "Swap=swap_pair:in0"}, "odd.pbtxt");
+  save("in.npz", {{"h", row(1, 2)}});
+  CHECK_THAT(ingot(1, {"run", "out", "--feed", "in.npz"}), mentions("'swap_pair'") && mentions("--link"));
+  ingot(0, {"run", "out", "--feed", "in.npz", "--save", "out.npz", "--link", "swap.c"});
+  CHECK(load("out.npz", "y") == row(2, 1));
 }
 
 TEST_CASE_METHOD(Workspace, "bench times whole calls, and the kernels of a profiled library") {
