@@ -50,6 +50,7 @@ void keep_shared_declarations(Item& list, const Item& other);
 constexpr int kContentsPort = -1;  // of the node that made a TensorArray or a Stack
 constexpr int kFlagsPort = -2;     // of the node that made a TensorArray
 constexpr int kVariablePort = -3;  // of a variable's number, if it lives only as long as the call
+constexpr int kScratchPort = -4;   // of a node, for a moment
 
 // Every change can be undone, so that a branch or a loop body can be imported and its changes then read off.
 class Cells {

@@ -23,14 +23,21 @@ bool fit_together(const Item& a, const Item& b) {
   return first.dtype == second.dtype && (first.kind != second.kind || first.shape.size() == second.shape.size());
 }
 
+// Such as a rank, a shape or a list of axes.
+bool may_describe_shape(const Item& item) {
+  return item.is(Kind::Tensor) && is_integer(item.value->dtype()) && item.value->rank() <= 1 &&
+         static_shape(item.value->shape());
+}
+
 // Collects the values that must leave an `if`, and the places where its results then go.
 class Joiner {
  public:
-  Joiner(Builder& b, Expr condition) : b_(b), condition_(std::move(condition)) {}
+  Joiner(Builder& b, Expr condition, bool keeps_shapes_apart)
+      : b_(b), condition_(std::move(condition)), keeps_shapes_apart_(keeps_shapes_apart) {}
 
   // An item is null where its side fails, or has not set it. `out` must stay where it is until finish().
   void join(Item& out, const Item* if_false, const Item* if_true) {
-    if (if_false && if_true && !fit_together(*if_false, *if_true)) {
+    if (if_false && if_true && stay_apart(*if_false, *if_true)) {
       out = {Kind::Either, b_.scalar(condition_)};
       out.parts.resize(2);
       join(out.parts[0], if_false, nullptr);
@@ -59,6 +66,10 @@ class Joiner {
   }
 
  private:
+  bool stay_apart(const Item& a, const Item& b) const {
+    return !fit_together(a, b) || (keeps_shapes_apart_ && a != b && may_describe_shape(a) && may_describe_shape(b));
+  }
+
   void forget_hidden_declarations(Item& list) const {
     if (list.limit && !b_.is_visible(list.limit)) list.limit = {};
     if (!list.declared) return;
@@ -69,6 +80,7 @@ class Joiner {
 
   Builder& b_;
   Expr condition_;
+  bool keeps_shapes_apart_;
   std::array<Values, 2> yields_;
   std::vector<Value**> places_;
 };
@@ -81,6 +93,19 @@ std::string as_check_message(std::string_view text) {
 
 }  // namespace
 
+Item Translator::settled(const Item& item, int user) {
+  if (item.is(Kind::Reference)) return Item::tensor(read_variable(item.resource));
+  if (!item.is(Kind::Either)) return item;
+  const Edge scratch{user, kScratchPort};
+  const Cells::Mark start = cells_.mark();
+  branch(
+      user, b_.uniform(load(item.value)), [&](bool side) { cells_.set(scratch, settled(item.parts[side], user)); },
+      [](Edge) { return true; });
+  Item joined = cells_.get(scratch);
+  cells_.roll_back(start);
+  return joined;
+}
+
 bool Translator::survives(FunctionRef<void()> build) {
   try {
     build();
@@ -92,7 +117,8 @@ bool Translator::survives(FunctionRef<void()> build) {
   }
 }
 
-void Translator::branch(int id, const Expr& condition, FunctionRef<void(bool)> side, FunctionRef<bool(Edge)> is_kept) {
+void Translator::branch(int id, const Expr& condition, FunctionRef<void(bool)> side, FunctionRef<bool(Edge)> is_kept,
+                        bool keeps_shapes_apart) {
   if (condition.is_constant()) return side(condition.is_true());
 
   std::array<Region, 2> regions;
@@ -112,7 +138,7 @@ void Translator::branch(int id, const Expr& condition, FunctionRef<void(bool)> s
   }
 
   attribute_to(id);
-  Joiner joiner(b_, condition);
+  Joiner joiner(b_, condition, keeps_shapes_apart);
   std::vector<Item> joined(changed.size());
   for (size_t k = 0; k < changed.size(); ++k) {
     const auto on_side = [&](bool taken) -> const Item* {

@@ -26,7 +26,7 @@ class Translator::LoopTranslator {
     for (const LoopVariable& variable : loop_.variables) {
       Item initial = outer_.item(variable.initial, id_);
       const bool changes = !outer_.plan_.sources.is_invariant(variable);
-      if (changes) initial = outer_.settled(std::move(initial));
+      if (changes) initial = outer_.settled(initial, id_);
       slots_.push_back({{variable.argument}, variable.next, initial, changes, changes && can_be_carried(initial)});
     }
     for (const Edge cell : resource_cells_) add_resource_slot(cell, cells_.get(cell));
@@ -117,7 +117,7 @@ class Translator::LoopTranslator {
     Values yields;
     for (Slot& slot : slots_) {
       if (!slot.changes) continue;
-      const Item next = outer_.settled(outer_.item(slot.next, id_));
+      const Item next = outer_.settled(outer_.item(slot.next, id_), id_);
       const bool fits = slot.is_carried ? next.kind == slot.initial.kind : next == slot.initial;
       if (!fits) {
         throw error_at(outer_.graph_[id_], fmt::format("a loop variable starts as {} and becomes {}",

@@ -37,7 +37,7 @@ Values Translator::run(const Values& feeds) {
   Values outputs;
   for (const Edge edge : graph_.outputs) {
     attribute_to(edge.node);
-    const Item output = settled(item(edge, edge.node));
+    const Item output = settled(item(edge, edge.node), edge.node);
     if (!output.is(Kind::Tensor)) {
       throw error_at(graph_[edge.node], fmt::format("it gives {}, which cannot be an output", describe(output)))
           .help(output.is(Kind::Either) ? "reshape it to one rank, since an output's rank is fixed"
@@ -75,13 +75,9 @@ const Item& Translator::item(Edge edge, int user) const {
   return found;
 }
 
-Item Translator::settled(Item item) {
-  return item.is(Kind::Reference) ? Item::tensor(read_variable(item.resource)) : item;
-}
-
 Expr Translator::predicate(Edge edge, int user) {
   attribute_to(user);
-  const Item test = settled(item(edge, user));
+  const Item test = settled(item(edge, user), user);
   if (!test.is(Kind::Tensor) || test.value->dtype() != DType::Bool || test.value->rank() != 0) {
     throw AlwaysFails(fmt::format("{}: a condition must be a bool scalar, and this one is {}",
                                   describe(graph_[edge.node]), describe(test)));
@@ -99,8 +95,8 @@ void Translator::run_node(int id) {
     case Role::Undecided: return cells_.set({node.target, 1}, Item::tensor(b_.scalar(integer(DType::I32, -1))));
     case Role::Feed: {
       attribute_to(id);
-      const Item& value = item(node.inputs[0], id);
-      cells_.set({node.target, 0}, node.def->op == "RefMerge" ? value : settled(value));
+      const Item value = item(node.inputs[0], id);
+      cells_.set({node.target, 0}, node.def->op == "RefMerge" ? value : settled(value, id));
       return cells_.set({node.target, 1}, Item::tensor(b_.scalar(integer(DType::I32, node.number))));
     }
     default: break;
@@ -129,7 +125,7 @@ void Translator::run_with_inputs(int id, std::vector<Item> inputs) {
       }
       run_with_inputs(id, std::move(chosen));
     };
-    return branch(id, b_.uniform(load(either->value)), side, [](Edge) { return true; });
+    return branch(id, b_.uniform(load(either->value)), side, [](Edge) { return true; }, true);
   }
 
   std::vector<Item> outputs = evaluate(id, inputs);
@@ -148,7 +144,7 @@ std::vector<Item> Translator::evaluate(int id, const std::vector<Item>& inputs) 
   const FlatNode& node = graph_[id];
   if (node.role == Role::Forward) return inputs;
   if (node.role == Role::Switch) return {inputs[0], inputs[0]};
-  if (node.role == Role::Read) return {settled(inputs[0])};
+  if (node.role == Role::Read) return {settled(inputs[0], id)};
   if (node.role == Role::Input) return {Item::tensor(feeds_[node.number])};
 
   NodeContext ctx(*this, id, *node.def, inputs);

@@ -38,16 +38,18 @@ class Translator {
   void run_with_inputs(int id, std::vector<Item> inputs);
   std::vector<Item> evaluate(int id, const std::vector<Item>& inputs);
   const Item& item(Edge edge, int user) const;
-  // Reads a reference, and leaves other items as they are.
-  Item settled(Item item);
   ir::Expr predicate(Edge edge, int user);
   void attribute_to(int id);
   bool is_in_cell(int variable) const;
 
   // translate_branches.cpp
   // Runs `side` for each way that the condition may go. Of the cells that either sets, those that `is_kept` accepts
-  // and those of resources are joined, and the others are forgotten.
-  void branch(int id, const ir::Expr& condition, FunctionRef<void(bool)> side, FunctionRef<bool(Edge)> is_kept);
+  // and those of resources are joined, and the others are forgotten. With `keeps_shapes_apart`, short vectors of
+  // integers that differ become an Either, so that each side can go on using its own as constants.
+  void branch(int id, const ir::Expr& condition, FunctionRef<void(bool)> side, FunctionRef<bool(Edge)> is_kept,
+              bool keeps_shapes_apart = false);
+  // Reads a reference, and makes one value of an Either whose sides allow it.
+  Item settled(const Item& item, int user);
   // False if `build` always fails. The failure is then a check, for the run that gets there.
   bool survives(FunctionRef<void()> build);
 

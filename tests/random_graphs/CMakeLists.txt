@@ -1,0 +1,2 @@
+ingot_test(random_graphs ingot_frontend ingot_interpreter)
+add_dependencies(test_random_graphs ingot)
