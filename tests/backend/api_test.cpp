@@ -172,6 +172,7 @@ TEST_CASE("archives for macOS and Windows link with lld", "[folder]") {
   const Target target = resolve_target(triple, {});
   if (!is_configured(backend, target)) return;
   const TemporaryFolder folder;
+  const ScopedVariable cxxflags("CXXFLAGS", "-fno-stack-protector");
   CHECK(write_strictly(lower_for(product_model(), target), {.backend = backend}, folder).code_bytes > 1000);
   require_success(concatenate(c_compiler(target), {"-ffreestanding", "-fno-stack-protector", "-I.", "-c",
                                                    program_source("no_system.c"), "-o", "main.o"}),

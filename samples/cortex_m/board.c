@@ -1,0 +1,46 @@
+/* Start-up code for a Cortex-M with a floating-point unit, and output through semihosting. */
+#include "board.h"
+
+#include <string.h>
+
+/* From the linker script. */
+extern char board_data[], board_data_end[], board_data_image[], board_bss[], board_bss_end[], board_stack_top[];
+
+int main(void);
+
+#define CONFIGURATION (*(volatile uint32_t*)0xe000ed14)
+#define COPROCESSOR_ACCESS (*(volatile uint32_t*)0xe000ed88)
+enum { kTrapUnaligned = 1 << 3, kUseFloatingPoint = 0xf << 20 };
+enum { kWriteText = 0x04, kExit = 0x18, kSuccess = 0x20026, kFailure = 0x20023 };
+
+static void semihost(uint32_t operation, uintptr_t argument) {
+  register uint32_t r0 __asm__("r0") = operation;
+  register uintptr_t r1 __asm__("r1") = argument;
+  __asm__ volatile("bkpt 0xab" : "+r"(r0) : "r"(r1) : "memory");
+}
+
+void board_print(const char* text) { semihost(kWriteText, (uintptr_t)text); }
+
+static void stop(int status) {
+  for (;;) semihost(kExit, status == 0 ? kSuccess : kFailure);
+}
+
+static void fault(void) {
+  board_print("fault\n");
+  stop(1);
+}
+
+void board_start(void) {
+  COPROCESSOR_ACCESS |= kUseFloatingPoint;
+  CONFIGURATION |= kTrapUnaligned;
+  __asm__ volatile("dsb\nisb" : : : "memory");
+  memcpy(board_data, board_data_image, (size_t)(board_data_end - board_data));
+  memset(board_bss, 0, (size_t)(board_bss_end - board_bss));
+  stop(main());
+}
+
+/* Every fault that is not enabled by itself becomes a hard fault. */
+__attribute__((section(".vectors"), used)) static const struct {
+  char* stack;
+  void (*reset)(void), (*non_maskable)(void), (*hard_fault)(void);
+} vectors = {board_stack_top, board_start, fault, fault};

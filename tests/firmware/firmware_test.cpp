@@ -1,0 +1,59 @@
+// The recurrent model of samples/cortex_m against TensorFlow's results, on every target that can be emulated.
+#include "compiler/support/files.h"
+#include "tests/common/programs.h"
+
+namespace ingot::test {
+namespace {
+
+constexpr const char* kSample = INGOT_SOURCE_DIR "/samples/cortex_m";
+constexpr const char* kHere = INGOT_SOURCE_DIR "/tests/firmware";
+
+// False, with a warning, if this build of Ingot was configured without the target.
+bool compile(const Command& flags, const TemporaryFolder& folder) {
+  const ProcessResult result = run_process(concatenate(
+      {INGOT_BINARY_DIR "/ingot", "compile", join_path(kSample, "waveform.pb"), "--output=probabilities", "-o", folder.path()}, flags));
+  if (result.output.find("INGOT_LLVM_TARGETS") != std::string::npos) {
+    WARN("not tested: " << result.output);
+    return false;
+  }
+  INFO(result.output);
+  REQUIRE(result.status == 0);
+  return true;
+}
+
+Command measure(const TemporaryFolder& folder) {
+  return {kPython, join_path(kHere, "measure.py"), folder.path(), "--call", join_path(kHere, "waveform.in.npz"),
+          join_path(kHere, "waveform.out.npz")};
+}
+
+TEST_CASE("the firmware sample builds and runs") {
+  const std::string backend = GENERATE("cpp", "llvm");
+  const TemporaryFolder folder;
+  if (!compile({"--target=arm-none-eabi", "--no-build", "--backend", backend}, folder)) return;
+  require_success({"cmake", "-S", kSample, "-B", folder / "build", "--toolchain", join_path(kSample, "cortex-m4.cmake"),
+                   "-DIngot_DIR=" INGOT_BINARY_DIR, "-DBACKEND=" + backend});
+  const std::string output = require_success({"cmake", "--build", folder / "build", "--target", "run"});
+  CHECK_THAT(output, mentions("47 samples: sawtooth") && mentions("all results match") && !mentions("warning"));
+}
+
+TEST_CASE("a looping model runs in exactly its stated memory on every target") {
+  const std::string backend = GENERATE("cpp", "llvm");
+  using Names = std::pair<std::string, std::string>;
+  const auto [triple, cpu] = GENERATE(Names{"arm-none-eabi", "cortex-m4"}, Names{"arm-none-eabi", "cortex-m7"},
+                                      Names{"aarch64-linux-gnu", "armv8-a"}, Names{"arm-linux-gnueabihf", "armv7-a"},
+                                      Names{"arm-linux-gnueabihf", "armv7-a+neon"}, Names{"riscv64-linux-gnu", "rv64gc"},
+                                      Names{"wasm32-wasi", "simd128"});
+  CAPTURE(backend, cpu);
+  const TemporaryFolder folder;
+  if (!compile({"--input=samples=time<=64", "--backend", backend, "--target", triple, "--cpu", cpu}, folder)) return;
+  require_success(concatenate(measure(folder), triple == "arm-none-eabi" ? Command{"--max-code=12288", "--max-ram=16384"} : Command{}));
+}
+
+TEST_CASE("a firmware refuses an input past its bound") {
+  const TemporaryFolder folder;
+  REQUIRE(compile({"--input=samples=time<=63", "--target=arm-none-eabi"}, folder));
+  CHECK_THAT(require_status(1, measure(folder)), mentions("axis 0 has size 64, but must have from 0 to 63"));
+}
+
+}  // namespace
+}  // namespace ingot::test
