@@ -20,7 +20,7 @@ target_link_libraries(firmware.elf PRIVATE waveform)
 # No system calls are linked, so anything that wanted a heap would fail here.
 target_link_options(firmware.elf PRIVATE
   -T ${CMAKE_CURRENT_SOURCE_DIR}/mps2-an386.ld -nostartfiles --specs=nano.specs
-  LINKER:--gc-sections LINKER:--print-memory-usage)
+  LINKER:--gc-sections LINKER:-z,noexecstack LINKER:--print-memory-usage)
 set_target_properties(firmware.elf PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/mps2-an386.ld)
 
 add_custom_target(run

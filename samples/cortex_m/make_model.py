@@ -20,7 +20,9 @@ def record(shape: int, length: int) -> np.ndarray:
 
 def train() -> tf.keras.Model:
     tf.keras.utils.set_random_seed(1)
-    model = tf.keras.Sequential([tf.keras.Input([None, 1]), tf.keras.layers.GRU(16), tf.keras.layers.Dense(4, "softmax")])
+    model = tf.keras.Sequential(
+        [tf.keras.Input([None, 1]), tf.keras.layers.GRU(16), tf.keras.layers.Dense(4, "softmax")]
+    )
     model.compile(tf.keras.optimizers.Adam(0.02, clipnorm=1), "sparse_categorical_crossentropy", metrics=["accuracy"])
     labels = random.integers(len(SHAPES), size=4096)
     samples = np.stack([record(label, 40) for label in labels])[..., None]
@@ -44,7 +46,9 @@ def main() -> None:
     (folder / "waveform.pb").write_bytes(frozen.graph.as_graph_def().SerializeToString())
 
     recordings = [record(shape, length) for shape, length in enumerate([40, LONGEST, 47, 33])]
-    rows = "".join(f"    {{{len(each)}, {c_floats(each)}, {c_floats(classify(each).numpy())}}},\n" for each in recordings)
+    rows = "".join(
+        f"    {{{len(each)}, {c_floats(each)}, {c_floats(classify(each).numpy())}}},\n" for each in recordings
+    )
     names = ", ".join(f'"{name}"' for name in SHAPES)
     (folder / "recordings.h").write_text(f"""/* Written by make_model.py. */
 /* clang-format off */

@@ -38,7 +38,7 @@ def toolchain(manifest: dict[str, Any]) -> tuple[list[str], list[str]]:
     cpu = manifest["cpus"][0]
     fpu, machine = BOARDS[cpu]
     link = ["arm-none-eabi-gcc", f"-mcpu={cpu}", f"-mfpu={fpu}", "-mfloat-abi=hard", "-mno-unaligned-access"]
-    link += ["-DBARE_METAL", "-nostartfiles", "--specs=nano.specs", "-Wl,--gc-sections"]
+    link += ["-DBARE_METAL", "-nostartfiles", "--specs=nano.specs", "-Wl,--gc-sections,-z,noexecstack"]
     link += ["-T", str(BOARD / "mps2-an386.ld"), str(BOARD / "board.c")]
     return link, ["qemu-system-arm", "-machine", machine, "-display", "none", "-semihosting", "-kernel"]
 
@@ -69,7 +69,9 @@ def calls_header(manifest: dict[str, Any], constants: dict[str, int], feeds: lis
         for port in function["inputs"]:
             array = np.load(feed)[port["name"]].astype(port["type"])
             symbol = f"feed_{len(lines)}"
-            lines.append(f"static const _Alignas(8) uint8_t {symbol}[] = {{{','.join(map(str, array.tobytes() or [0]))}}};")
+            lines.append(
+                f"static const _Alignas(8) uint8_t {symbol}[] = {{{','.join(map(str, array.tobytes() or [0]))}}};"
+            )
             inputs.append(f"{{{symbol}, {{{','.join(map(str, array.shape or [0]))}}}}}")
         calls.append("{" + ",".join(inputs or ["{0}"]) + "}")
     lines.append(f"static const ingot_input calls[][{len(function['inputs']) or 1}] = {{{','.join(calls)}}};")
@@ -83,7 +85,9 @@ def read_output(numbers: Iterator[int], port: dict[str, Any]) -> np.ndarray:
 
 
 def section_bytes(path: Path) -> list[tuple[str, int]]:
-    return [(name, int(size)) for name, size in re.findall(r"^(\S+) +(\d+) +\d+$", run(["llvm-size-19", "-A", path]), re.M)]
+    return [
+        (name, int(size)) for name, size in re.findall(r"^(\S+) +(\d+) +\d+$", run(["llvm-size-19", "-A", path]), re.M)
+    ]
 
 
 def code_bytes(manifest: dict[str, Any], archive: Path, program: Path, weights: int) -> int:
