@@ -149,8 +149,7 @@ void add_compile_flags(CLI::App& command, CompileOptions& options, TargetFlags& 
               "Emit C++ and build it (default), or emit LLVM IR");
   code.value("--target", "TRIPLE", target.triple, "The platform (default: this machine's)");
   code.value("--cpu", "CPU[,CPU...]", target.cpus, "CPUs to generate code for, or native")->delimiter(',');
-  code.choice("--weights", options.lower.weights,
-              {{"f32", WeightFormat::F32}, {"f16", WeightFormat::F16}, {"int8", WeightFormat::Int8}},
+  code.choice("--weights", options.weights, {{"f32", DType::F32}, {"f16", DType::F16}, {"int8", DType::I8}},
               "How large matrices are stored (default: f32)");
   code.choice("--optimize", library.optimize_size, {{"speed", false}, {"size", true}},
               "size favours flash, and drops messages and names");

@@ -27,6 +27,7 @@ struct CompileOptions {
   ModelOptions model;
   std::string folder;
   Target target;
+  DType weights = DType::F32;
   LowerOptions lower;
   LibraryOptions library;
   // An output, and the input that it feeds in the next call.

@@ -97,10 +97,11 @@ class Compilation {
 
   ir::Program optimize_program(ir::Program program) {
     progress_.show("optimising");
-    optimize(program, [&](std::string_view pass) {
-      after_stage(pass, program);
-      progress_.show(fmt::format("optimising, after {}", pass));
-    });
+    optimize(program, {options_.weights, options_.lower.optimize_size || options_.target.bare_metal},
+             [&](std::string_view pass) {
+               after_stage(pass, program);
+               progress_.show(fmt::format("optimising, after {}", pass));
+             });
     after_stage("optimize", program);
     if (!options_.dump_ir.empty() && !has_dumped_) {
       throw UserError(fmt::format("--dump-ir: there is no stage '{}'", options_.dump_ir)).help("--verbose lists them");

@@ -103,6 +103,24 @@ Expr unroll_known_reductions(const Expr& root) {
   });
 }
 
+// If an update writes each element of `shape` once, and reads none: its domain's position in terms of the element's.
+Exprs position_of_full_update(const Op& op, const Shape& shape) {
+  Exprs position(op.domain.size(), Expr(0));
+  uint32_t covered = 0;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    const Expr& at = op.exprs[axis + 1];
+    if (shape[axis].is_true()) continue;
+    if (!at.is(ExprKind::Index) || at.arg(0) != shape[axis] || (covered & at.index_mask())) return {};
+    position[at.number()] = index(axis, shape[axis]);
+    covered |= at.index_mask();
+  }
+  for (const Expr& axis : indices(op.domain)) {
+    if (axis.index_mask() & ~covered) return {};
+  }
+  const bool reads_itself = mentions(op.exprs, [&](const Value* value) { return value == op.result(); });
+  return op.condition.is_true() && !reads_itself ? position : Exprs();
+}
+
 }  // namespace
 
 Builder::Builder(Program& program, Function& function, Folder folder)
@@ -255,6 +273,9 @@ Value* Builder::update(Value* base, const Shape& domain,
   if (op->condition.is_false() || product(op->domain).is_false()) return base;
   op->exprs = {resolve(write.element)};
   for (const Expr& position : write.position) op->exprs.push_back(resolve(to_size(position)));
+  if (const Exprs position = position_of_full_update(*op, resolve(base->shape())); !position.empty()) {
+    return compute_all(base->shape(), {substitute(op->exprs[0], position)})[0];
+  }
   return append(op)[0];
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/ir/program.h"
+#include "compiler/ir/walk.h"
 
 namespace ingot::ir {
 namespace {
@@ -131,6 +131,9 @@ std::optional<FloatRange> float_range(const Expr& expr, int depth) {
     return std::isfinite(range.low) && std::isfinite(range.high) ? std::optional(range) : std::nullopt;
   };
   if (expr.is_constant()) return rounded(bits_to_double(dtype, expr.bits()), bits_to_double(dtype, expr.bits()));
+  if (expr.is(ExprKind::Load) && is_made_by(expr.value(), OpKind::Compute)) {
+    return float_range(formula_of(expr.value()), depth - 1);
+  }
   if (expr.is(ExprKind::Cast)) {
     const Range range = expr.arg(0).range();
     if (!fits(range, DType::I32)) return std::nullopt;

@@ -6,10 +6,7 @@
 
 namespace ingot {
 
-enum class WeightFormat : uint8_t { F32, F16, Int8 };
-
 struct LowerOptions {
-  WeightFormat weights = WeightFormat::F32;
   // Small tiles, and no messages or node names.
   bool optimize_size = false;
   bool profile = false;

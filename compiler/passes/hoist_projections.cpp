@@ -63,6 +63,7 @@ class HoistProjections : public Rewriter {
       position.insert(position.begin(), step);
       return source ? load(source, position) : zero(expr.dtype());
     });
+    for (const Expr& size : shape) is_complete &= size.range().low >= 0;
     const bool is_safe = is_complete && is_safe_anywhere({builder().resolve(element)});
     return sweep.over_all_steps[formula] = is_safe ? builder().compute_all(shape, {element})[0] : nullptr;
   }

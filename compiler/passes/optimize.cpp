@@ -1,6 +1,9 @@
 #include "compiler/passes/optimize.h"
 
+#include "compiler/passes/append_in_place.h"
+#include "compiler/passes/compress_weights.h"
 #include "compiler/passes/dead_code.h"
+#include "compiler/passes/fold_scales.h"
 #include "compiler/passes/freeze_state.h"
 #include "compiler/passes/fuse.h"
 #include "compiler/passes/hoist_invariants.h"
@@ -32,8 +35,9 @@ void merge_fully(ir::Program& program) {
 
 }  // namespace
 
-void optimize(ir::Program& program, FunctionRef<void(std::string_view pass)> after_pass) {
-  const auto run = [&](std::string_view name, void (*pass)(ir::Program&)) {
+void optimize(ir::Program& program, const OptimizeOptions& options,
+              FunctionRef<void(std::string_view pass)> after_pass) {
+  const auto run = [&](std::string_view name, FunctionRef<void(ir::Program&)> pass) {
     pass(program);
     remove_dead_code(program);
     after_pass(name);
@@ -41,15 +45,19 @@ void optimize(ir::Program& program, FunctionRef<void(std::string_view pass)> aft
   run("lists_to_buffers", lists_to_buffers);
   run("freeze_state", freeze_state);
   run("simplify_loops", simplify_loops);
+  run("append_in_place", append_in_place);
   run("fuse_views", fuse_fully<Fusion::Views>);
   run("hoist_invariants", hoist_invariants);
   run("fuse_elementwise", fuse_fully<Fusion::Elementwise>);
   run("split_products", split_products);
   run("fuse_views", fuse_fully<Fusion::Views>);
-  run("hoist_projections", hoist_projections);
+  if (!options.favours_memory) run("hoist_projections", hoist_projections);
   run("merge_siblings", merge_fully);
   run("fuse_reductions", fuse_fully<Fusion::Reductions>);
+  run("fold_scales", fold_scales);
   run("stage_operands", stage_operands);
+  if (options.weights != DType::F32)
+    run("compress_weights", [&](ir::Program& p) { compress_weights(p, options.weights); });
   run("hoist_invariants", hoist_invariants);
   run("freeze_state", freeze_state);
 }

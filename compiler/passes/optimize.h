@@ -8,7 +8,15 @@
 
 namespace ingot {
 
+struct OptimizeOptions {
+  // What large matrices are stored as: F32, F16 or I8.
+  DType weights = DType::F32;
+  // Leaves out what buys speed with scratch memory.
+  bool favours_memory = false;
+};
+
 // Leaves a program that lower() accepts. `after_pass` is told each pass's name, for --dump-ir and progress.
-void optimize(ir::Program& program, FunctionRef<void(std::string_view pass)> after_pass);
+void optimize(ir::Program& program, const OptimizeOptions& options,
+              FunctionRef<void(std::string_view pass)> after_pass);
 
 }  // namespace ingot

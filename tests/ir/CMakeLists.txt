@@ -1,0 +1,1 @@
+ingot_test(ir ingot_passes)

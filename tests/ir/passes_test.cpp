@@ -1,0 +1,331 @@
+// Each test checks what a pass does to the structure, and optimized() that the numbers stay the same.
+#include <cmath>
+#include <random>
+
+#include "compiler/interpreter/interpreter.h"
+#include "compiler/ir/text.h"
+#include "compiler/ir/verifier.h"
+#include "compiler/ir/walk.h"
+#include "compiler/passes/append_in_place.h"
+#include "compiler/passes/compress_weights.h"
+#include "compiler/passes/dead_code.h"
+#include "compiler/passes/fold_scales.h"
+#include "compiler/passes/freeze_state.h"
+#include "compiler/passes/fuse.h"
+#include "compiler/passes/hoist_invariants.h"
+#include "compiler/passes/lists_to_buffers.h"
+#include "compiler/passes/optimize.h"
+#include "compiler/passes/simplify_loops.h"
+#include "compiler/passes/split_products.h"
+#include "compiler/passes/stage_operands.h"
+#include "tests/common/catch.h"
+
+using namespace ingot;
+using namespace ingot::ir;
+using namespace ingot::passes;
+
+namespace {
+
+Array random_array(DType dtype, const Ints& shape, std::mt19937& random) {
+  Array array(dtype, shape);
+  for (int64_t i = 0; i < array.size(); ++i) {
+    const double number = static_cast<double>(random() % 2001) / 1000 - 1;
+    array.set_bits(i, bits_from_double(dtype, is_float(dtype) ? number : std::abs(number) * 3));
+  }
+  return array;
+}
+
+// Constants written as "{...}" get random values.
+Program parse_with_weights(const std::string& text) {
+  Program program = parse(text);
+  verify(program);
+  std::mt19937 random(1);
+  for_each_op(program.functions[0].body, [&](const Op& op) {
+    for_each_use(op, [&](Value* used, bool) {
+      if (used->constant && used->constant->size() > 16)
+        used->constant = random_array(used->dtype(), used->constant->shape(), random);
+    });
+  });
+  return program;
+}
+
+Program optimized(const std::string& text, FunctionRef<void(Program&)> pass, double tolerance = 1e-5) {
+  const Program before = parse_with_weights(text);
+  Program after = parse_with_weights(text);
+  pass(after);
+  remove_dead_code(after);
+  verify(after);
+  const std::string printed = print(after, INT64_MAX);
+  const Program reread = parse(printed);
+  std::mt19937 random(2);
+  for (const int64_t free_size : {3, 0, 1}) {
+    std::vector<Array> inputs;
+    for (const Input& input : before.functions[0].inputs) {
+      Ints shape;
+      for (const InputSize& size : input.sizes) shape.push_back(size.fixed.value_or(free_size));
+      inputs.push_back(random_array(input.value->dtype(), shape, random));
+    }
+    const std::vector<Array> want = Interpreter(before).run(before.functions[0], inputs);
+    const std::vector<Array> got = Interpreter(reread).run(reread.functions[0], inputs);
+    for (size_t k = 0; k < want.size(); ++k) {
+      REQUIRE(got[k].shape() == want[k].shape());
+      double worst = 0;
+      for (int64_t i = 0; i < want[k].size(); ++i)
+        worst = std::max(std::abs(got[k].double_at(i) - want[k].double_at(i)), worst);
+      CHECK(worst <= tolerance);
+    }
+  }
+  return after;
+}
+
+void run_all(Program& program) {
+  optimize(program, {}, [](std::string_view) {});
+}
+
+// The kinds of the ops that make tensors, with regions in brackets. A star marks each reduction.
+std::string outline(const Region& region) {
+  std::string text;
+  for (const Op* op : region.ops) {
+    if (op->kind == OpKind::Compute && op->domain.empty()) continue;
+    text += (text.empty() ? "" : " ") + std::string(to_string(op->kind)) +
+            std::string(collect(op->exprs, ExprKind::Reduce).size(), '*');
+    for (const Region& nested : op->regions) text += "[" + outline(nested) + "]";
+  }
+  return text;
+}
+
+std::string outline(const Program& program) { return outline(program.functions[0].body); }
+
+// An LSTM as TensorFlow 1 writes it.
+const std::string kLstm = R"(function "main"
+  input %x "x" f32[?, 2, 5]
+  constant %w f32[9, 16] {...}
+  constant %zero i32[] {0}
+  %empty: f32[2, 4] = compute { f32(0) }
+  %steps: list f32[size(%x, 0), 2, 5] = list_from (%x)
+  %blank: blank f32[size(%x, 0)] = list_new
+  %n: i32[], %last_c: f32[2, 4], %last_h: f32[2, 4], %all: list f32[size(%x, 0), 2, 4] = while (%zero, %empty, %empty, %blank) as (%t: i32[], %c: f32[2, 4], %h: f32[2, 4], %out: list f32[size(%x, 0), 2, 4])
+  continue on less(i64(%t), size(%x, 0))
+    %row: f32[2, 5] = list_get (%steps) { i64(%t), 2, 5 }
+    %both: f32[2, 9] = concat #1 (%row, %h)
+    %z: f32[2, 16] = compute { sum[k0: 9](%both[i0, k0] * %w[k0, i1]) }
+    %i: f32[2, 4] = compute { %z[i0, i1] }
+    %g: f32[2, 4] = compute { %z[i0, i1 + 4] }
+    %f: f32[2, 4] = compute { %z[i0, i1 + 8] }
+    %o: f32[2, 4] = compute { %z[i0, i1 + 12] }
+    %new_c: f32[2, 4] = compute { sigmoid(%f[i0, i1]) * %c[i0, i1] + sigmoid(%i[i0, i1]) * tanh(%g[i0, i1]) }
+    %new_h: f32[2, 4] = compute { sigmoid(%o[i0, i1]) * tanh(%new_c[i0, i1]) }
+    %written: list f32[size(%x, 0), 2, 4] = list_set (%out, %new_h) { i64(%t) }
+    %next: i32[] = compute { %t + i32(1) }
+    yield %next, %new_c, %new_h, %written
+  end
+  %y: f32[size(%x, 0), 2, 4] = list_stack (%all)
+  output %y "y"
+end)";
+
+std::string loop_with(const std::string& body) {
+  return R"(function "main"
+    input %x "x" f32[?]
+    input %other "other" f32[?]
+    constant %zero i32[] {0}
+    %n: i32[], %y: f32[size(%x, 0)] = while (%zero, %x) as (%t: i32[], %v: f32[size(%x, 0)])
+    continue on less(i64(%t), size(%x, 0))
+      )" +
+         body + R"(
+      %sum: f32[size(%x, 0)] = compute { %v[i0] + %step[i0] }
+      %next: i32[] = compute { %t + i32(1) }
+      yield %next, %sum
+    end
+    output %y "y"
+  end)";
+}
+
+}  // namespace
+
+TEST_CASE("the text form prints what it parsed") {
+  const std::string printed = print(parse(kLstm));
+  CHECK(print(parse(printed)) == printed);
+  CHECK_THROWS_WITH(parse("function \"f\"\n  output %nothing \"y\"\nend"), mentions("line 2"));
+}
+
+TEST_CASE("the verifier finds a value used outside its region") {
+  std::string text = kLstm;
+  text.replace(text.find("output %y"), 9, "output %z");
+  CHECK_THROWS_AS(verify(parse(text)), InternalError);
+}
+
+TEST_CASE("rebuilding folds constants and merges equal ops, and dead code goes") {
+  const Program program = optimized(R"(function "main"
+    input %x "x" f32[2]
+    constant %c f32[2] {1, 2}
+    %twice: f32[2] = compute { %c[i0] + %c[i0] }
+    %a: f32[2] = compute { %x[i0] * %twice[i0] }
+    %b: f32[2] = compute { %x[i0] * %twice[i0] * f32(1) }
+    %unused: f32[2] = compute { exp(%a[i0]) }
+    output %a "a"
+    output %b "b"
+  end)",
+                                    [](Program&) {});
+  CHECK(outline(program) == "compute");
+  CHECK_THAT(print(program), mentions("{2.0, 4.0}"));
+}
+
+TEST_CASE("a failure met while folding stays for run time") {
+  Program program = parse(R"(function "main"
+    constant %c i64[2] {1, 5}
+    %worst: i64[] = compute { greatest[k0: 2](%c[k0]) }
+    check "index {} is out of range" { %worst } on less(%worst, 3) @"pick" "Gather"
+    output %c "c"
+  end)");
+  run_all(program);
+  CHECK_THROWS_WITH(Interpreter(program).run(program.functions[0], {}),
+                    "node 'pick' (Gather): index 5 is out of range");
+}
+
+TEST_CASE("a list of like elements becomes one tensor that the loop updates") {
+  CHECK_THAT(outline(optimized(kLstm, lists_to_buffers)), mentions("compute update]"));
+}
+
+TEST_CASE("a ragged list becomes a pool and a table") {
+  const Program program = optimized(R"(function "main"
+    input %a "a" f32[?]
+    input %b "b" f32[7]
+    %0: blank f32[2] = list_new
+    %1: list f32[2, size(%a, 0)] = list_set (%0, %a) { 0 }
+    %2: list f32[2, ?] = list_set (%1, %b) { 1 }
+    %3: list f32[2, ?] = list_set (%2, %b) { 0 }
+    %old: f32[?] = list_get (%2) { 0, -1 }
+    %all: f32[2, ?] = list_stack (%3)
+    output %old "old"
+    output %all "all"
+  end)",
+                                    lists_to_buffers);
+  CHECK_THAT(outline(program), mentions("resize update") && !mentions("list"));
+}
+
+TEST_CASE("an LSTM becomes one product before its loop, and one kernel for its gates and cell") {
+  CHECK(outline(optimized(kLstm, run_all)) == "compute compute* while[][compute**** update]");
+}
+
+TEST_CASE("a product over a concat splits") {
+  CHECK_THAT(outline(optimized(kLstm, split_products)), mentions("list_get compute**") && !mentions("concat"));
+}
+
+TEST_CASE("an invariant leaves its loop only if it cannot fail") {
+  const std::string safe = "%step: f32[size(%x, 0)] = compute { exp(%x[i0]) }";
+  CHECK(outline(optimized(loop_with(safe), hoist_invariants)) == "compute while[][compute]");
+  const std::string checked = R"(check "too short" on less_equal(size(%x, 0), size(%other, 0))
+                                 %step: f32[size(%x, 0)] = compute { exp(%other[i0]) })";
+  CHECK(outline(optimized(loop_with(checked), hoist_invariants)) == "while[][check compute compute]");
+}
+
+TEST_CASE("a loop that runs once is its body") {
+  std::string text = kLstm;
+  text.replace(text.find("f32[?, 2, 5]"), 12, "f32[1, 2, 5]");
+  const Program program = optimized(text, [](Program& p) {
+    lists_to_buffers(p);
+    simplify_loops(p);
+  });
+  CHECK_THAT(outline(program), !mentions("while"));
+}
+
+TEST_CASE("fusion never makes an element be computed twice") {
+  const std::string text = R"(function "main"
+    input %x "x" f32[?, 6]
+    constant %w f32[6, 8] {...}
+    %e: f32[size(%x, 0), 6] = compute { exp(%x[i0, i1]) }
+    %p: f32[size(%x, 0), 8] = compute { sum[k0: 6](%e[i0, k0] * %w[k0, i1]) }
+    %shaped: f32[size(%x, 0), 2, 4] = reshape (%p)
+    %y: f32[size(%x, 0), 2, 4] = compute { max(%shaped[i0, i1, i2], f32(0)) }
+    output %y "y"
+  end)";
+  const auto fuse_twice = [](Program& program) {
+    fuse(program, Fusion::Reductions);
+    remove_dead_code(program);
+    fuse(program, Fusion::Reductions);
+  };
+  const Program program = optimized(text, fuse_twice);
+  CHECK(outline(program) == "compute compute*");
+  CHECK(program.functions[0].body.ops[1]->exprs[0].is(ExprKind::Max));
+}
+
+TEST_CASE("a product gets its transposed operand copied, and a convolution its padding") {
+  CHECK(outline(optimized(R"(function "main"
+    input %q "q" f32[9, 8]
+    %y: f32[9, 9] = compute { sum[k0: 8](%q[i0, k0] * %q[i1, k0]) }
+    output %y "y"
+  end)",
+                          stage_operands)) == "compute compute*");
+  const Program convolution = optimized(R"(function "main"
+    input %x "x" f32[?, 4]
+    constant %w f32[3, 4, 8] {...}
+    %y: f32[size(%x, 0), 8] = compute { sum[k0: 3, k1: 4](when(and(less_equal(0, i0 + k0 - 1), less(i0 + k0 - 1, size(%x, 0))), %x[i0 + k0 - 1, k1], f32(0)) * %w[k0, k1, i1]) }
+    output %y "y"
+  end)",
+                                        stage_operands);
+  CHECK(collect(convolution.functions[0].body.ops.back()->exprs, ExprKind::When).empty());
+}
+
+TEST_CASE("a state that is only read becomes a constant") {
+  const Program program = optimized(R"(state "fixed" f32[2] {1, 2}
+    state "kept" f32[2] {3, 4}
+    function "main"
+    %a: f32[2] = read_state #0
+    %b: f32[2] = read_state #1
+    %y: f32[2] = compute { %a[i0] + %b[i0] }
+    write_state #1 (%y)
+    output %y "y"
+  end)",
+                                    freeze_state);
+  CHECK(outline(program) == "read_state compute write_state");
+  REQUIRE(program.states.size() == 1);
+  CHECK(program.states[0].name == "kept");
+}
+
+TEST_CASE("weights shrink to halves or to bytes with a scale a column") {
+  const std::string text = R"(function "main"
+    input %x "x" f32[?, 64]
+    constant %w f32[64, 48] {...}
+    %y: f32[size(%x, 0), 48] = compute { sum[k0: 64](%x[i0, k0] * %w[k0, i1]) }
+    output %y "y"
+  end)";
+  const std::string halves = print(optimized(text, [](Program& p) { compress_weights(p, DType::F16); }, 3e-3));
+  CHECK_THAT(halves, mentions("f16[64,48]") && !mentions("f32[64,48]"));
+  const std::string bytes = print(optimized(text, [](Program& p) { compress_weights(p, DType::I8); }, 5e-2));
+  CHECK_THAT(bytes, mentions("i8[64,48]") && mentions("f32[48]") && !mentions("f32[64,48]"));
+}
+
+TEST_CASE("a batch norm folds into the weights before it") {
+  const Program program = optimized(R"(function "main"
+    input %x "x" f32[?, 6]
+    constant %w f32[6, 20] {...}
+    constant %bias f32[20] {...}
+    constant %scale f32[20] {...}
+    constant %shift f32[20] {...}
+    %y: f32[size(%x, 0), 20] = compute { (sum[k0: 6](%x[i0, k0] * %w[k0, i1]) + %bias[i1]) * %scale[i1] + %shift[i1] }
+    output %y "y"
+  end)",
+                                    fold_scales);
+  const Expr& formula = program.functions[0].body.ops[0]->exprs[0];
+  REQUIRE(formula.is(ExprKind::Add));
+  CHECK(formula.arg(0).is(ExprKind::Reduce));
+  CHECK(formula.arg(1).is(ExprKind::Load));
+}
+
+TEST_CASE("a loop variable that grows along an inner axis is carried with that axis first") {
+  const Program program = optimized(R"(function "main"
+    input %x "x" f32[?, 2, 3]
+    constant %zero i32[] {0}
+    constant %none f32[2, 0, 3] {}
+    %n: i32[], %y: f32[2, ?, 3] = while (%zero, %none) as (%t: i32[], %cache: f32[2, ?, 3])
+    continue on less(i64(%t), size(%x, 0))
+      %new: f32[2, 1, 3] = compute { %x[%t, i0, i2] + sum[k0: size(%cache, 1)](%cache[i0, k0, i2]) }
+      %longer: f32[2, size(%cache, 1) + 1, 3] = concat #1 (%cache, %new)
+      %next: i32[] = compute { %t + i32(1) }
+      yield %next, %longer
+    end
+    output %y "y"
+  end)",
+                                    append_in_place);
+  CHECK_THAT(print(program), mentions("f32[?, 2, 3] = while") && mentions("concat #0") && !mentions("concat #1"));
+}
