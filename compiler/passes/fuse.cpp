@@ -14,6 +14,7 @@ namespace {
 constexpr int kMaxWeight = 600;
 constexpr size_t kMaxReductions = 8;
 constexpr size_t kMaxOrigins = 24;
+constexpr int64_t kShortRow = 8;
 
 // A sum of positions times uniform strides.
 bool is_affine(const Expr& position) {
@@ -55,6 +56,9 @@ bool keeps_rows(const Expr& read, const Shape& domain) {
   const Shape& shape = read.value()->shape();
   const auto last = std::find_if(domain.rbegin(), domain.rend(), is_long);
   if (last == domain.rend()) return true;
+  // Short pieces of the producer's rows, as DepthToSpace reads them, would leave most of each vector empty.
+  const int64_t length = last->as_int().value_or(kShortRow);
+  if (length < kShortRow && !shape.empty() && length < estimate(shape.back())) return false;
   const auto axis = static_cast<int>(domain.rend() - last) - 1;
   const std::optional<Linear> step = split_linear(flatten_index(read.args(), shape), index(axis, *last));
   return step && step->slope.is_true();

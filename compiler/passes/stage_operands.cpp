@@ -16,9 +16,16 @@ bool uses(const Expr& expr, const Expr& axis) {
   return (axis.is(ExprKind::Index) ? expr.index_mask() : expr.inner_mask()) >> axis.number() & 1;
 }
 
-ExprSet conjuncts(const Expr& condition) {
-  const Exprs all = flatten(condition, ExprKind::And);
-  return {all.begin(), all.end()};
+// A bound on one of the indices `from`, as the same bound on that of `to`. Null for any other test.
+Expr move_bound(const Expr& test, const Exprs& from, const Exprs& to) {
+  if (!(test.is(ExprKind::Less) || test.is(ExprKind::LessEqual)) || test.arg(0).dtype() != DType::I64) return {};
+  for (size_t axis = 0; axis < from.size(); ++axis) {
+    const Expr low = test.arg(0) - test.arg(1) + from[axis];
+    if (low.is_uniform()) return apply(test.kind(), {low, to[axis]});
+    const Expr high = test.arg(1) - test.arg(0) + from[axis];
+    if (high.is_uniform()) return apply(test.kind(), {to[axis], high});
+  }
+  return {};
 }
 
 class StageOperands : public Rewriter {
@@ -67,23 +74,26 @@ class StageOperands : public Rewriter {
       position.push_back(at - start);
       shape.push_back(maximum(span, 0));
     }
-    const auto inside = [&](const Exprs& at) {
-      Expr all = boolean(true);
-      for (int axis = 0; axis < read.value()->rank(); ++axis) all = all & in_range(at[axis], read.value()->size(axis));
-      return all;
-    };
-    const ExprSet bounds = conjuncts(builder().resolve(inside(read.args())));
-    for (const Expr& test : conjuncts(guarded.arg(0))) {
-      if (!bounds.contains(test)) return {};
+    // The guard may be narrower than the tensor, if the windows slide over a slice of it.
+    const Exprs tests = flatten(guarded.arg(0), ExprKind::And);
+    for (const Expr& test : tests) {
+      if (!move_bound(test, read.args(), read.args())) return {};
     }
-    return load(builder().compute(shape,
-                                  [&](const Exprs& padded) {
-                                    Exprs at;
-                                    for (size_t axis = 0; axis < padded.size(); ++axis)
-                                      at.push_back(padded[axis] + starts[axis]);
-                                    return when(inside(at), load(read.value(), at), guarded.arg(2));
-                                  }),
-                position);
+    Value* padded = builder().compute(shape, [&](const Exprs& i) {
+      Exprs at;
+      Expr inside = boolean(true);
+      for (int axis = 0; axis < read.value()->rank(); ++axis) {
+        at.push_back(i[axis] + starts[axis]);
+        inside = inside & in_range(at[axis], read.value()->size(axis));
+      }
+      const Exprs bounds = flatten(inside, ExprKind::And);
+      for (const Expr& test : tests) {
+        const Expr moved = move_bound(test, read.args(), at);
+        if (std::find(bounds.begin(), bounds.end(), moved) == bounds.end()) inside = inside & moved;
+      }
+      return when(inside, load(read.value(), at), guarded.arg(2));
+    });
+    return load(padded, position);
   }
 
   Expr stage(const Expr& operand, const Exprs& outer, const Exprs& inner) {

@@ -64,7 +64,7 @@ def race(name: str, options: argparse.Namespace) -> dict[str, Any]:
                 engine = prepare(job)
                 np.testing.assert_allclose(engine.result, expected, rtol=1e-3, atol=1e-3, strict=True)
                 ready[label] = engine
-            except Exception as error:  # noqa: BLE001 - converters raise anything, and the race must go on
+            except Exception as error:  # Converters raise anything, and the race must go on.
                 failures[label] = f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
                 print(f"{name}: {label} failed: {failures[label]}", file=sys.stderr)
         rounds = [
