@@ -5,11 +5,11 @@ include(ProcessorCount)
 
 set(INGOT_EXECUTABLE "" CACHE FILEPATH "An ingot program to use, instead of building one")
 set(INGOT_HOST_CMAKE_ARGS "" CACHE STRING "CMake options for building Ingot itself")
+set(INGOT_HOST_BINARY_DIR "${PROJECT_BINARY_DIR}/host" CACHE PATH "Where Ingot itself is built")
 
 set(executable "${INGOT_EXECUTABLE}")
 if(NOT executable)
-  set(folder "${PROJECT_BINARY_DIR}-host")
-  set(executable "${folder}/ingot")
+  set(executable "${INGOT_HOST_BINARY_DIR}/ingot")
   set(environment --unset=CFLAGS --unset=CXXFLAGS --unset=LDFLAGS --unset=CMAKE_TOOLCHAIN_FILE)
   if(CMAKE_CROSSCOMPILING)
     list(APPEND environment --unset=CC --unset=CXX)
@@ -18,7 +18,7 @@ if(NOT executable)
   ProcessorCount(jobs)
   ExternalProject_Add(ingot_host_build
     SOURCE_DIR "${PROJECT_SOURCE_DIR}"
-    BINARY_DIR "${folder}"
+    BINARY_DIR "${INGOT_HOST_BINARY_DIR}"
     CONFIGURE_COMMAND "${CMAKE_COMMAND}" -E env ${environment} "${CMAKE_COMMAND}" -S <SOURCE_DIR> -B <BINARY_DIR>
                       -G "${generator}" "-DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM}" -DCMAKE_BUILD_TYPE=Release
                       -DINGOT_BUILD_TESTS=OFF ${INGOT_HOST_CMAKE_ARGS}

@@ -46,7 +46,9 @@ class Project {
     return require_success(
         concatenate(concatenate({"env"}, environment), {CMAKE, "--build", build_, "--parallel", "2"}));
   }
-  void run_its_tests() const { require_success({CTEST, "--test-dir", build_, "--output-on-failure", "--no-tests=error"}); }
+  void run_its_tests() const {
+    require_success({CTEST, "--test-dir", build_, "--output-on-failure", "--no-tests=error"});
+  }
 
   const TemporaryFolder folder_;
   const std::string build_ = folder_ / "build";
@@ -136,7 +138,7 @@ TEST_CASE_METHOD(Project, "FetchContent builds Ingot from a git URL, and the sam
   for (const std::string& sample : hosted_samples()) all += ";" + sample;
   const Command options = {copy_model(), "-DURL=file://" + repository,
                            "-DINGOT_HOST_CMAKE_ARGS=-C" INGOT_BINARY_DIR "/tests/package/host_settings.cmake"};
-  const Command environment = {"CCACHE_BASEDIR=" + build_ + "/checkout"};
+  const Command environment = {"CCACHE_BASEDIR=" + build_ + "/_deps/ingot-src"};
 
   configure(source("tests/package/fetch"), concatenate(options, {"-GNinja", all}));
   build(environment);
@@ -144,7 +146,7 @@ TEST_CASE_METHOD(Project, "FetchContent builds Ingot from a git URL, and the sam
   CHECK(require_success({build_ + "/lookup/lookup"}) == "2\n");
   CHECK_THAT(build(environment), !mentions("Compiling model"));
 
-  // Only the outer project starts afresh. The Ingot that it has built must serve a cross build too.
+  // In a cross build, Ingot itself is still built for this machine.
   configure(source("tests/package/fetch"),
             concatenate(options, {"--fresh", "-GNinja", lookup, "--toolchain", source("tests/package/aarch64.cmake")}));
   build(environment);

@@ -5,8 +5,8 @@ enable_testing()
 
 include(FetchContent)
 # A compile cache matches relative paths, so the build folder lies where a checkout has its own.
-FetchContent_Declare(Ingot GIT_REPOSITORY "${URL}" GIT_TAG main
-                     SOURCE_DIR "${CMAKE_BINARY_DIR}/checkout" BINARY_DIR "${CMAKE_BINARY_DIR}/checkout/build")
+set(INGOT_HOST_BINARY_DIR "${CMAKE_BINARY_DIR}/_deps/ingot-src/build" CACHE PATH "")
+FetchContent_Declare(Ingot GIT_REPOSITORY "${URL}" GIT_TAG main)
 FetchContent_MakeAvailable(Ingot)
 
 foreach(folder IN LISTS PROJECTS)
