@@ -54,7 +54,7 @@ std::string figures(const loop::Module& module, const MemoryLayout& memory) {
       branches += step.kind == Step::Kind::Branch;
     }
   }
-  const char* unbounded = memory.needs_dynamic_bound ? "by data" : "by input size";
+  const char* unbounded = memory.needs_dynamic_bound ? "varies with data" : "varies with sizes";
   return figure("Weights", format_bytes(module.weights.bytes)) +
          figure(memory.is_bounded ? "State" : "State, at least", format_bytes(memory.state_bytes)) +
          figure("Scratch", memory.is_bounded ? format_bytes(memory.scratch_bytes) : unbounded) +

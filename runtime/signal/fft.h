@@ -13,15 +13,13 @@
 namespace ingot::rt {
 namespace {
 
-#if defined(__x86_64__)
-constexpr int kFftVectorBytes = 32;
-#elif defined(__ARM_NEON) || defined(__wasm_simd128__)
+// The runtime is built for its architecture's baseline, and GCC makes scalar code of vectors that are wider than that.
+#if defined(__SSE2__) || defined(__ARM_NEON) || defined(__wasm_simd128__)
 constexpr int kFftVectorBytes = 16;
 #else
 constexpr int kFftVectorBytes = 0;
 #endif
 
-// Vectors are passed only inside this, which every ABI keeps in memory or splits alike.
 template <typename T>
 struct FftPoint {
   T re, im;

@@ -1,0 +1,1 @@
+ingot_test(text ingot_interpreter)
