@@ -11,7 +11,7 @@ Value TensorGenerator::detour(const Value& x) {
   const size_t outer_count = pool_.size();
   ++depth_;
   pool_.push_back(x);
-  for (int steps = dice_.between(1, 3); steps > 0; --steps) pool_.push_back(step_from(pool_.back()));
+  for (int steps = dice_.between(1, 3); steps > 0; --steps) pool_.push_back(step_from(Value(pool_.back())));
   Value last = pool_.back();
   if (last.sizes != x.sizes) {
     while (last.rank() > 0) last = tamed(reduced(last, "Sum", last.rank() - 1, false));

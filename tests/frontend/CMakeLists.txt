@@ -1,0 +1,1 @@
+ingot_test(frontend ingot_frontend ingot_interpreter)
