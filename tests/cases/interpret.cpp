@@ -49,7 +49,7 @@ Problems interpret_case(const Case& test, const InterpretOptions& options) {
       return compare_refusal(test, refusal.what());
     }
     if (!test.refusal_words.empty()) return {"should be refused"};
-    if (options.optimize) optimize(program, [&](std::string_view) { ir::verify(program); });
+    if (options.optimize) optimize(program, {}, [&](std::string_view) { ir::verify(program); });
     if (options.print_ir) fmt::print("{}", ir::print(program));
     ir::verify(program);
     Interpreter interpreter(program);
