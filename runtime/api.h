@@ -65,7 +65,7 @@ inline ingot_status run_prepared(Instance& self, int32_t entry) {
   return status;
 }
 
-INGOT_ENTRY void ingot_api_reset(ingot_instance* instance) {
+INGOT_API void ingot_api_reset(ingot_instance* instance) {
   if (instance == nullptr) return;
   Instance& self = instance_of(instance);
   clear_message(self);
@@ -89,7 +89,7 @@ INGOT_ENTRY void ingot_api_reset(ingot_instance* instance) {
   }
 }
 
-INGOT_ENTRY ingot_status ingot_api_create(const ingot_options* options, ingot_instance** instance) {
+INGOT_API ingot_status ingot_api_create(const ingot_options* options, ingot_instance** instance) {
   if (instance == nullptr) return INGOT_INVALID_ARGUMENT;
   *instance = nullptr;
   if (options == nullptr || options->size < sizeof(ingot_options) || !is_aligned(options->state, model().alignment) ||
@@ -126,7 +126,7 @@ INGOT_ENTRY ingot_status ingot_api_create(const ingot_options* options, ingot_in
   return INGOT_OK;
 }
 
-INGOT_ENTRY void ingot_api_destroy(ingot_instance* instance) {
+INGOT_API void ingot_api_destroy(ingot_instance* instance) {
   if (instance == nullptr) return;
   Instance& self = instance_of(instance);
   for (int32_t index = 0; model().has_growing_state && index < model().state_count; ++index) {
@@ -138,8 +138,8 @@ INGOT_ENTRY void ingot_api_destroy(ingot_instance* instance) {
   if (self.options.state == nullptr) release(self.options, &self, self.options.state_bytes);
 }
 
-INGOT_ENTRY ingot_status ingot_api_run(ingot_instance* instance, int32_t entry, const ingot_input* inputs,
-                                       ingot_output* outputs) {
+INGOT_API ingot_status ingot_api_run(ingot_instance* instance, int32_t entry, const ingot_input* inputs,
+                                     ingot_output* outputs) {
   if (instance == nullptr) return INGOT_INVALID_ARGUMENT;
   Instance& self = instance_of(instance);
   if (outputs == nullptr) return fail_with(self, INGOT_INVALID_ARGUMENT, "no outputs");
@@ -153,7 +153,7 @@ INGOT_ENTRY ingot_status ingot_api_run(ingot_instance* instance, int32_t entry, 
   return status;
 }
 
-INGOT_ENTRY ingot_status ingot_api_reserve(ingot_instance* instance, int32_t entry, const ingot_input* inputs) {
+INGOT_API ingot_status ingot_api_reserve(ingot_instance* instance, int32_t entry, const ingot_input* inputs) {
   if (instance == nullptr) return INGOT_INVALID_ARGUMENT;
   Instance& self = instance_of(instance);
   if (const ingot_status status = prepare(self, entry, inputs, true)) return status;
@@ -173,15 +173,15 @@ INGOT_ENTRY ingot_status ingot_api_reserve(ingot_instance* instance, int32_t ent
   return fail_with(self, INGOT_OUT_OF_MEMORY, "out of memory: the outputs need {} bytes", bytes);
 }
 
-INGOT_ENTRY const char* ingot_api_message(const ingot_instance* instance) {
+INGOT_API const char* ingot_api_message(const ingot_instance* instance) {
   return instance != nullptr ? instance_of(instance).context.message : "";
 }
 
-INGOT_ENTRY size_t ingot_api_dynamic_bytes(const ingot_instance* instance) {
+INGOT_API size_t ingot_api_dynamic_bytes(const ingot_instance* instance) {
   return instance != nullptr ? instance_of(instance).most_dynamic_bytes : 0;
 }
 
-INGOT_ENTRY const ingot_timer* ingot_api_timers(const ingot_instance* instance) {
+INGOT_API const ingot_timer* ingot_api_timers(const ingot_instance* instance) {
   return instance != nullptr ? timers_of(instance_of(instance)) : nullptr;
 }
 

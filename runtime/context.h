@@ -109,7 +109,8 @@ inline void* push(Context& context, Stack& stack, int64_t bytes) {
   while (stack.current == nullptr || stack.current->end - stack.top < bytes) {
     Stack::Block*& next = stack.current ? stack.current->next : stack.first;
     if (next == nullptr) {
-      const int64_t doubled = stack.current ? 2 * (stack.current->end - reinterpret_cast<uint8_t*>(stack.current)) : 512;
+      const int64_t doubled =
+          stack.current ? 2 * (stack.current->end - reinterpret_cast<uint8_t*>(stack.current)) : 512;
       const int64_t needed = bytes + static_cast<int64_t>(sizeof(Stack::Block));
       const int64_t size = needed > doubled ? needed : doubled;
       next = static_cast<Stack::Block*>(context.take(&context, size));
@@ -167,8 +168,14 @@ inline void say(Context& context, int64_t number) {
   int start = sizeof digits;
   uint64_t rest = number < 0 ? 0 - static_cast<uint64_t>(number) : static_cast<uint64_t>(number);
   do {
-    digits[--start] = static_cast<char>('0' + rest % 10);
-    rest /= 10;
+    // In 16-bit pieces, since a 64-bit division would cost a microcontroller most of a kilobyte of library code.
+    uint32_t remainder = 0;
+    for (int piece = 0; piece < 4; ++piece) {
+      remainder = remainder << 16 | static_cast<uint32_t>(rest >> 48);
+      rest = rest << 16 | remainder / 10;
+      remainder %= 10;
+    }
+    digits[--start] = static_cast<char>('0' + remainder);
   } while (rest != 0);
   if (number < 0) digits[--start] = '-';
   say(context, Text{digits + start, static_cast<int64_t>(sizeof digits) - start});

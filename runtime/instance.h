@@ -15,6 +15,9 @@ extern const ingot::rt::core::Model ingot_model_table;
 }
 #endif
 
+// Both a wrapper and the descriptor lead to each of these, and one copy serves them.
+#define INGOT_API INGOT_ENTRY __attribute__((noinline))
+
 namespace ingot::rt::core {
 namespace {
 
@@ -186,7 +189,8 @@ __attribute__((noinline, cold)) inline void write_message(Instance& self, const 
 // Inlined, so that a library without messages does not hold their text.
 template <typename... Numbers>
 __attribute__((always_inline)) inline ingot_status fail_about(Instance& self, ingot_status status, const char* start,
-                                                              const char* name, const char* format, Numbers... numbers) {
+                                                              const char* name, const char* format,
+                                                              Numbers... numbers) {
   if (model().message_bytes > 1) {
     const int64_t list[] = {static_cast<int64_t>(numbers)..., 0};
     write_message(self, start, name, format, list, sizeof...(numbers));

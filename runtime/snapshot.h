@@ -47,7 +47,7 @@ inline bool is_valid_snapshot(const uint8_t* start, size_t bytes) {
   return __builtin_memcmp(&header, start, sizeof header) == 0;
 }
 
-INGOT_ENTRY size_t ingot_api_snapshot_bytes(const ingot_instance* instance) {
+INGOT_API size_t ingot_api_snapshot_bytes(const ingot_instance* instance) {
   if (instance == nullptr) return 0;
   size_t bytes = sizeof(SnapshotHeader);
   for (int32_t index = 0; index < model().state_count; ++index) {
@@ -56,7 +56,7 @@ INGOT_ENTRY size_t ingot_api_snapshot_bytes(const ingot_instance* instance) {
   return bytes;
 }
 
-INGOT_ENTRY ingot_status ingot_api_save(ingot_instance* instance, void* snapshot, size_t bytes) {
+INGOT_API ingot_status ingot_api_save(ingot_instance* instance, void* snapshot, size_t bytes) {
   if (instance == nullptr) return INGOT_INVALID_ARGUMENT;
   Instance& self = instance_of(instance);
   const size_t needed = ingot_api_snapshot_bytes(instance);
@@ -78,7 +78,7 @@ INGOT_ENTRY ingot_status ingot_api_save(ingot_instance* instance, void* snapshot
   return INGOT_OK;
 }
 
-INGOT_ENTRY ingot_status ingot_api_restore(ingot_instance* instance, const void* snapshot, size_t bytes) {
+INGOT_API ingot_status ingot_api_restore(ingot_instance* instance, const void* snapshot, size_t bytes) {
   if (instance == nullptr) return INGOT_INVALID_ARGUMENT;
   Instance& self = instance_of(instance);
   const auto* start = static_cast<const uint8_t*>(snapshot);

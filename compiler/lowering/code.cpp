@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <map>
+#include <utility>
 
 namespace ingot::loop {
 namespace {
@@ -59,7 +60,7 @@ void inline_single_uses(Block& block, UseCounts& uses) {
   const auto absorb = [&](const auto& self, const Expr& expr) -> Expr {
     if (expr->op == Op::Variable) {
       const auto found = movable.find(expr->name);
-      return found == movable.end() ? expr : std::move(block[found->second].args[0]);
+      return found == movable.end() ? expr : std::exchange(block[found->second].args[0], nullptr);
     }
     if (expr->args.empty()) return expr;
     Node copy = *expr;

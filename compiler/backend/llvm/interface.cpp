@@ -76,14 +76,13 @@ class InterfaceEmitter {
 
   void add_wrapper(const std::string& prefix, const std::string& name, std::optional<int> entry) {
     LLVMValueRef callee = runtime_function("ingot_api_" + name);
-    // The descriptor needs it whole anyway.
-    unit_.add_attribute(callee, LLVMAttributeFunctionIndex, "noinline");
     LLVMTypeRef callee_type = LLVMGlobalGetValueType(callee);
     std::vector<LLVMTypeRef> types(LLVMCountParamTypes(callee_type));
     LLVMGetParamTypes(callee_type, types.data());
     if (entry) types.erase(types.begin() + 1);
     LLVMTypeRef result = LLVMGetReturnType(callee_type);
-    LLVMValueRef function = begin_export(prefix + "_" + name, LLVMFunctionType(result, types.data(), types.size(), false));
+    LLVMValueRef function =
+        begin_export(prefix + "_" + name, LLVMFunctionType(result, types.data(), types.size(), false));
 
     std::vector<LLVMValueRef> args(types.size());
     LLVMGetParams(function, args.data());
