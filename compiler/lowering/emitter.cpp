@@ -116,6 +116,11 @@ void Emitter::store(const Value* tensor, const Expr& offset, const loop::Expr& v
   code.store(to.pointer, to.index, value, is_vector ? lane_count() : nullptr);
 }
 
+void Emitter::prefetch(const Expr& read) {
+  const Address from = address(read.value(), offset_of(read));
+  code.evaluate(loop::node(loop::Op::Prefetch, {}, {loop::offset(from.pointer, from.index)}));
+}
+
 loop::Expr Emitter::emit(const Expr& expr) {
   if (expr.is_constant()) {
     const Bits bits = expr.dtype() == DType::String ? unit.weights.add_string(expr.bits()) : expr.bits();

@@ -31,6 +31,8 @@ class Kernel {
   Exprs exprs;
   // Whether a position may read or overwrite what an earlier one wrote.
   bool is_ordered = false;
+  // Where this holds, the kernel may run its tasks backwards.
+  Expr is_reversed = boolean(false);
   std::unordered_map<const Value*, Operand> operands;
 
   const Expr& condition() const { return exprs[0]; }

@@ -67,7 +67,11 @@ Expr convert(Scalar scalar, const Expr& x) {
                                 : node(Op::Convert, with_scalar(x->type, scalar), {x});
 }
 
-Expr bitcast(Type type, const Expr& x) { return x->type == type ? x : node(Op::Bitcast, type, {x}); }
+Expr bitcast(Type type, const Expr& x) {
+  if (x->type == type) return x;
+  return x->op == Op::Bitcast && type.is_pointer && x->type.is_pointer ? bitcast(type, x->args[0])
+                                                                       : node(Op::Bitcast, type, {x});
+}
 
 Expr splat(const Expr& x, int lanes) {
   if (x->type.lanes == lanes) return x;

@@ -116,6 +116,7 @@ class EntryLowering {
   }
 
   void run_kernel(const Op& op, Kernel kernel) {
+    if (is_odd_trip_ && !collect(op.exprs, ExprKind::Reduce).empty()) kernel.is_reversed = is_odd_trip_;
     timed(op, StepKind::Kernel, kernel.work(), [&](loop::Step& step) {
       step.name = call_kernel(emitter_, kernel, op.origins, frame_.context,
                               [&](const Value* tensor) { return frame_.pointer(tensor); });
@@ -327,13 +328,33 @@ class EntryLowering {
     return makes_strings && !has_strings(loop.results);
   }
 
+  // A loop whose weights just overflow the second-level cache would miss on all of them, each time. Reading them
+  // backwards in every other iteration starts with those that are still there.
+  static bool nearly_fits_the_cache(const Op& loop) {
+    constexpr int64_t kLeastBytes = 384 << 10;
+    std::unordered_set<const Value*> weights;
+    int64_t largest = 0;
+    int64_t total = 0;
+    for (const Op* op : loop.regions[1].ops) {
+      for (const Expr& read : collect(collect(op->exprs, ExprKind::Reduce), ExprKind::Load)) {
+        if (!read.value()->constant || !weights.insert(read.value()).second) continue;
+        largest = std::max(largest, read.value()->constant->byte_count());
+        total += read.value()->constant->byte_count();
+      }
+    }
+    return total >= kLeastBytes && 2 * largest > total;
+  }
+
   void lower_while(const Op& op) {
     add_step(op, StepKind::Loop);
     if (!op.origins.empty()) code_.comment(op.origins[0].node);
     frame_.move(storages_.moves(op));
     const std::vector<Registers> registers = declare_registers(op.arguments, op.operands);
     const int64_t limit = unit_.options.max_iterations;
-    const loop::Expr trips = limit > 0 ? code_.declare("trips", loop::i64(0)) : nullptr;
+    const bool alternates =
+        nearly_fits_the_cache(op) && !unit_.module.target.bare_metal && !unit_.options.optimize_size;
+    const Expr outer_is_odd_trip = is_odd_trip_;
+    const loop::Expr trips = limit > 0 || alternates ? code_.declare("trips", loop::i64(0)) : nullptr;
     const loop::Expr mark =
         makes_passing_strings(op)
             ? code_.let("strings", loop::call("ingot_rt_string_mark", loop::kVoidPointer, {frame_.context}))
@@ -345,13 +366,16 @@ class EntryLowering {
       const loop::Expr cancelled = loop::call("ingot_rt_cancelled", loop::kI32, {frame_.context});
       code_.if_then(loop::convert(loop::Scalar::Bool, cancelled),
                     [&] { frame_.fail(Frame::kCancelled, message_about(op, "the call was cancelled")); });
-      if (trips) {
+      if (limit > 0) {
         code_.if_then(loop::equal(trips, loop::i64(limit)), [&] {
           frame_.fail(Frame::kCancelled, message_about(op, "the loop passed the limit of {} iterations"), {limit});
         });
-        code_.assign(trips, trips + loop::i64(1));
       }
+      if (trips) code_.assign(trips, trips + loop::i64(1));
+      is_odd_trip_ =
+          alternates ? equal(emitter_.symbol(code_.temporary(trips & loop::i64(1), "parity"), {0, 1}), 1) : Expr();
       lower_nested(op.regions[1]);
+      is_odd_trip_ = outer_is_odd_trip;
       lower_yields(op, op.regions[1], registers);
       if (mark) code_.evaluate(loop::call("ingot_rt_string_release", {}, {frame_.context, mark}));
     });
@@ -392,6 +416,8 @@ class EntryLowering {
   // Room for the arguments of the runtime's functions.
   loop::Expr words_;
   int depth_ = 0;
+  // Null unless the current loop alternates the order of its kernels' tasks.
+  Expr is_odd_trip_;
   LoweredEntry entry_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "compiler/ir/estimate.h"
 #include "compiler/lowering/schedule.h"
 
@@ -62,6 +64,16 @@ bool rounds_to_integers(const Kernel& kernel) {
             return (expr.kind() >= ExprKind::Floor && expr.kind() <= ExprKind::Round) ||
                    (expr.is(ExprKind::Cast) && is_integer(expr.dtype()) && is_float(expr.arg(0).dtype()));
           }).empty();
+}
+
+// Only a product reads all of its weights.
+int64_t weight_count(const Kernel& kernel) {
+  int64_t count = 0;
+  for (const Expr& read : collect(collect(kernel.exprs, ExprKind::Reduce), ExprKind::Load)) {
+    const Value* tensor = read.is_uniform() ? nullptr : kernel.operands.at(read.value()).value;
+    if (tensor && tensor->constant) count = std::max(count, tensor->constant->size());
+  }
+  return count;
 }
 
 loop::Scalar word_of(loop::Scalar real) { return real == loop::Scalar::F32 ? loop::Scalar::U32 : loop::Scalar::U64; }
@@ -130,13 +142,13 @@ std::string call_kernel(Emitter& caller, Kernel& kernel, const std::vector<Origi
   Parameters parameters(kernel);
   Emitter emitter(unit, parameters.environment());
   emitter.may_contract = !rounds_to_integers(kernel);
-  const Expr work = kernel.work() + product(kernel.domain) * kElementWork;
+  const Expr work = kernel.work() + (product(kernel.domain) + weight_count(kernel) / 4) * kElementWork;
   const bool is_parallel = !unit.module.target.bare_metal && !unit.options.optimize_size && !kernel.is_ordered &&
                            !kernel.domain.empty() && estimate(work, 8 * kTypicalSize) >= kParallelWork;
   const auto bound = [&](const char* name) {
     return emitter.symbol(loop::variable(name, loop::kI64), {0, int64_t{1} << 56});
   };
-  Tasks tasks = is_parallel ? Tasks(emitter, bound("begin"), bound("end")) : Tasks(emitter);
+  Tasks tasks = is_parallel ? Tasks(emitter, bound("begin"), bound("end"), kernel.is_reversed) : Tasks(emitter);
   if (!schedule_tiled(emitter, kernel, tasks)) schedule_plain(emitter, kernel, tasks);
 
   loop::Function function{origins.empty() || unit.options.optimize_size ? "kernel" : origins[0].node};

@@ -47,7 +47,8 @@ void Tasks::for_each(const Exprs& extents, FunctionRef<void(const Exprs&)> body)
     shared.push_back(maximum(extents[shared.size()], 0));
   }
   count_ = product(shared);
-  emitter_.for_range("task", begin_, end_, [&](const Expr& any_task) {
+  emitter_.for_range("task", begin_, end_, [&](const Expr& step) {
+    const Expr any_task = select(is_reversed_, begin_ + end_ - 1 - step, step);
     const Expr task =
         emitter_.symbol(emitter_.emit(any_task), {0, std::min(count_.range().high, int64_t{1} << 56) - 1});
     Exprs position = unflatten_index(task, shared);

@@ -11,8 +11,9 @@ class Tasks {
  public:
   // On one thread.
   explicit Tasks(Emitter& emitter) : emitter_(emitter) {}
-  // The code runs the tasks from `begin` to `end`, of count().
-  Tasks(Emitter& emitter, Expr begin, Expr end) : emitter_(emitter), begin_(std::move(begin)), end_(std::move(end)) {}
+  // The code runs the tasks from `begin` to `end`, of count(): backwards where `is_reversed` holds.
+  Tasks(Emitter& emitter, Expr begin, Expr end, Expr is_reversed)
+      : emitter_(emitter), begin_(std::move(begin)), end_(std::move(end)), is_reversed_(std::move(is_reversed)) {}
 
   bool is_parallel() const { return static_cast<bool>(begin_); }
   const Expr& count() const { return count_; }
@@ -24,6 +25,7 @@ class Tasks {
   Emitter& emitter_;
   Expr begin_;
   Expr end_;
+  Expr is_reversed_;
   Expr count_ = 1;
 };
 

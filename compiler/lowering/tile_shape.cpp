@@ -13,6 +13,8 @@ double cycles_a_step(const TileProblem& problem, int64_t rows, int64_t vectors) 
   if (rows == 0 || vectors == 0) return 0;
   const auto products = static_cast<double>(rows * vectors);
   const auto loads = static_cast<double>(vectors + (problem.rows_load_vectors ? rows * vectors : rows));
+  // One row waits for the second-level cache.
+  if (problem.rows == 1) return std::max(loads - 1, 4.0) + 0.2;
   // Vectors cost more than the numbers that are broadcast: they come from further away.
   return std::max({products / 2, loads / 2, 4.0}) + 0.2 + 0.05 * loads + 0.1 * static_cast<double>(vectors);
 }
@@ -45,7 +47,8 @@ TileShape choose_tile(const TileProblem& problem, const Cpu& cpu) {
       const int operands = rows == 1                   ? 2
                            : problem.rows_load_vectors ? 6 * vectors
                                                        : std::min(vectors, rows) + 1 + !cpu.has_fma;
-      if (rows * vectors + operands > cpu.registers) break;
+      // With no register to spare, compilers spill a total.
+      if (rows * vectors + operands >= cpu.registers) break;
       if (cycles(problem, {rows, vectors}, cpu.lanes) < cycles(problem, best, cpu.lanes)) best = {rows, vectors};
     }
   }

@@ -8,6 +8,8 @@
 //
 // Weak spot: the reduction is never split, so one far deeper than the cache streams its operands from memory.
 #include <algorithm>
+#include <bit>
+#include <utility>
 
 #include "compiler/ir/estimate.h"
 #include "compiler/lowering/operators.h"
@@ -21,10 +23,11 @@ namespace {
 // Weights of this size stay in the second-level cache from one row of tiles to the next.
 constexpr double kCachedWeightBytes = 160 << 10;
 // With larger weights, this much of the other operand is worked through for each panel.
-constexpr double kRowBlockBytes = 192 << 10;
+constexpr double kRowBlockBytes = 144 << 10;
 // All CPUs of a library read one copy of the weights.
 constexpr int64_t kCommonPanelWidth = 16;
 constexpr int64_t kMaxUnrolledTaps = 7;
+constexpr int64_t kUnrolledSteps = 4;
 constexpr int kShortEpilogue = 8;
 
 Exprs vector_reads(const Expr& reduction, const Expr& column) {
@@ -68,11 +71,15 @@ class Tiler {
     problem_.favours_size = emitter_.unit.options.optimize_size;
     problem_.panel_width = is_multi_cpu ? kCommonPanelWidth : column_count().is_constant() ? 0 : cpu_.lanes;
     const TileShape shape = choose_tile(problem_, cpu_);
-    if (!is_multi_cpu) problem_.panel_width = int64_t{shape.vectors} * cpu_.lanes;
+    // One row reads several narrow panels side by side, because memory serves several streams faster than one.
+    const int panel_vectors = shape.rows == 1 && shape.vectors % 2 == 0 && cpu_.lanes > 1 ? 2 : shape.vectors;
+    if (!is_multi_cpu) problem_.panel_width = int64_t{panel_vectors} * cpu_.lanes;
     pack_weights();
 
     // One row is bound by the speed of loading weights, and needs a tile of its own to get it.
-    const bool may_be_one_row = !rows.is_constant() && !problem_.rows_load_vectors && !problem_.favours_size;
+    const bool is_multiple = rows.is(ExprKind::Mul) && rows.args().back().is_constant();
+    const bool may_be_one_row =
+        !rows.is_constant() && !is_multiple && !problem_.rows_load_vectors && !problem_.favours_size;
     tasks_.branch(
         may_be_one_row ? equal(rows, 1) : boolean(false),
         [&] {
@@ -169,7 +176,7 @@ class Tiler {
   }
 
   void emit_tiles(TileShape shape, const Expr& rows) {
-    const int width = shape.vectors * cpu_.lanes;
+    const int width = main_width_ = shape.vectors * cpu_.lanes;
     const Expr columns = column_count();
     const Expr tiles = ceil_div(rows, shape.rows);
     double depth = 0;
@@ -179,7 +186,11 @@ class Tiler {
         weights_stay_cached ? 1 : std::max<int64_t>(2, static_cast<int64_t>(kRowBlockBytes / (4 * depth * shape.rows)));
     // Blocks of equal size: a short last one would read all the weights for little.
     const Expr blocks = ceil_div(tiles, block);
-    const Expr block_tiles = block == 1 ? Expr(1) : ceil_div(tiles, maximum(blocks, 1));
+    const Expr block_tiles = block == 1 ? Expr(1) : ceil_div(tiles, blocks);
+    prefetch_shares_ = block > 1 && shape.rows > 1 && cpu_.lanes > 1 && !problem_.favours_size
+                           ? static_cast<int64_t>(
+                                 std::bit_floor<uint64_t>(std::min({block, estimate(tiles, 48), problem_.panel_width})))
+                           : 0;
 
     Exprs outer(kernel_.domain.begin(), kernel_.domain.end() - 2);
     outer.push_back(blocks);
@@ -189,7 +200,10 @@ class Tiler {
       const Expr first = task[task.size() - 2] * block_tiles;
       const auto for_rows = [&](const Columns& panel) {
         emitter_.for_range("tile", first, block == 1 ? first + 1 : minimum(first + block_tiles, tiles),
-                           [&](const Expr& tile) { emit_tile(shape.rows, rows, tile, panel); });
+                           [&](const Expr& tile) {
+                             tile_in_block_ = tile - first;
+                             emit_tile(shape.rows, rows, tile, panel);
+                           });
       };
       const Expr whole = columns / width;
       const Expr rest = columns % width;
@@ -250,7 +264,8 @@ class Tiler {
       Exprs tile_rows;
       for (int r = 0; r < count; ++r) tile_rows.push_back(row_at(r));
       for (size_t which = 0; which < totals.size(); ++which) {
-        const std::vector<loop::Expr> registers = reduce_tile(totals[which], tile_rows, panel);
+        const std::vector<loop::Expr> registers =
+            reduce_tile(totals[which], tile_rows, panel, count == height && panel.count == Expr(main_width_));
         for (int r = 0; r < count; ++r) {
           for (int v = 0; v < panel.vectors; ++v) {
             emitter_.with_lanes({cpu_.lanes, is_direct ? lanes_in(panel, v) : Expr()}, [&](const Expr& lane) {
@@ -299,8 +314,25 @@ class Tiler {
     return minimum(panel.count - vector * cpu_.lanes, cpu_.lanes);
   }
 
+  // The tiles of a block share the job of prefetching the next panel, so that none waits for memory.
+  Exprs reads_ahead(const Expr& reduction, const Columns& panel) const {
+    Exprs ahead;
+    for (const Expr& read : prefetch_shares_ > 0 && is_padded_ ? vector_reads(reduction, column()) : Exprs()) {
+      if (problem_.panel_width % prefetch_shares_ != 0) continue;
+      Exprs position = outer_;
+      position.insert(position.end(), {0, panel.start + panel.vectors * cpu_.lanes});
+      const Expr next = substitute(read.arg(0), position);
+      const Expr start =
+          transform(next, [](const Expr& expr, auto) { return expr.is(ExprKind::Inner) ? Expr(0) : Expr(); });
+      const Expr panel_size = product(reduced_extents(reduction)) * problem_.panel_width;
+      ahead.push_back(load(read.value(), {start + (tile_in_block_ * panel_size + next - start) / prefetch_shares_}));
+    }
+    return ahead;
+  }
+
   // Returns the totals, row by row.
-  std::vector<loop::Expr> reduce_tile(const Expr& reduction, const Exprs& rows, const Columns& panel) {
+  std::vector<loop::Expr> reduce_tile(const Expr& reduction, const Exprs& rows, const Columns& panel,
+                                      bool is_main_tile) {
     const auto reducer = static_cast<Reducer>(reduction.number());
     Exprs axes(reduction.args().begin() + 1, reduction.args().end());
     // Neighbouring rows of a window read the same vectors, which shows once its last axis is unrolled.
@@ -322,8 +354,36 @@ class Tiler {
         for (int64_t k = 0; k < taps; ++k) terms.push_back(unrolls ? replace(term, tap, k) : term);
       }
     }
+    Exprs ahead = reads_ahead(reduction, panel);
+    // The loop's own instructions are a quarter of a step, so the tile that does most of the work takes several.
+    const int64_t depth = unrolls ? 1 : axes.back().arg(0).as_int().value_or(1);
+
+    const int64_t steps = is_main_tile && rows.size() > 1 && cpu_.lanes > 1 && !problem_.favours_size &&
+                                  depth >= 8 * kUnrolledSteps && depth % kUnrolledSteps == 0
+                              ? kUnrolledSteps
+                              : 1;
+    const auto step_size = std::ssize(terms);
+    if (steps > 1) {
+      const Expr k = axes.back();
+      axes.back() = rebuild(k, {depth / steps});
+      const auto at_step = [&](const Exprs& exprs, int64_t step) {
+        return transform(exprs,
+                         [&](const Expr& expr, auto) { return expr == k ? axes.back() * steps + step : Expr(); });
+      };
+      const Exprs any_step = std::exchange(terms, {});
+      for (int64_t step = 0; step < steps; ++step) {
+        for (const Expr& term : at_step(any_step, step)) terms.push_back(term);
+      }
+      ahead = at_step(ahead, 0);
+    }
+    terms.insert(terms.end(), ahead.begin(), ahead.end());
     emitter_.prepare_indices(terms);
-    emitter_.for_inner(axes, terms, [&](const Exprs& step) { emit_step(reducer, step, registers, panel); });
+    emitter_.for_inner(axes, terms, [&](const Exprs& step) {
+      const auto first_ahead = step.end() - std::ssize(ahead);
+      for (auto read = first_ahead; read != step.end(); ++read) emitter_.prefetch(*read);
+      for (auto first = step.begin(); first != first_ahead; first += step_size)
+        emit_step(reducer, {first, first + step_size}, registers, panel);
+    });
     return registers;
   }
 
@@ -369,6 +429,10 @@ class Tiler {
   bool is_padded_ = true;
   // The positions on the axes outside the tile being emitted.
   Exprs outer_;
+  Expr tile_in_block_;
+  int main_width_ = 0;
+  // In how many parts a panel is prefetched. 0 for not at all.
+  int64_t prefetch_shares_ = 0;
 };
 
 }  // namespace
