@@ -16,9 +16,21 @@ struct Description {
   int bytes;
 };
 
-constexpr std::array<Description, 15> kDescriptions = {
-    Description{"bool", 1}, {"i8", 1}, {"i16", 2}, {"i32", 4}, {"i64", 8}, {"u8", 1}, {"u16", 2}, {"u32", 4},
-    {"u64", 8}, {"f16", 2}, {"bf16", 2}, {"f32", 4}, {"f64", 8}, {"c64", 8}, {"string", 8}};
+constexpr std::array<Description, 15> kDescriptions = {Description{"bool", 1},
+                                                       {"i8", 1},
+                                                       {"i16", 2},
+                                                       {"i32", 4},
+                                                       {"i64", 8},
+                                                       {"u8", 1},
+                                                       {"u16", 2},
+                                                       {"u32", 4},
+                                                       {"u64", 8},
+                                                       {"f16", 2},
+                                                       {"bf16", 2},
+                                                       {"f32", 4},
+                                                       {"f64", 8},
+                                                       {"c64", 8},
+                                                       {"string", 8}};
 
 const Description& describe(DType type) { return kDescriptions[static_cast<int>(type) - 1]; }
 

@@ -26,7 +26,8 @@ tf::Model load_bytes(const std::string& bytes) {
 }
 
 Array decode_constant(const std::string& tensor) {
-  const tf::Model model = load_bytes("node { name: 'c' op: 'Const' attr { key: 'value' value { tensor {" + tensor + "}}}}");
+  const tf::Model model =
+      load_bytes("node { name: 'c' op: 'Const' attr { key: 'value' value { tensor {" + tensor + "}}}}");
   return model.graph.nodes[0].get<tf::TensorAttr>("value").decode();
 }
 
@@ -74,7 +75,8 @@ TEST_CASE("a training folder's latest checkpoint is found wherever it was writte
     }
   }
   CHECK_THROWS_WITH(tf::load_model({folder.path()}), mentions("several checkpoints"));
-  for (const std::string recorded : {"run-100", "/home/somebody/train/run-100", R"(C:\\Users\\x\\run-100)", "../../run-100"}) {
+  for (const std::string recorded :
+       {"run-100", "/home/somebody/train/run-100", R"(C:\\Users\\x\\run-100)", "../../run-100"}) {
     write_file(folder / "checkpoint",
                "model_checkpoint_path: \"" + recorded + "\"\r\nall_model_checkpoint_paths: \"run-200\"\r\n");
     const tf::Model model = tf::load_model({folder.path()});
@@ -168,7 +170,8 @@ TEST_CASE("text may be edited by hand") {
 }
 
 TEST_CASE("mistakes in text are refused with their line") {
-  CHECK_THROWS_WITH(load_bytes("node {\nname: 'a' op: 'Neg'\ninptu: 'b' }"), mentions(":3:") && mentions("mean 'input'"));
+  CHECK_THROWS_WITH(load_bytes("node {\nname: 'a' op: 'Neg'\ninptu: 'b' }"),
+                    mentions(":3:") && mentions("mean 'input'"));
   CHECK_THROWS_WITH(decode_constant("dtype: DT_FLOAT values: 1"), mentions("unknown field 'values'"));
   CHECK_THROWS_WITH(load_bytes("node {\nname: 'a'"), mentions(":2:") && mentions("truncated"));
   std::string nested = "node { name: 'a' op: 'NoOp' ";
@@ -178,7 +181,8 @@ TEST_CASE("mistakes in text are refused with their line") {
 
 TEST_CASE("constants are decoded from every encoding") {
   const std::string three = " tensor_shape { dim { size: 3 } } ";
-  CHECK(decode_constant("dtype: DT_FLOAT" + three + "float_val: [1, 2]") == Array::from_ints(DType::F32, {3}, {1, 2, 2}));
+  CHECK(decode_constant("dtype: DT_FLOAT" + three + "float_val: [1, 2]") ==
+        Array::from_ints(DType::F32, {3}, {1, 2, 2}));
   CHECK(decode_constant("dtype: DT_INT64" + three) == Array(DType::I64, {3}));
   CHECK(decode_constant("dtype: DT_QINT8 int_val: -3") == Array::from_ints(DType::I8, {}, {-3}));
   CHECK(decode_constant("dtype: DT_HALF half_val: 15360").double_at(0) == 1);
@@ -214,8 +218,9 @@ TEST_CASE("a file of another kind is named") {
 }
 
 TEST_CASE("a binary file that is cut short is refused as truncated") {
-  const std::string bytes = read_file(fixture(GENERATE("saved_forms/unknown_output/model.pb",
-      "saved_forms/checkpoint/model.ckpt.meta", "saved_forms/v2_saved_model/saved_model/saved_model.pb")));
+  const std::string bytes =
+      read_file(fixture(GENERATE("saved_forms/unknown_output/model.pb", "saved_forms/checkpoint/model.ckpt.meta",
+                                 "saved_forms/v2_saved_model/saved_model/saved_model.pb")));
   for (const size_t size : {bytes.size() / 4, bytes.size() / 2, bytes.size() - 1}) {
     CHECK_THROWS_WITH(load_bytes(bytes.substr(0, size)), mentions("truncated"));
   }
