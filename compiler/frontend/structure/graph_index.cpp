@@ -13,10 +13,10 @@
 namespace ingot::tf {
 namespace {
 
-// An integer attribute's value or a list's length, or 1 if there is neither.
+// An integer attribute's value or a list's length, or 0 for one that was left out as the default.
 int count_in(const Attrs& attrs, std::string_view name) {
   const auto found = attrs.find(name);
-  if (found == attrs.end()) return 1;
+  if (found == attrs.end()) return 0;
   int64_t count = 0;
   if (const auto* number = std::get_if<int64_t>(&found->second.value)) count = *number;
   if (const auto* list = std::get_if<std::vector<Attr>>(&found->second.value)) count = std::ssize(*list);
