@@ -166,6 +166,8 @@ class Chooser {
     for (const SignatureTensor& keyed : signature.inputs) {
       const auto is_it = [&](const EntryInput& input) { return input.tensor == TensorName::parse(keyed.tensor); };
       if (std::any_of(entry.inputs.begin(), entry.inputs.end(), is_it)) continue;
+      // Tools that strip a graph may leave its signature as it was.
+      if (!options_.outputs.empty() && !index_.main().find(TensorName::parse(keyed.tensor).node)) continue;
       const TensorName tensor = existing(keyed.tensor, keyed.key);
       if (!options_.inputs.empty() && index_.main().find(tensor.node)->op == "PlaceholderWithDefault") continue;
       entry.inputs.push_back({keyed.key, tensor, std::nullopt, &keyed});

@@ -99,7 +99,9 @@ UserError explain_missing_variables(const std::vector<const Variable*>& variable
     if (const auto near = near_names(variable.saved.key, keys); !near.empty()) {
       error.note(fmt::format("the checkpoint has {}, of another shape", quoted_list(near)));
     }
-    helps.insert("pass the right --checkpoint, --rename OLD=NEW, or --init NODE for state that is not saved");
+    helps.insert("pass the right --checkpoint, or --rename OLD=NEW");
+    helps.insert(fmt::format("state that is not saved can start from its initial value: --init '{}'",
+                             find_initialiser(model.graph, variable)));
   }
   for (const std::string& help : helps) error.help(help);
   return error;

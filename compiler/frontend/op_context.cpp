@@ -41,6 +41,14 @@ Values branch_on_values(Builder& b, const Expr& selector, std::span<const int64_
       [&] { return branch_on_values(b, selector, values.subspan(1), each); });
 }
 
+Value* integer_input(OpContext& ctx, int index) {
+  Value* tensor = ctx.input(index);
+  if (!is_integer(tensor->dtype())) {
+    ctx.fail(fmt::format("input {} must hold integers, but holds {}", index, to_string(tensor->dtype())));
+  }
+  return tensor;
+}
+
 }  // namespace
 
 Values OpContext::inputs(int first, int count) {
@@ -64,10 +72,7 @@ Value* OpContext::input_of_rank(int index, int rank) {
 }
 
 Exprs OpContext::input_ints(int index) {
-  Value* tensor = input(index);
-  if (!is_integer(tensor->dtype())) {
-    fail(fmt::format("input {} must hold integers, but holds {}", index, to_string(tensor->dtype())));
-  }
+  Value* tensor = integer_input(*this, index);
   const auto shape = static_shape(input_shape(index));
   if (!shape) {
     refuse(fmt::format("the number of elements of input {} is known only at run time", index),
@@ -87,7 +92,7 @@ Expr OpContext::input_int(int index) {
   require(equal(product(shape), 1), fmt::format("input {} must have one element, but has {{}}", index),
           {product(shape)});
   return static_shape(shape) ? input_ints(index)[0]
-                             : builder().resolve(to_size(load(input(index), Exprs(shape.size(), 0))));
+                             : builder().resolve(to_size(load(integer_input(*this, index), Exprs(shape.size(), 0))));
 }
 
 Shape OpContext::input_sizes(int index) {

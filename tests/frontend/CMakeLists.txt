@@ -1,1 +1,1 @@
-ingot_test(frontend ingot_frontend ingot_interpreter)
+ingot_test(frontend ingot_cases)
