@@ -170,7 +170,7 @@ Value* compile_pattern(OpContext& ctx, int last_used_group, bool must_reach_end)
   try {
     parsed = parse_regex(pattern);
   } catch (const UserError& error) {
-    ctx.refuse(fmt::format("cannot compile the pattern '{}': {}", pattern, error.what()),
+    ctx.refuse(fmt::format("cannot compile the pattern '{:.200}': {}", pattern, error.what()),
                "use RE2's syntax, without \\C");
   }
   if (last_used_group > parsed.group_count) {
@@ -206,8 +206,9 @@ void import_replace(OpContext& ctx) {
 
 void add_regex_ops(OpTable& table) {
   table.begin_family("Strings");
-  table.add({"StaticRegexFullMatch", "RegexFullMatch"}, import_full_match, {"a constant pattern, without `\\C`"});
-  table.add({"StaticRegexReplace", "RegexReplace"}, import_replace, {"a constant pattern, without `\\C`, and rewrite"});
+  const std::string limits = "a constant pattern of up to 100,000 bytes, without `\\C`";
+  table.add({"StaticRegexFullMatch", "RegexFullMatch"}, import_full_match, {limits});
+  table.add({"StaticRegexReplace", "RegexReplace"}, import_replace, {limits + "; a constant rewrite"});
 }
 
 }  // namespace ingot::tf

@@ -16,7 +16,7 @@ namespace {
 using enum Regex::Kind;
 using enum rt::RegexAnchor;
 
-constexpr int kMaxNesting = 200, kMaxRepeats = 1000;
+constexpr int kMaxBytes = 100'000, kMaxNesting = 200, kMaxRepeats = 1000;
 
 // The ranges are pairs of first and last characters.
 std::optional<CharacterSet> ascii_class(std::string_view name) {
@@ -64,6 +64,7 @@ class Parser {
   explicit Parser(std::string_view pattern) : rest_(pattern) {}
 
   ParsedRegex parse() {
+    if (rest_.size() > kMaxBytes) fail(fmt::format("it is longer than {} bytes", kMaxBytes));
     Regex tree = choice(0);
     if (!rest_.empty()) fail("a ')' has no '('");
     return {std::move(tree), groups_};

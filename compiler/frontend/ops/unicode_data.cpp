@@ -25,8 +25,14 @@ std::optional<CharacterSet> CharacterSet::with_property(const std::string& prope
 void CharacterSet::add(const CharacterSet& other) { uset_addAll(set_.get(), other.set_.get()); }
 
 void CharacterSet::add_other_cases() {
-  uset_closeOver(set_.get(), USET_CASE_INSENSITIVE);
-  uset_removeAllStrings(set_.get());
+  // ICU visits each member, so it gets only those that have case.
+  static const CharacterSet with_case = with_property("Case_Sensitive").value();
+  CharacterSet letters;
+  letters.add(*this);
+  uset_retainAll(letters.set_.get(), with_case.set_.get());
+  uset_closeOver(letters.set_.get(), USET_CASE_INSENSITIVE);
+  uset_removeAllStrings(letters.set_.get());
+  add(letters);
 }
 
 void CharacterSet::invert() { uset_complement(set_.get()); }
