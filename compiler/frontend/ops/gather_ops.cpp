@@ -37,6 +37,8 @@ class NdIndices {
       ctx.fail(fmt::format("positions of {} indices are too long for shape {}", *depth, describe_shape(target)));
     }
     depth_ = static_cast<int>(*depth);
+    ctx.require(not_equal(product(target), 0) | equal(product(outer_shape()), 0),
+                "there are indices into an empty tensor");
     const auto policy = ctx.node().get<std::string>("bad_indices_policy", "");
     ignores_bad_ = policy == "IGNORE";
     if (ignores_bad_) return;

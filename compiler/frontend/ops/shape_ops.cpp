@@ -198,7 +198,8 @@ void add_shape_ops(OpTable& table) {
   table.add({"Rank"},
             [](OpContext& ctx) { ctx.set_output(0, ctx.builder().scalar(integer(DType::I32, ctx.input(0)->rank()))); });
   table.add({"EnsureShape"}, import_ensure_shape);
-  table.add({"Reshape"}, import_reshape);
+  table.add({"Reshape"}, import_reshape,
+            {.limits = "If several free sizes are 0, the size inferred for -1 may be 0 where TensorFlow's is not."});
   table.add({"Squeeze"}, import_squeeze,
             {.limits = "Without `squeeze_dims`, a free size that turns out to be 1 fails the call."});
   table.add({"ExpandDims"}, import_expand_dims);
