@@ -49,6 +49,18 @@ TEST_CASE("a looping model runs in exactly its stated memory on every target") {
   require_success(concatenate(measure(folder), triple == "arm-none-eabi" ? Command{"--max-code=12288", "--max-ram=16384"} : Command{}));
 }
 
+#ifdef __x86_64__
+TEST_CASE("the tiles of each x86-64 vector unit give TensorFlow's results") {
+  const std::string cpu = GENERATE("x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4");
+  CAPTURE(cpu);
+  const TemporaryFolder folder;
+  const std::string compiler = cpu == "x86-64-v4" ? INGOT_SOURCE_DIR "/tests/backend/programs/avx512_on_avx2" : "c++";
+  require_success({"env", "CXX=" + to_shell_text({compiler}), INGOT_BINARY_DIR "/ingot", "compile", join_path(kSample, "waveform.pb"),
+                   "--input=samples=time<=64", "--output=probabilities", "--cpu", cpu, "-o", folder.path()});
+  require_success(measure(folder));
+}
+#endif
+
 TEST_CASE("a firmware refuses an input past its bound") {
   const TemporaryFolder folder;
   REQUIRE(compile({"--input=samples=time<=63", "--target=arm-none-eabi"}, folder));
