@@ -141,6 +141,12 @@ loop::Expr Emitter::emit_choice(const Expr& condition, FunctionRef<loop::Expr()>
 }
 
 loop::Expr Emitter::emit_scalar(const Expr& expr) {
+  // One instruction on most CPUs, where a cast from float16 is a call.
+  if (expr.is(ExprKind::Cast) && expr.dtype() == DType::F32 && expr.arg(0).is(ExprKind::Load) &&
+      expr.arg(0).dtype() == DType::F16 && !expr.arg(0).is_uniform()) {
+    const Address from = address(expr.arg(0).value(), offset_of(expr.arg(0)));
+    return loop::node(loop::Op::LoadWiden, {loop::Scalar::F32}, {from.pointer, from.index});
+  }
   switch (expr.kind()) {
     case ExprKind::Load: {
       const Address from = address(expr.value(), offset_of(expr));
