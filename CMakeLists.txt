@@ -14,7 +14,8 @@ option(INGOT_FUZZ "Build with ASan and UBSan, and add the libFuzzer programs; ne
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
-set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+# A compile spends its time in LLVM or the C++ compiler, so more optimisation here would only lengthen the build.
+set(CMAKE_CXX_FLAGS_RELEASE "-O1")
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)

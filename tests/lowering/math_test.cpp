@@ -1,0 +1,79 @@
+// The error bounds that docs/architecture.md states.
+#include <bit>
+#include <cmath>
+
+#include "compiler/ir/text.h"
+#include "tests/common/catch.h"
+#include "tests/lowering/compiled.h"
+
+using namespace ingot;
+
+namespace {
+
+struct Function {
+  std::string name;
+  double (*exact)(double);
+  double ulps;
+};
+
+const Function kFunctions[] = {
+    {"exp", [](double x) { return std::exp(x); }, 2},   {"expm1", [](double x) { return std::expm1(x); }, 4},
+    {"log", [](double x) { return std::log(x); }, 1},   {"log1p", [](double x) { return std::log1p(x); }, 3},
+    {"tanh", [](double x) { return std::tanh(x); }, 6}, {"sigmoid", [](double x) { return 1 / (1 + std::exp(-x)); }, 3},
+    {"erf", [](double x) { return std::erf(x); }, 6},   {"erfc", [](double x) { return std::erfc(x); }, 70},
+};
+
+// A result this small may come out as zero.
+constexpr double kTiny = 2e-38;
+
+ir::Program all_functions() {
+  std::string text = "function \"main\"\n input %x \"x\" f32[?]\n";
+  for (const Function& f : kFunctions) {
+    text += "%" + f.name + ": f32[size(%x, 0)] = compute { " + f.name + "(%x[i0]) }\noutput %" + f.name + " \"" +
+            f.name + "\"\n";
+  }
+  return ir::parse(text + "end");
+}
+
+// Every 2,039th normal float, and the special ones.
+Array sample_floats() {
+  std::vector<double> values = {0.0, -0.0, 1, -1, INFINITY, -INFINITY, NAN, 88.72, 88.73, 3.4e38, -3.4e38};
+  for (uint64_t bits = 0; bits >> 32 == 0; bits += 2039) {
+    const auto value = std::bit_cast<float>(static_cast<uint32_t>(bits));
+    if (std::isnormal(value)) values.push_back(value);
+  }
+  return Array::from_doubles(DType::F32, {std::ssize(values)}, values);
+}
+
+double error_in_ulps(float got, double exact) {
+  const auto rounded = static_cast<float>(exact);
+  if (!std::isfinite(rounded) || !std::isfinite(got))
+    return got == rounded || (std::isnan(got) && std::isnan(rounded)) ? 0 : INFINITY;
+  if (std::abs(exact) < kTiny) return std::abs(got) < kTiny ? 0 : INFINITY;
+  return std::abs(got - exact) / std::ldexp(1, std::ilogb(exact) - 23);
+}
+
+}  // namespace
+
+TEST_CASE("vector maths stays within its stated error, and keeps NaN and infinity") {
+  test::Compiled::Options options;
+#if defined(__x86_64__)
+  options.cpus = {GENERATE(as<std::string>(), "x86-64", "x86-64-v3")};
+#endif
+  const Array x = sample_floats();
+  const std::vector<Array> results = test::Compiled(all_functions(), options).run(0, {x});
+  for (size_t k = 0; k < results.size(); ++k) {
+    double worst = 0;
+    float worst_at = 0;
+    const float* arguments = x.elements<float>().data();
+    const float* got = results[k].elements<float>().data();
+    for (int64_t i = 0; i < x.size(); ++i) {
+      const double error = error_in_ulps(got[i], kFunctions[k].exact(arguments[i]));
+      if (error <= worst) continue;
+      worst = error;
+      worst_at = arguments[i];
+    }
+    INFO(kFunctions[k].name << "(" << worst_at << ")");
+    CHECK(worst <= kFunctions[k].ulps);
+  }
+}
