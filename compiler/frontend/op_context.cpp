@@ -13,6 +13,8 @@ namespace {
 
 // Shapes, axes and paddings are short. This stops a huge tensor from being taken apart into expressions.
 constexpr int64_t kMaxListedInts = 1 << 16;
+// Arithmetic on values that are not constants takes time quadratic in their number.
+constexpr int64_t kMaxComputedInts = 64;
 
 std::string describe(const Node& node) { return fmt::format("node '{}' ({})", node.name, node.op); }
 
@@ -80,6 +82,11 @@ Exprs OpContext::input_ints(int index) {
   }
   const int64_t count = element_count(*shape);
   if (count > kMaxListedInts) fail(fmt::format("input {} has {} elements, which is too many", index, count));
+  if (count > kMaxComputedInts && !tensor->constant) {
+    refuse(fmt::format("input {} has {} elements, and at most {} may be computed at run time", index, count,
+                       kMaxComputedInts),
+           "make it a constant before you export the model");
+  }
   Exprs elements;
   for (int64_t n = 0; n < count; ++n) {
     elements.push_back(builder().resolve(to_size(load(tensor, unflatten_index(n, to_shape(*shape))))));

@@ -176,7 +176,8 @@ void add_functions(OpTable& table) {
     table.add({name}, function_op(kFloats, function));
   }
   table.add({"Round", "Rint"},
-            unary_op(kReals, [](const Expr& x) { return is_float(x.dtype()) ? unary(Round, x) : x; }));
+            unary_op(kReals, [](const Expr& x) { return is_float(x.dtype()) ? unary(Round, x) : x; }),
+            {.limits = "Integers are returned unchanged, where TensorFlow 2.19's kernel gives 0."});
   table.add({"Abs"}, function_op(kSignedReals, Abs));
   table.add({"Neg"}, unary_op(kNumbers, [](const Expr& x) { return -x; }));
   table.add({"Sign"}, unary_op(kSignedReals | kComplex, sign));

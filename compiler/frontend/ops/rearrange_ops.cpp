@@ -1,6 +1,7 @@
 // Ops that move, repeat or surround a tensor's elements.
 #include <fmt/core.h>
 
+#include "compiler/frontend/limits.h"
 #include "compiler/frontend/ops/common.h"
 #include "compiler/frontend/ops/complex_math.h"
 
@@ -78,8 +79,6 @@ void import_tile(OpContext& ctx) {
 struct Padding {
   Exprs before, after;
   Shape shape;
-
-  bool pads(size_t axis) const { return !before[axis].is_false() || !after[axis].is_false(); }
 };
 
 Padding read_padding(OpContext& ctx) {
@@ -106,7 +105,7 @@ void import_pad(OpContext& ctx) {
     Expr is_inside = boolean(true);
     for (size_t axis = 0; axis < i.size(); ++axis) {
       source.push_back(i[axis] - padding.before[axis]);
-      if (padding.pads(axis)) is_inside = is_inside & in_range(source[axis], from[axis]);
+      if (padding.shape[axis] != from[axis]) is_inside = is_inside & in_range(source[axis], from[axis]);
     }
     return when(is_inside, load(x, source), filler);
   }));
@@ -123,15 +122,18 @@ void import_mirror_pad(OpContext& ctx) {
     ctx.require(less_equal(widest, from[axis] - skipped), "padding of {} is too much to mirror a size of {}",
                 {widest, from[axis]});
   }
-  ctx.set_output(0, ctx.builder().compute(padding.shape, [&](const Exprs& i) {
-    Exprs source = i;
-    for (size_t axis = 0; axis < i.size(); ++axis) {
-      if (!padding.pads(axis)) continue;
-      const Expr at = i[axis] - padding.before[axis];
-      source[axis] = minimum(maximum(at, skipped - 1 - at), 2 * from[axis] - 1 - skipped - at);
-    }
-    return load(ctx.input(0), source);
-  }));
+  // Joined from pieces, so that the interior is a plain copy.
+  Builder& b = ctx.builder();
+  Value* x = ctx.input(0);
+  for (int axis = 0; axis < x->rank(); ++axis) {
+    const auto mirrored = [&](const Expr& first, const Expr& count) {
+      return b.compute(with_axis(x->shape(), axis, count),
+                       [&](const Exprs& i) { return load(x, with_axis(i, axis, first - i[axis])); });
+    };
+    Value* before = mirrored(padding.before[axis] - 1 + skipped, padding.before[axis]);
+    x = b.concat({before, x, mirrored(from[axis] - 1 - skipped, padding.after[axis])}, axis);
+  }
+  ctx.set_output(0, x);
 }
 
 void reverse_axes(OpContext& ctx, const Exprs& is_reversed) {
@@ -178,6 +180,8 @@ void import_roll(OpContext& ctx) {
   const Shape shape = ctx.input_shape(0);
   const Exprs shifts = ctx.input_ints(1), axes = ctx.input_ints(2);
   if (shifts.size() != axes.size()) ctx.fail("there must be one shift for each axis");
+  if (axes.size() > kMaxRank)
+    ctx.refuse(fmt::format("there are more than {} shifts", kMaxRank), "add up those of each axis");
   Exprs totals(shape.size(), Expr(0));
   for (size_t n = 0; n < axes.size(); ++n) {
     const Expr rolled = normalize_axis(ctx, axes[n], static_cast<int>(shape.size()));
@@ -185,15 +189,14 @@ void import_roll(OpContext& ctx) {
       totals[axis] = totals[axis] + select(equal(rolled, axis), shifts[n] % shape[axis], 0);
     }
   }
-  ctx.set_output(0, ctx.builder().compute(shape, [&](const Exprs& i) {
-    Exprs source = i;
-    for (size_t axis = 0; axis < i.size(); ++axis) {
-      if (totals[axis].as_int() == 0) continue;
-      const Expr at = i[axis] - totals[axis] % shape[axis];
-      source[axis] = select(less(at, 0), at + shape[axis], at);
-    }
-    return load(ctx.input(0), source);
-  }));
+  Builder& b = ctx.builder();
+  Value* x = ctx.input(0);
+  for (int axis = 0; axis < x->rank(); ++axis) {
+    const Expr moved = b.uniform(totals[axis] % shape[axis]), rest = shape[axis] - moved;
+    Value* tail = slice_axis(b, x, axis, rest, moved);
+    x = b.concat({tail, slice_axis(b, x, axis, 0, rest)}, axis);
+  }
+  ctx.set_output(0, x);
 }
 
 }  // namespace
@@ -211,7 +214,7 @@ void add_rearrange_ops(OpTable& table) {
   table.add({"Reverse"}, import_reverse);
   table.add({"ReverseV2"}, import_reverse_v2);
   table.add({"ReverseSequence"}, import_reverse_sequence);
-  table.add({"Roll"}, import_roll);
+  table.add({"Roll"}, import_roll, {.limits = fmt::format("At most {} shifts.", kMaxRank)});
 }
 
 }  // namespace ingot::tf

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "compiler/frontend/limits.h"
 #include "compiler/frontend/ops/common.h"
 
 namespace ingot::tf {
@@ -85,6 +86,7 @@ void import_reshape(OpContext& ctx) {
   if (ctx.input(1)->rank() > 1) ctx.fail("the new shape must be a vector");
   const Shape from = ctx.input_shape(0);
   Exprs shape = ctx.input_ints(1);
+  if (shape.size() > kMaxRank) ctx.fail(fmt::format("its result has more than {} axes", kMaxRank));
   const bool has_fixed_wildcard = std::count(shape.begin(), shape.end(), Expr(-1)) > 0;
   const auto is_old_size = [&](const Expr& size) { return std::count(from.begin(), from.end(), size) > 0; };
   Exprs is_wildcard, given;

@@ -151,7 +151,7 @@ void add_slice_ops(OpTable& table) {
   table.add({"TensorStridedSliceUpdate"}, import_strided_slice_update);
   const OpNotes pieces = {.limits = "At most 65,536 pieces."};
   table.add({"Split"}, import_split, pieces);
-  table.add({"SplitV"}, import_split_v, pieces);
+  table.add({"SplitV"}, import_split_v, {.limits = "At most 65,536 pieces, or 64 if their sizes are not constant."});
   table.add({"Unpack"}, import_unpack, pieces);
   table.add({"Concat"}, [](OpContext& ctx) { import_concat(ctx, 1, 0); });
   table.add({"ConcatV2"}, [](OpContext& ctx) { import_concat(ctx, 0, ctx.input_count() - 1); });
