@@ -13,7 +13,7 @@ using namespace ir;
 void check_sum(const std::string& output, FunctionRef<void(const Op& kernel, const Expr& sum)> check) {
   const tf::Model model = tf::load_model({fixture("vision/convolutions/model.pb")});
   Program program = tf::import_model(model, {.outputs = {output}}).program;
-  optimize(program, [](std::string_view) {});
+  optimize(program, {}, [](std::string_view) {});
   int sums = 0;
   for_each_op(program.functions[0].body, [&](const Op& op) {
     for (const Expr& sum : collect(op.exprs, ExprKind::Reduce)) {

@@ -23,7 +23,7 @@ TEST_CASE("shape arithmetic gives back the input's own sizes") {
 
 TEST_CASE("one row at a loop's counter has a fixed shape, and needs no check") {
   Program program = import_fixture("indexing/decoder_steps", {"result_1"});
-  optimize(program, [](std::string_view) {});
+  optimize(program, {}, [](std::string_view) {});
   int loops = 0;
   for_each_op(program.functions[0].body, [&](const Op& loop) {
     if (loop.kind != OpKind::While) return;
