@@ -1,2 +1,2 @@
-ingot_test(random_graphs ingot_frontend ingot_interpreter)
+ingot_test(random_graphs ingot_frontend ingot_interpreter ingot_passes)
 add_dependencies(test_random_graphs ingot)

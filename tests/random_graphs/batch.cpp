@@ -9,6 +9,7 @@
 #include "compiler/frontend/import.h"
 #include "compiler/interpreter/interpreter.h"
 #include "compiler/ir/verifier.h"
+#include "compiler/passes/optimize.h"
 #include "compiler/support/files.h"
 #include "compiler/support/npz.h"
 #include "compiler/support/process.h"
@@ -97,13 +98,14 @@ std::vector<Seeds> seed_batches(uint64_t default_count, uint64_t batch_size) {
   return batches;
 }
 
-std::vector<Arrays> interpret(const Batch& batch) {
+std::vector<Arrays> interpret(const Batch& batch, Passes passes) {
   const TemporaryFolder folder;
   write_file(folder / kModel, batch.graph.text());
   tf::ImportOptions options{.outputs = batch.outputs, .init_nodes = batch.graph.initialisers()};
   for (const auto& feed : batch.feeds[0]) options.inputs.push_back({feed.first});
-  const ir::Program program = tf::import_model(tf::load_model({folder / kModel}), options).program;
+  ir::Program program = tf::import_model(tf::load_model({folder / kModel}), options).program;
   ir::verify(program);
+  if (passes == Passes::All) optimize(program, {}, [&](std::string_view) { ir::verify(program); });
   Interpreter interpreter(program);
   std::vector<Arrays> results;
   for (const Arrays& feeds : batch.feeds) {
@@ -132,7 +134,8 @@ std::string compare(const std::vector<Arrays>& found, const std::vector<Arrays>&
 
 std::string check_back_ends(const Batch& batch, const std::vector<Arrays>& expected) {
   const std::string only = setting("INGOT_RANDOM_BACKEND");
-  std::string problems;
+  std::string problems = compare(interpret(batch, Passes::All), expected, batch.tolerance);
+  if (!problems.empty()) return "after the passes, in the interpreter:\n" + problems;
   for (const std::string backend : {"llvm", "cpp"}) {
     const std::string found = only.empty() || only == backend ? check_back_end(batch, expected, backend) : "";
     if (!found.empty()) problems += fmt::format("with --backend {}:\n{}", backend, found);

@@ -26,13 +26,14 @@ struct Seeds {
 };
 std::vector<Seeds> seed_batches(uint64_t default_count, uint64_t batch_size);
 
-// Imported and interpreted, with no pass.
-std::vector<Arrays> interpret(const Batch& batch);
+enum class Passes : uint8_t { None, All };
+std::vector<Arrays> interpret(const Batch& batch, Passes passes = Passes::None);
 
 // One line for each output that differs.
 std::string compare(const std::vector<Arrays>& found, const std::vector<Arrays>& expected, double tolerance);
 
-// Compiles with each back end, or with the one in INGOT_RANDOM_BACKEND, and says what went wrong.
+// Interprets the optimised IR, compiles with each back end or the one in INGOT_RANDOM_BACKEND, and says what went
+// wrong.
 std::string check_back_ends(const Batch& batch, const std::vector<Arrays>& expected);
 
 // If INGOT_RANDOM_SAVE names a folder, writes the batch into it as a fixture.

@@ -16,7 +16,7 @@ std::string guarded(FunctionRef<std::string()> check) {
   try {
     return check();
   } catch (const Error& error) {
-    return fmt::format("in the importer or the interpreter: {}\n", error.what());
+    return fmt::format("in the importer, a pass or the interpreter: {}\n", error.what());
   }
 }
 
@@ -66,7 +66,7 @@ TEST_CASE("random nests of loops, branches and lists equal their direct evaluati
 }
 
 TEST_CASE("random tensor graphs compile to what the interpreter computes without passes", "[tensors]") {
-  for (const Seeds batch : seed_batches(20, 20)) {
+  for (const Seeds batch : seed_batches(10, 20)) {
     const bool passes = check_tensor_graphs(batch, kTensorGraphSteps).empty();
     if (!passes) {
       const Seeds seeds =

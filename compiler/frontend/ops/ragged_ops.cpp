@@ -202,7 +202,9 @@ void import_range(OpContext& ctx) {
   };
   ctx.require_all({count}, [&](const Exprs& i) { return not_equal(at(2, i[0]), 0); }, "a delta is zero");
   const Rows rows(ctx, count, [&](const Expr& row) { return range_length(at(0, row), at(1, row), at(2, row)); });
-  ctx.set_output(0, cast_tensor(b, ctx.dtype_attr("Tsplits", DType::I64), rows.splits));
+  const DType splits_type = ctx.dtype_attr("Tsplits", DType::I64);
+  if (!is_integer(splits_type)) ctx.fail("Tsplits must be an integer type");
+  ctx.set_output(0, cast_tensor(b, splits_type, rows.splits));
   ctx.set_output(1, rows.fill(b, [&](const Expr& row, const Expr& column) {
     return at(0, row) + cast(given[0]->dtype(), column) * at(2, row);
   }));

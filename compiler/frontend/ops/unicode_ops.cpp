@@ -55,7 +55,9 @@ void decode(OpContext& ctx, bool with_offsets) {
   std::vector<Type> types = {{DType::I32, {Expr()}}, {DType::I64, {strings->size(0) + 1}}};
   if (with_offsets) types.push_back({DType::I64, {Expr()}});
   const Values results = b.call("unicode_decode", {strings, unicode_options(ctx)}, types);
-  ctx.set_outputs({cast_tensor(b, ctx.dtype_attr("Tsplits", DType::I64), results[1]), results[0]});
+  const DType splits_type = ctx.dtype_attr("Tsplits", DType::I64);
+  if (!is_integer(splits_type)) ctx.fail("Tsplits must be an integer type");
+  ctx.set_outputs({cast_tensor(b, splits_type, results[1]), results[0]});
   if (with_offsets) ctx.set_output(2, b.reshape(results[2], results[0]->shape()));
 }
 
