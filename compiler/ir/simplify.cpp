@@ -116,6 +116,10 @@ Expr simplify_division(ExprKind kind, const Expr& x, const Expr& divisor) {
   const Expr rest = x - quotient * divisor;
   if (rest.is_false() || prove_in_range(rest, divisor)) return kind == FloorDiv ? quotient : rest;
   if (!divisor.is_constant()) return {};
+  if (const Range range = rest.range(); is_bounded(range) && !rest.is_constant()) {
+    const Expr whole = Expr(range.low) / divisor;
+    if (whole == Expr(range.high) / divisor) return kind == FloorDiv ? quotient + whole : rest - whole * divisor;
+  }
   // (24 + b) / 16 is 1, if b is below 8.
   if (const Range range = rest.range();
       range.low >= 0 && range.low / *divisor.as_int() == range.high / *divisor.as_int()) {

@@ -192,7 +192,8 @@ class Tiler {
     const Expr start =
         transform(next, [](const Expr& expr, auto) { return expr.is(ExprKind::Inner) ? Expr(0) : Expr(); });
     const Expr panel_size = product(reduced_extents(reduction)) * problem_.panel_width;
-    return load(read.value(), {start + (tile_in_block_ * panel_size + next - start) / prefetch_shares_});
+    return load(read.value(),
+                {start + tile_in_block_ * (panel_size / prefetch_shares_) + (next - start) / prefetch_shares_});
   }
 
   // The reductions that share a loop with `first`: those over the same axes, while the tile is too small to be busy.

@@ -111,3 +111,10 @@ TEST_CASE_METHOD(Sizes, "simplifying never changes an integer's value or leaves 
   }
   SUCCEED();
 }
+
+TEST_CASE_METHOD(Sizes, "the lanes of a vector fall in one panel of packed weights") {
+  const Expr lane = index(0, 8);
+  CHECK((time * 64 + 24 + lane) / 16 == time * 4 + 1);
+  CHECK((time * 64 + 24 + lane) % 16 == lane + 8);
+  CHECK((time * 8 + lane) / 24 == time / 3);
+}
