@@ -63,7 +63,7 @@ void add_function(Program& program, const char* name, FunctionRef<void(Builder&)
 }  // namespace
 
 loop::Module lower_for(Program program, const Target& target) {
-  optimize(program, [](std::string_view) {});
+  optimize(program, {}, [](std::string_view) {});
   return lower(program, target, {});
 }
 
