@@ -7,6 +7,7 @@
 #include "runtime/instance.h"
 #include "runtime/ports.h"
 #include "runtime/processor.h"
+#include "runtime/string_collector.h"
 
 namespace ingot::rt::core {
 namespace {
@@ -60,6 +61,13 @@ INGOT_ENTRY void* ingot_rt_string_mark(void* context) { return instance_of(conte
 
 INGOT_ENTRY void ingot_rt_string_release(void* context, void* mark) {
   pop_to(instance_of(context).context.strings, static_cast<uint8_t*>(mark));
+}
+
+// See collect_strings.
+INGOT_ENTRY int64_t ingot_rt_string_collect(void* context, void* mark, const void* held, int64_t variables,
+                                            int64_t limit) {
+  return collect_strings(instance_of(context).context, static_cast<uint8_t*>(mark),
+                         static_cast<const HeldStrings*>(held), variables, limit);
 }
 
 // ---- Failing ----
@@ -176,8 +184,13 @@ INGOT_ENTRY int32_t ingot_rt_foreign(void* context, void* function, void* tensor
     views[index].data = strings;
   }
 
-  ingot_custom_call call{sizeof call, node, views, views + operand_count, static_cast<int32_t>(operand_count),
-                         static_cast<int32_t>(result_count), nullptr};
+  ingot_custom_call call{sizeof call,
+                         node,
+                         views,
+                         views + operand_count,
+                         static_cast<int32_t>(operand_count),
+                         static_cast<int32_t>(result_count),
+                         nullptr};
   if (reinterpret_cast<ingot_custom_op*>(function)(&call) != INGOT_OK) {
     fail_about(self, INGOT_FAILED, "", node, ": ");
     say(self.context, call.message != nullptr ? call.message : "the custom op failed");

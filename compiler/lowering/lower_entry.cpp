@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/ir/estimate.h"
+#include "compiler/lowering/loop_strings.h"
 #include "compiler/lowering/lower_kernel.h"
 #include "compiler/support/error.h"
 
@@ -315,19 +316,6 @@ class EntryLowering {
     bind_registers(op.results, registers);
   }
 
-  // Whether an iteration makes strings, of which none outlives it.
-  static bool makes_passing_strings(const Op& loop) {
-    const auto has_strings = [](const Values& values) {
-      return std::any_of(values.begin(), values.end(),
-                         [](const Value* value) { return value->dtype() == DType::String; });
-    };
-    bool makes_strings = false;
-    for (const Region& region : loop.regions) {
-      for_each_op(region, [&](const Op& op) { makes_strings |= op.kind == OpKind::Call && has_strings(op.results); });
-    }
-    return makes_strings && !has_strings(loop.results);
-  }
-
   // A loop whose weights just overflow the second-level cache would miss on all of them, each time. Reading them
   // backwards in every other iteration starts with those that are still there.
   static bool nearly_fits_the_cache(const Op& loop) {
@@ -355,12 +343,13 @@ class EntryLowering {
         nearly_fits_the_cache(op) && !unit_.module.target.bare_metal && !unit_.options.optimize_size;
     const Expr outer_is_odd_trip = is_odd_trip_;
     const loop::Expr trips = limit > 0 || alternates ? code_.declare("trips", loop::i64(0)) : nullptr;
-    const loop::Expr mark =
-        makes_passing_strings(op)
-            ? code_.let("strings", loop::call("ingot_rt_string_mark", loop::kVoidPointer, {frame_.context}))
-            : nullptr;
+    LoopStrings strings(frame_, op);
+    std::vector<loop::Expr> scalars;
+    for (size_t i = 0; i < registers.size(); ++i)
+      scalars.push_back(op.arguments[i]->rank() == 0 ? registers[i][0] : nullptr);
     code_.loop([&] {
       bind_registers(op.arguments, registers);
+      strings.release(scalars);
       lower_nested(op.regions[0]);
       code_.if_then(emitter_.emit(~op.condition), [&] { code_.break_loop(); });
       const loop::Expr cancelled = loop::call("ingot_rt_cancelled", loop::kI32, {frame_.context});
@@ -377,7 +366,6 @@ class EntryLowering {
       lower_nested(op.regions[1]);
       is_odd_trip_ = outer_is_odd_trip;
       lower_yields(op, op.regions[1], registers);
-      if (mark) code_.evaluate(loop::call("ingot_rt_string_release", {}, {frame_.context, mark}));
     });
     bind_registers(op.results, registers);
   }

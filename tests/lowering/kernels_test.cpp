@@ -197,3 +197,34 @@ TEST_CASE("a chain of tensors takes the memory of two") {
   // Two in the scratch, and the output.
   CHECK(compiled.peak_bytes() < 3.1 * sizeof(float) * 100 * 1000);
 }
+
+TEST_CASE("a loop that carries strings frees those it no longer holds") {
+  const std::string text = R"(function "main"
+    input %n "n" i32[]
+    constant %zero i32[] {0}
+    constant %word string[] {"ingot"}
+    constant %words string[3] {"a", "bb", ""}
+    constant %nothing string[] {""}
+    %count: i32[], %one: string[], %many: string[3] = while (%zero, %word, %words) as (%t: i32[], %s: string[], %v: string[3])
+    continue on less(%t, %n)
+      %copy: string[] = call "strings_add" (%s, %nothing)
+      %doubled: string[3] = call "strings_add" (%v, %v)
+      %kept: string[3] = compute { select(equal(%t, i32(i0 * 1000)), %doubled[i0], %v[i0]) }
+      %next: i32[] = compute { %t + i32(1) }
+      yield %next, %copy, %kept
+    end
+    %is_same: bool[] = call "strings_equal" (%one, %word)
+    constant %expected string[3] {"aa", "bbbb", ""}
+    %are_same: bool[3] = call "strings_equal" (%many, %expected)
+    output %is_same "is_same"
+    output %are_same "are_same"
+  end)";
+  test::Compiled compiled(parse(text), {GENERATE(Backend::Llvm, Backend::Cpp)});
+  const auto peak = [&](int64_t trips) {
+    const std::vector<Array> outputs = compiled.run(0, {Array::from_ints(DType::I32, {}, {trips})});
+    CHECK(outputs[0].to_ints() == Ints{1});
+    CHECK(outputs[1].to_ints() == Ints{1, 1, 1});
+    return compiled.peak_bytes();
+  };
+  CHECK(peak(3000) == peak(300000));
+}
