@@ -99,27 +99,27 @@ std::string outline(const Program& program) { return outline(program.functions[0
 // An LSTM as TensorFlow 1 writes it.
 const std::string kLstm = R"(function "main"
   input %x "x" f32[?, 2, 5]
-  constant %w f32[9, 16] {...}
+  constant %w f32[13, 32] {...}
   constant %zero i32[] {0}
-  %empty: f32[2, 4] = compute { f32(0) }
+  %empty: f32[2, 8] = compute { f32(0) }
   %steps: list f32[size(%x, 0), 2, 5] = list_from (%x)
   %blank: blank f32[size(%x, 0)] = list_new
-  %n: i32[], %last_c: f32[2, 4], %last_h: f32[2, 4], %all: list f32[size(%x, 0), 2, 4] = while (%zero, %empty, %empty, %blank) as (%t: i32[], %c: f32[2, 4], %h: f32[2, 4], %out: list f32[size(%x, 0), 2, 4])
+  %n: i32[], %last_c: f32[2, 8], %last_h: f32[2, 8], %all: list f32[size(%x, 0), 2, 8] = while (%zero, %empty, %empty, %blank) as (%t: i32[], %c: f32[2, 8], %h: f32[2, 8], %out: list f32[size(%x, 0), 2, 8])
   continue on less(i64(%t), size(%x, 0))
     %row: f32[2, 5] = list_get (%steps) { i64(%t), 2, 5 }
-    %both: f32[2, 9] = concat #1 (%row, %h)
-    %z: f32[2, 16] = compute { sum[k0: 9](%both[i0, k0] * %w[k0, i1]) }
-    %i: f32[2, 4] = compute { %z[i0, i1] }
-    %g: f32[2, 4] = compute { %z[i0, i1 + 4] }
-    %f: f32[2, 4] = compute { %z[i0, i1 + 8] }
-    %o: f32[2, 4] = compute { %z[i0, i1 + 12] }
-    %new_c: f32[2, 4] = compute { sigmoid(%f[i0, i1]) * %c[i0, i1] + sigmoid(%i[i0, i1]) * tanh(%g[i0, i1]) }
-    %new_h: f32[2, 4] = compute { sigmoid(%o[i0, i1]) * tanh(%new_c[i0, i1]) }
-    %written: list f32[size(%x, 0), 2, 4] = list_set (%out, %new_h) { i64(%t) }
+    %both: f32[2, 13] = concat #1 (%row, %h)
+    %z: f32[2, 32] = compute { sum[k0: 13](%both[i0, k0] * %w[k0, i1]) }
+    %i: f32[2, 8] = compute { %z[i0, i1] }
+    %g: f32[2, 8] = compute { %z[i0, i1 + 8] }
+    %f: f32[2, 8] = compute { %z[i0, i1 + 16] }
+    %o: f32[2, 8] = compute { %z[i0, i1 + 24] }
+    %new_c: f32[2, 8] = compute { sigmoid(%f[i0, i1]) * %c[i0, i1] + sigmoid(%i[i0, i1]) * tanh(%g[i0, i1]) }
+    %new_h: f32[2, 8] = compute { sigmoid(%o[i0, i1]) * tanh(%new_c[i0, i1]) }
+    %written: list f32[size(%x, 0), 2, 8] = list_set (%out, %new_h) { i64(%t) }
     %next: i32[] = compute { %t + i32(1) }
     yield %next, %new_c, %new_h, %written
   end
-  %y: f32[size(%x, 0), 2, 4] = list_stack (%all)
+  %y: f32[size(%x, 0), 2, 8] = list_stack (%all)
   output %y "y"
 end)";
 
@@ -232,11 +232,11 @@ TEST_CASE("a loop that runs once is its body") {
 TEST_CASE("fusion never makes an element be computed twice") {
   const std::string text = R"(function "main"
     input %x "x" f32[?, 6]
-    constant %w f32[6, 8] {...}
+    constant %w f32[6, 16] {...}
     %e: f32[size(%x, 0), 6] = compute { exp(%x[i0, i1]) }
-    %p: f32[size(%x, 0), 8] = compute { sum[k0: 6](%e[i0, k0] * %w[k0, i1]) }
-    %shaped: f32[size(%x, 0), 2, 4] = reshape (%p)
-    %y: f32[size(%x, 0), 2, 4] = compute { max(%shaped[i0, i1, i2], f32(0)) }
+    %p: f32[size(%x, 0), 16] = compute { sum[k0: 6](%e[i0, k0] * %w[k0, i1]) }
+    %shaped: f32[size(%x, 0), 2, 8] = reshape (%p)
+    %y: f32[size(%x, 0), 2, 8] = compute { max(%shaped[i0, i1, i2], f32(0)) }
     output %y "y"
   end)";
   const auto fuse_twice = [](Program& program) {
