@@ -11,6 +11,7 @@
 #include "compiler/passes/lists_to_buffers.h"
 #include "compiler/passes/merge_siblings.h"
 #include "compiler/passes/simplify_loops.h"
+#include "compiler/passes/slide_products.h"
 #include "compiler/passes/split_products.h"
 #include "compiler/passes/stage_operands.h"
 
@@ -52,6 +53,7 @@ void optimize(ir::Program& program, const OptimizeOptions& options,
   run("split_products", split_products);
   run("fuse_views", fuse_fully<Fusion::Views>);
   if (!options.favours_memory) run("hoist_projections", hoist_projections);
+  if (!options.favours_memory) run("slide_products", slide_products);
   run("merge_siblings", merge_fully);
   run("fuse_reductions", fuse_fully<Fusion::Reductions>);
   run("fold_scales", fold_scales);

@@ -16,6 +16,7 @@
 #include "compiler/passes/lists_to_buffers.h"
 #include "compiler/passes/optimize.h"
 #include "compiler/passes/simplify_loops.h"
+#include "compiler/passes/slide_products.h"
 #include "compiler/passes/split_products.h"
 #include "compiler/passes/stage_operands.h"
 #include "tests/common/catch.h"
@@ -328,4 +329,31 @@ TEST_CASE("a loop variable that grows along an inner axis is carried with that a
   end)",
                                     append_in_place);
   CHECK_THAT(print(program), mentions("f32[?, 2, 3] = while") && mentions("concat #0") && !mentions("concat #1"));
+}
+
+TEST_CASE("the products of a sliding window's rows are computed once each") {
+  const auto sliding = [](const std::string& kept) {
+    return R"(function "main"
+      input %x "x" f32[?, 4]
+      input %start "start" f32[6, 4]
+      constant %w f32[4, 5] {...}
+      constant %zero i32[] {0}
+      %n: i32[], %y: f32[6, 4] = while (%zero, %start) as (%t: i32[], %window: f32[6, 4])
+      continue on less(i64(%t), size(%x, 0))
+        %keys: f32[6, 5] = compute { sum[k0: 4](%window[i0, k0] * %w[k0, i1]) }
+        %new: f32[1, 4] = compute { %x[%t, i1] + tanh(sum[k0: 6](%keys[k0, i1] * %keys[5 - k0, 4])) }
+        %old: f32[5, 4] = compute { )" +
+           kept + R"( }
+        %moved: f32[6, 4] = concat #0 (%old, %new)
+        %next: i32[] = compute { %t + i32(1) }
+        yield %next, %moved
+      end
+      output %y "y"
+    end)";
+  };
+  const Program program = optimized(sliding("%window[i0 + 1, i1]"), slide_products);
+  CHECK(outline(program) == "compute* while[][compute* compute concat compute* compute concat]");
+  CHECK_THAT(print(program), mentions("f32[1, 5] = compute"));
+  CHECK(outline(optimized(sliding("%window[i0 + 1, 3 - i1]"), slide_products)) ==
+        "while[][compute* compute* compute concat]");
 }
