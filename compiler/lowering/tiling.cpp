@@ -51,7 +51,7 @@ class Tiler {
     favours_speed_ = lanes_ > 1 && !problem_.favours_size;
     const TileShape shape = choose_tile(problem_, cpu);
     // One row reads several narrow panels side by side, because memory serves several streams faster than one.
-    const int panel_vectors = shape.rows == 1 && shape.vectors % 2 == 0 && lanes_ > 1 ? 2 : shape.vectors;
+    const int panel_vectors = shape.rows == 1 && lanes_ > 1 ? 2 - shape.vectors % 2 : shape.vectors;
     if (!is_multi_cpu) problem_.panel_width = int64_t{panel_vectors} * lanes_;
     pack_weights();
     reductions_ = collect(kernel_.exprs, ExprKind::Reduce);
