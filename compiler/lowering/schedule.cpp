@@ -38,6 +38,42 @@ bool can_use_vectors(const Kernel& kernel, int lanes) {
   return suits_vectors(elements, column);
 }
 
+// The axis along which a copy reads contiguously, if it is a transpose of 32-bit elements. Otherwise -1.
+int transposed_axis(const Kernel& kernel, int lanes) {
+  if (kernel.is_ordered || kernel.domain.size() < 2 || kernel.targets.size() != 1 || lanes == 1) return -1;
+  const Expr& read = kernel.element(0);
+  const Exprs axes = indices(kernel.domain);
+  if (!read.is(ExprKind::Load) || read.is_uniform() || byte_size(read.dtype()) != 4 ||
+      estimate(kernel.domain.back()) < lanes || !stride_along(kernel.offset(0), axes.back()).is_true() ||
+      stride_along(read.arg(0), axes.back()).is_true()) {
+    return -1;
+  }
+  const auto is_contiguous = [&](const Expr& axis) { return stride_along(read.arg(0), axis).is_true(); };
+  const auto found = std::find_if(axes.begin(), axes.end() - 1, is_contiguous);
+  return found == axes.end() - 1 ? -1 : static_cast<int>(found - axes.begin());
+}
+
+// Reads a few of the source's rows side by side, so that each cache line is fetched once.
+void schedule_transpose(Emitter& emitter, const Kernel& kernel, Tasks& tasks, int axis) {
+  const int lanes = emitter.unit.cpu.lanes;
+  const Expr& length = kernel.domain.back();
+  Exprs outer = kernel.domain;
+  outer[axis] = 1;
+  outer.back() = ceil_div(length, 2 * lanes);
+  tasks.for_each(outer, [&](Exprs position) {
+    const Expr start = position.back() * 2 * lanes;
+    const Expr count = emitter.symbol(emitter.emit(minimum(length - start, 2 * lanes)), {1, int64_t{2} * lanes});
+    emitter.for_vectors(count, false, [&](const Expr& column) {
+      emitter.for_range("i", 0, kernel.domain[axis], [&](const Expr& row) {
+        Exprs at = position;
+        at[axis] = row;
+        at.back() = start + column;
+        emit_stores(emitter, kernel, kernel.at(at));
+      });
+    });
+  });
+}
+
 }  // namespace
 
 void Tasks::for_each(const Exprs& extents, FunctionRef<void(const Exprs&)> body) {
@@ -89,6 +125,8 @@ void emit_stores(Emitter& emitter, const Kernel& kernel, const Exprs& exprs) {
 }
 
 void schedule_plain(Emitter& emitter, const Kernel& kernel, Tasks& tasks) {
+  if (const int axis = transposed_axis(kernel, emitter.unit.cpu.lanes); axis >= 0)
+    return schedule_transpose(emitter, kernel, tasks, axis);
   if (!can_use_vectors(kernel, emitter.unit.cpu.lanes)) {
     return tasks.for_each(kernel.domain,
                           [&](const Exprs& position) { emit_stores(emitter, kernel, kernel.at(position)); });

@@ -28,6 +28,7 @@ constexpr double kRowBlockBytes = 144 << 10;
 // All CPUs of a library read one copy of the weights.
 constexpr int64_t kCommonPanelWidth = 16;
 constexpr int64_t kTypicalRows = 96;
+constexpr int64_t kMinTilesToSplit = 16;
 constexpr int kShortEpilogue = 8;
 // With fewer totals than this, a tile waits for the latency of its multiply-adds.
 constexpr int kBusyTotals = 8;
@@ -135,7 +136,11 @@ class Tiler {
     const Expr tiles = ceil_div(rows, shape.rows);
     const int64_t block = tiles_in_a_block();
     // Blocks of equal size: a short last one would read all the weights for little.
-    const Expr blocks = ceil_div(tiles, block);
+    // An even number lets two threads each keep their own rows from one kernel to the next.
+    const bool is_split = block > 1 && tasks_.is_parallel();
+    const Expr blocks =
+        is_split ? select(less(tiles, kMinTilesToSplit), ceil_div(tiles, block), ceil_div(tiles, 2 * block) * 2)
+                 : ceil_div(tiles, block);
     const Expr block_tiles = block == 1 ? Expr(1) : ceil_div(tiles, blocks);
     const auto sharers =
         static_cast<int64_t>(std::bit_floor<uint64_t>(std::min({block, estimate(tiles, 48), problem_.panel_width})));

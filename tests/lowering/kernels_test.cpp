@@ -30,6 +30,9 @@ class Kernels {
     window(1, 19);
     window(2, 8);
     attention();
+    add({-1, 3, 21}, [](Builder& b, Value* x) {
+      return b.compute({21, 3, x->size(0)}, [&](const Exprs& i) { return load(x, {i[2], i[1], i[0]}); });
+    });
   }
 
   Program program;
@@ -118,7 +121,7 @@ void check_kernels(const test::Compiled::Options& options) {
   std::mt19937 random(9);
   for (int entry = 0; entry < reference.functions.size(); ++entry) {
     const Function& function = reference.functions[entry];
-    for (const int64_t free_size : {0, 1, 2, 5, 6, 9, 17, 31}) {
+    for (const int64_t free_size : {0, 1, 2, 5, 6, 9, 17, 100}) {
       Ints shape;
       for (const InputSize& size : function.inputs[0].sizes) shape.push_back(size.fixed.value_or(free_size));
       const Array x = random_array(shape, random);
