@@ -41,6 +41,11 @@ class Consumers {
 
   // The nodes that `is_start` accepts, and all that follow from them.
   std::vector<bool> downstream(FunctionRef<bool(size_t)> is_start) const {
+    return downstream(is_start, [](size_t) { return false; });
+  }
+
+  // The same, but not by way of a node that `is_barrier` accepts.
+  std::vector<bool> downstream(FunctionRef<bool(size_t)> is_start, FunctionRef<bool(size_t)> is_barrier) const {
     std::vector<bool> reached(lists_.size());
     std::vector<size_t> work;
     for (size_t node = 0; node < lists_.size(); ++node) {
@@ -49,7 +54,7 @@ class Consumers {
     while (!work.empty()) {
       const size_t node = work.back();
       work.pop_back();
-      if (!reached[node]) work.insert(work.end(), lists_[node].begin(), lists_[node].end());
+      if (!reached[node] && !is_barrier(node)) work.insert(work.end(), lists_[node].begin(), lists_[node].end());
       reached[node] = true;
     }
     return reached;
@@ -59,12 +64,41 @@ class Consumers {
   std::vector<std::vector<size_t>> lists_;
 };
 
+// The placeholders that reach a loss, but only as its labels. What follows from them, such as accuracy, is training's.
+std::vector<bool> find_labels(const NodeIndex& index) {
+  const std::vector<Node>& nodes = index.nodes();
+  const auto upstream_of_losses = [&](size_t operand) {
+    std::vector<bool> reached(nodes.size());
+    std::vector<const std::string*> work;
+    for (const Node& node : nodes) {
+      if (has_part(node.op, {"CrossEntropy"}) && node.inputs.size() >= 2) work.push_back(&node.inputs[operand]);
+    }
+    while (!work.empty()) {
+      const Node* node = index.find(TensorName::parse(*work.back()).node);
+      work.pop_back();
+      if (!node || reached[node - nodes.data()]) continue;
+      reached[node - nodes.data()] = true;
+      for (const std::string& input : node->inputs) work.push_back(&input);
+    }
+    return reached;
+  };
+  const std::vector<bool> makes_logits = upstream_of_losses(0);
+  std::vector<bool> labels = upstream_of_losses(1);
+  for (size_t n = 0; n < nodes.size(); ++n) labels[n] = labels[n] && !makes_logits[n] && is_placeholder(nodes[n].op);
+  return labels;
+}
+
 }  // namespace
 
 std::vector<std::string> find_evident_outputs(const NodeIndex& index) {
   const std::vector<Node>& nodes = index.nodes();
   const Consumers consumers(index);
-  const std::vector<bool> trains = consumers.downstream([&](size_t n) { return is_for_training(nodes[n]); });
+  const std::vector<bool> labels = find_labels(index);
+  const std::vector<bool> trains =
+      consumers.downstream([&](size_t n) { return labels[n] || is_for_training(nodes[n]); });
+  const std::vector<bool> uses_variable =
+      consumers.downstream([&](size_t n) { return is_variable(nodes[n].op); },
+                           [&](size_t n) { return has_part(nodes[n].op, {"Shape", "Size", "Rank"}); });
   const auto is_input = [&](size_t n) { return is_placeholder(nodes[n].op) && nodes[n].inputs.empty() && !trains[n]; };
   const std::vector<bool> follows_input = consumers.downstream(is_input);
   const bool has_inputs = std::find(follows_input.begin(), follows_input.end(), true) != follows_input.end();
@@ -78,10 +112,15 @@ std::vector<std::string> find_evident_outputs(const NodeIndex& index) {
     return !source ||
            (role_of(source->op) != Role::Switch && !is_variable(source->op) && !node.name.ends_with("/pred_id"));
   };
+  // An unfrozen graph is littered with unused sizes and initial states, which owe nothing to its variables.
+  bool has_learned_result = false;
+  for (size_t n = 0; n < nodes.size(); ++n) has_learned_result |= has_inputs && uses_variable[n] && is_candidate(n);
   std::vector<std::string> ends, logits;
   for (size_t n = 0; n < nodes.size(); ++n) {
-    if (!is_candidate(n)) continue;
-    if (consumers.of(n).empty()) ends.push_back(nodes[n].name);
+    if (!is_candidate(n) || (has_learned_result && !uses_variable[n])) continue;
+    const bool is_scored = nodes[n].op == "ArgMax" && std::all_of(consumers.of(n).begin(), consumers.of(n).end(),
+                                                                  [&](size_t user) { return trains[user]; });
+    if (consumers.of(n).empty() || is_scored) ends.push_back(nodes[n].name);
     const auto is_its_loss = [&](size_t user) {
       return has_part(nodes[user].op, {"CrossEntropy"}) &&
              TensorName::parse(nodes[user].inputs[0]).node == nodes[n].name;

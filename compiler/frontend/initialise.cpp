@@ -47,7 +47,8 @@ void run(const GraphIndex& index, const std::vector<std::string>& targets, Resou
     assigned.push_back(variable);
     b.output(resources.variable(variable).name, translator.read_variable(variable));
   }
-  Interpreter interpreter(program);
+  constexpr int64_t kMaxIterations = 1'000'000;
+  Interpreter interpreter(program, kMaxIterations);
   std::vector<Array> values = interpreter.run(function, {});
   for (size_t k = 0; k < assigned.size(); ++k) resources.variable(assigned[k]).value = std::move(values[k]);
   resources.keep_tables(interpreter.states());

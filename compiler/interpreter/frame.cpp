@@ -215,6 +215,8 @@ void Frame::execute(const Op& op) {
     case OpKind::While:
       assign(op.arguments, op.operands);
       for (execute(op.regions[0]); evaluate(op.condition); execute(op.regions[0])) {
+        if (++iterations_ > max_iterations_)
+          fail(op, fmt::format("the loop passed the limit of {} iterations", max_iterations_));
         execute(op.regions[1]);
         assign(op.arguments, op.regions[1].yields);
       }

@@ -11,7 +11,8 @@ namespace ingot {
 
 class Frame : public Bindings {
  public:
-  explicit Frame(std::vector<Array>& states) : states_(states) {}
+  explicit Frame(std::vector<Array>& states, int64_t max_iterations = INT64_MAX)
+      : states_(states), max_iterations_(max_iterations) {}
 
   void bind(const ir::Value* value, Array array) { values_[value] = {std::move(array), {}}; }
   void execute(const ir::Op& op);
@@ -40,6 +41,8 @@ class Frame : public Bindings {
   void list_op(const ir::Op& op);
 
   std::vector<Array>& states_;
+  int64_t max_iterations_;
+  int64_t iterations_ = 0;
   std::unordered_map<const ir::Value*, Datum> values_;
 };
 

@@ -25,13 +25,13 @@ void validate(const ir::Input& input, const Array& given, std::map<std::string, 
 
 }  // namespace
 
-Interpreter::Interpreter(const ir::Program& program) {
+Interpreter::Interpreter(const ir::Program& program, int64_t max_iterations) : max_iterations_(max_iterations) {
   for (const ir::State& state : program.states) states_.push_back(state.initial);
 }
 
 std::vector<Array> Interpreter::run(const ir::Function& function, const std::vector<Array>& inputs) {
   INGOT_ASSERT(inputs.size() == function.inputs.size());
-  Frame frame(states_);
+  Frame frame(states_, max_iterations_);
   std::map<std::string, int64_t> named_sizes;
   for (size_t i = 0; i < inputs.size(); ++i) {
     validate(function.inputs[i], inputs[i], named_sizes);

@@ -17,7 +17,8 @@ class CallFailure : public UserError {
 // One instance of a program: its states persist from call to call.
 class Interpreter {
  public:
-  explicit Interpreter(const ir::Program& program);
+  // A call fails once its loops have made `max_iterations` in all.
+  explicit Interpreter(const ir::Program& program, int64_t max_iterations = INT64_MAX);
 
   // Inputs and outputs are in the function's order. `function` may be one that the program does not hold.
   // Throws CallFailure. An index out of range is an InternalError, since a check should have caught it.
@@ -27,6 +28,7 @@ class Interpreter {
 
  private:
   std::vector<Array> states_;
+  int64_t max_iterations_;
 };
 
 }  // namespace ingot

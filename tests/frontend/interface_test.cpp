@@ -1,4 +1,5 @@
 // Choosing inputs and outputs, checkpoints, files, custom ops and inspection.
+#include "compiler/frontend/entry_points.h"
 #include "compiler/frontend/inspect.h"
 #include "compiler/support/files.h"
 #include "tests/common/catch.h"
@@ -210,3 +211,15 @@ TEST_CASE("inspection describes the live graph, and says why it does not compile
 
 }  // namespace
 }  // namespace ingot::tf::test
+
+TEST_CASE("the evident outputs of a training graph leave out metrics and unused by-products") {
+  const Model model = model_of({placeholder("x", Ints{-1, 3}),
+                                placeholder("labels", Ints{-1, 3}),
+                                variable("w", {3}),
+                                {"unused", "Tanh", {"x"}},
+                                {"logits", "Mul", {"x", "w"}},
+                                {"probabilities", "Softmax", {"logits"}},
+                                {"error", "Sub", {"logits", "labels"}},
+                                {"loss", "SoftmaxCrossEntropyWithLogits", {"logits", "labels"}}});
+  CHECK(find_evident_outputs(NodeIndex(model.graph.nodes)) == Names{"probabilities"});
+}

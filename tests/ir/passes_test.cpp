@@ -357,3 +357,10 @@ TEST_CASE("the products of a sliding window's rows are computed once each") {
   CHECK(outline(optimized(sliding("%window[i0 + 1, 3 - i1]"), slide_products)) ==
         "while[][compute* compute* compute concat]");
 }
+
+TEST_CASE("the interpreter can stop a runaway loop") {
+  const Program program = parse(loop_with("%step: f32[size(%x, 0)] = compute { f32(1) }"));
+  const std::vector<Array> inputs = {Array(DType::F32, {9}), Array(DType::F32, {0})};
+  CHECK(Interpreter(program, 9).run(program.functions[0], inputs)[0].double_at(0) == 9);
+  CHECK_THROWS_WITH(Interpreter(program, 8).run(program.functions[0], inputs), mentions("limit of 8 iterations"));
+}
