@@ -18,8 +18,9 @@ inline int32_t enter_kernel(Kernel kernel, void* context, void* tensors, int64_t
 }  // namespace
 }  // namespace ingot::rt::core
 
-#define INGOT_KERNEL_ENTRY(name)                                                                                   \
-  INGOT_ENTRY __attribute__((noinline)) int32_t ingot_kernel_##name(                                      \
+#define INGOT_KERNEL_ENTRY(name)                                                                                      \
+  INGOT_ENTRY __attribute__((noinline)) int32_t ingot_kernel_##name(                                                  \
       void* context, void* tensors, int64_t operand_count, int64_t result_count, int64_t state, const void* origin) { \
-    return ingot::rt::core::enter_kernel(ingot::rt::name, context, tensors, operand_count, result_count, state, origin); \
+    return ingot::rt::core::enter_kernel(ingot::rt::name, context, tensors, operand_count, result_count, state,       \
+                                         origin);                                                                     \
   }

@@ -20,9 +20,9 @@ INGOT_SCALAR(f64, double)
 #undef INGOT_SCALAR
 
 // A vector of conditions is an i32 vector whose lanes are 0 or -1.
-#define INGOT_VECTORS(lanes)                                               \
-  typedef float __attribute__((vector_size(4 * (lanes)))) f32x##lanes;     \
-  typedef int32_t __attribute__((vector_size(4 * (lanes)))) i32x##lanes;   \
+#define INGOT_VECTORS(lanes)                                             \
+  typedef float __attribute__((vector_size(4 * (lanes)))) f32x##lanes;   \
+  typedef int32_t __attribute__((vector_size(4 * (lanes)))) i32x##lanes; \
   typedef uint32_t __attribute__((vector_size(4 * (lanes)))) u32x##lanes;
 INGOT_VECTORS(2)
 INGOT_VECTORS(4)

@@ -47,8 +47,8 @@ inline ingot_status check_shape(Instance& self, const ingot_port& port, const in
     }
     const int64_t same = axis.same_input >= 0 ? self.given_inputs[axis.same_input].shape[axis.same_axis] : size;
     if (size != same) {
-      fail_input(self, INGOT_INVALID_SHAPE, port, "': axis {} has size {}, but an earlier axis gave {} to ", index, size,
-                 same);
+      fail_input(self, INGOT_INVALID_SHAPE, port, "': axis {} has size {}, but an earlier axis gave {} to ", index,
+                 size, same);
       if (model().message_bytes > 1) say(self.context, axis.name);
       return INGOT_INVALID_SHAPE;
     }
@@ -106,8 +106,8 @@ inline ingot_status check_buffer(Instance& self, int32_t index, int64_t bytes) {
     return fail_about(self, INGOT_INVALID_ARGUMENT, "output '", port.name, "': its buffer is misaligned");
   }
   if (bytes <= 0 || static_cast<uint64_t>(bytes) <= output.buffer_bytes) return INGOT_OK;
-  return fail_about(self, INGOT_BUFFER_TOO_SMALL, "output '", port.name, "' needs {} bytes, but its buffer has {}", bytes,
-                    output.buffer_bytes);
+  return fail_about(self, INGOT_BUFFER_TOO_SMALL, "output '", port.name, "' needs {} bytes, but its buffer has {}",
+                    bytes, output.buffer_bytes);
 }
 
 // Strings go out as their ingot_strings, and then the bytes of each and a zero.

@@ -14,7 +14,9 @@ struct CpuidResult {
 
 inline CpuidResult cpuid(uint32_t leaf) {
   CpuidResult result;
-  __asm__ volatile("cpuid" : "=a"(result.eax), "=b"(result.ebx), "=c"(result.ecx), "=d"(result.edx) : "a"(leaf), "c"(0));
+  __asm__ volatile("cpuid"
+                   : "=a"(result.eax), "=b"(result.ebx), "=c"(result.ecx), "=d"(result.edx)
+                   : "a"(leaf), "c"(0));
   return result;
 }
 

@@ -44,7 +44,8 @@ class Format {
       }
     }
     names.resize(padded(std::ssize(names)));
-    const std::string body = is_bsd_ ? word(8 * count) + entries + word(std::ssize(names)) + names : word(count) + entries + names;
+    const std::string body =
+        is_bsd_ ? word(8 * count) + entries + word(std::ssize(names)) + names : word(count) + entries + names;
     return header(is_bsd_ ? "__.SYMDEF" : "", std::ssize(body)) + body;
   }
 

@@ -34,7 +34,8 @@ void check_namespace(const std::string& whole) {
     const size_t end = whole.find("::", start);
     const std::string part = whole.substr(start, end - start);
     if (!is_identifier(part) || is_reserved(part) || whole == "ingot") {
-      throw UserError(fmt::format("'{}' cannot be a C++ namespace", whole)).help("--namespace takes names like acme::speech");
+      throw UserError(fmt::format("'{}' cannot be a C++ namespace", whole))
+          .help("--namespace takes names like acme::speech");
     }
     start = end == std::string::npos ? end : end + 2;
   }
@@ -43,12 +44,14 @@ void check_namespace(const std::string& whole) {
 void check_ports(const std::vector<loop::Port>& ports, const char* kind) {
   for (const loop::Port& port : ports) {
     if (port.sizes.size() > INGOT_MAX_RANK) {
-      throw UserError(fmt::format("{} '{}' has {} axes, and the limit is {}", kind, port.name, port.sizes.size(), INGOT_MAX_RANK))
+      throw UserError(
+          fmt::format("{} '{}' has {} axes, and the limit is {}", kind, port.name, port.sizes.size(), INGOT_MAX_RANK))
           .help("reshape it in the graph, or name another tensor");
     }
     for (const loop::PortSize& size : port.sizes) {
       if (size.fixed <= INT32_MAX) continue;
-      throw UserError(fmt::format("{} '{}' has a size of {}, and the limit is {}", kind, port.name, size.fixed, INT32_MAX));
+      throw UserError(
+          fmt::format("{} '{}' has a size of {}, and the limit is {}", kind, port.name, size.fixed, INT32_MAX));
     }
   }
 }
@@ -118,7 +121,8 @@ Library write_library(const loop::Module& module, const LibraryOptions& options,
   Library library{{}, std::nullopt, module.weights.bytes, blueprint.memory};
   if (options.build) {
     write_archive(folder.add(fmt::format("lib{}.a", options.name)),
-                  {{"model.o", objects.code, exported_symbols(blueprint)}, {"weights.o", objects.weights, {blueprint.weights_symbol()}}},
+                  {{"model.o", objects.code, exported_symbols(blueprint)},
+                   {"weights.o", objects.weights, {blueprint.weights_symbol()}}},
                   platform_of(module.target).system);
     if (options.shared) link_shared(blueprint, objects, folder);
     library.code_bytes = loaded_bytes(objects.code);

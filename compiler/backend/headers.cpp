@@ -8,9 +8,9 @@ namespace ingot {
 namespace {
 
 const char* c_type(DType type) {
-  constexpr const char* kTypes[] = {"",         "uint8_t",  "int8_t",   "int16_t",  "int32_t",  "int64_t",
-                                    "uint8_t",  "uint16_t", "uint32_t", "uint64_t", "uint16_t", "uint16_t",
-                                    "float",    "double",   "ingot_complex64", "ingot_string"};
+  constexpr const char* kTypes[] = {"",        "uint8_t",  "int8_t",          "int16_t",     "int32_t",  "int64_t",
+                                    "uint8_t", "uint16_t", "uint32_t",        "uint64_t",    "uint16_t", "uint16_t",
+                                    "float",   "double",   "ingot_complex64", "ingot_string"};
   return kTypes[static_cast<int>(type)];
 }
 
@@ -84,7 +84,8 @@ std::string cpu_list(const Target& target) {
 std::string for_ports(const std::vector<loop::Port>& ports, const std::vector<std::string>& names, const char* format) {
   std::string text;
   for (size_t i = 0; i < ports.size(); ++i) {
-    text += fmt::format(fmt::runtime(format), names[i], cpp_type(ports[i].dtype), ports[i].sizes.size(), describe(ports[i]));
+    text += fmt::format(fmt::runtime(format), names[i], cpp_type(ports[i].dtype), ports[i].sizes.size(),
+                        describe(ports[i]));
   }
   return text;
 }
@@ -131,11 +132,12 @@ std::string cpp_header(const Blueprint& blueprint) {
     types += fmt::format("struct {0}Inputs {{\n{1}}};\n\nstruct {0}Outputs {{\n{2}}};\n\n", scope,
                          for_ports(entry.inputs, names.inputs, "  ::ingot::View<const {1}, {2}> {0};  // {3}\n"),
                          for_ports(entry.outputs, names.outputs, "  ::ingot::Output<{1}, {2}> {0};  // {3}\n"));
-    methods += fill_template("entry.hpp.in", {{"scope", scope},
-                                              {"suffix", names.key.empty() ? "" : "_" + names.key},
-                                              {"index", std::to_string(i)},
-                                              {"inputs", for_ports(entry.inputs, names.inputs, "inputs.{0}.as_input(), ")},
-                                              {"outputs", for_ports(entry.outputs, names.outputs, ", outputs.{0}")}});
+    methods +=
+        fill_template("entry.hpp.in", {{"scope", scope},
+                                       {"suffix", names.key.empty() ? "" : "_" + names.key},
+                                       {"index", std::to_string(i)},
+                                       {"inputs", for_ports(entry.inputs, names.inputs, "inputs.{0}.as_input(), ")},
+                                       {"outputs", for_ports(entry.outputs, names.outputs, ", outputs.{0}")}});
   }
   // These are taken in the global namespace.
   const bool is_taken = is_reserved(options.name) || options.name == "main" || options.name == "std";

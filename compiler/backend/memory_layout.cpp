@@ -32,7 +32,8 @@ std::optional<Ints> largest_shape(const loop::Port& port) {
 
 std::optional<int64_t> most_bytes(const loop::Port& port) {
   const auto shape = largest_shape(port);
-  if (!shape || is_string(port) || element_count(*shape) > kMostOutputBytes / byte_size(port.dtype)) return std::nullopt;
+  if (!shape || is_string(port) || element_count(*shape) > kMostOutputBytes / byte_size(port.dtype))
+    return std::nullopt;
   return element_count(*shape) * byte_size(port.dtype);
 }
 
@@ -105,7 +106,10 @@ MemoryLayout lay_out_memory(const loop::Module& module, const LibraryOptions& op
   layout.state_records = place(std::ssize(module.states) * kStateRecordBytes, 8);
   layout.ports = place((most_outputs + most_inputs) * 8, 8);
   layout.timers = place(std::ssize(module.timers) * static_cast<int64_t>(sizeof(ingot_timer)), 8);
-  layout.message = place(options.optimize_size ? 1 : module.target.bare_metal ? kBareMetalMessageBytes : kMessageBytes, 1);
+  layout.message = place(options.optimize_size      ? 1
+                         : module.target.bare_metal ? kBareMetalMessageBytes
+                                                    : kMessageBytes,
+                         1);
   for (const loop::State& state : module.states) {
     layout.states.push_back(place(state.initial_bytes + (state.grows ? layout.dynamic_bytes : 0), layout.alignment));
   }
@@ -113,8 +117,8 @@ MemoryLayout lay_out_memory(const loop::Module& module, const LibraryOptions& op
 
   if (std::max({layout.state_bytes, layout.scratch_bytes, module.weights.bytes}) >= limit) {
     throw UserError(fmt::format("the model needs more memory than {} can address", module.target.triple))
-        .note(fmt::format("{} bytes of weights, {} of state and {} of scratch", module.weights.bytes, layout.state_bytes,
-                          layout.scratch_bytes))
+        .note(fmt::format("{} bytes of weights, {} of state and {} of scratch", module.weights.bytes,
+                          layout.state_bytes, layout.scratch_bytes))
         .help("give the inputs smaller sizes or bounds");
   }
   return layout;

@@ -83,7 +83,8 @@ bool is_identifier(std::string_view name) {
 bool is_reserved(std::string_view name) {
   if (name.ends_with('_') && !name.starts_with('_')) return false;
   // Macros are many, but those with an underscore have no small letters: INT32_MAX, M_PI.
-  const bool is_like_macro = name.find('_') != std::string_view::npos && std::none_of(name.begin(), name.end(), is_lower);
+  const bool is_like_macro =
+      name.find('_') != std::string_view::npos && std::none_of(name.begin(), name.end(), is_lower);
   const bool is_compilers = name.size() > 1 && name[0] == '_' && (name[1] == '_' || is_upper(name[1]));
   return is_like_macro || is_compilers || name.starts_with("ingot_") ||
          kReserved.find(fmt::format(" {} ", name)) != std::string_view::npos;
@@ -107,7 +108,9 @@ std::string string_literal(std::string_view text) {
   std::string result = "\"";
   for (const char c : text) {
     if (c == '"' || c == '\\' || (c == '?' && result.back() == '?')) result += '\\';
-    result += is_printable(c) ? std::string(1, c) : c == '\n' ? "\\n" : fmt::format("\\{:03o}", static_cast<uint8_t>(c));
+    result += is_printable(c) ? std::string(1, c)
+              : c == '\n'     ? "\\n"
+                              : fmt::format("\\{:03o}", static_cast<uint8_t>(c));
   }
   return result + '"';
 }
@@ -127,8 +130,8 @@ std::vector<EntryNames> name_entries(const loop::Module& module, const LibraryOp
   std::unordered_set<std::string> aliased;
   for (const loop::Entry& entry : module.entries) {
     const std::string key = keys.size() > 1 ? keys[names.size()] : "";
-    names.push_back({key, key.empty() ? options.name : options.name + "_" + key, name_fields(entry.inputs, options, aliased),
-                     name_fields(entry.outputs, options, aliased)});
+    names.push_back({key, key.empty() ? options.name : options.name + "_" + key,
+                     name_fields(entry.inputs, options, aliased), name_fields(entry.outputs, options, aliased)});
   }
   for (const auto& [name, field] : options.aliases) {
     if (aliased.contains(name)) continue;

@@ -26,6 +26,8 @@ inline bool fuses(const Target& target, const Cpu& cpu, loop::Scalar scalar) {
 inline int local_alignment(const Cpu& cpu) { return cpu.lanes > 2 ? 4 * cpu.lanes : 8; }
 
 // libm's lgamma writes a global, so the runtime has its own.
-inline std::string external_name(const std::string& name) { return name.starts_with("lgamma") ? "ingot_rt_" + name : name; }
+inline std::string external_name(const std::string& name) {
+  return name.starts_with("lgamma") ? "ingot_rt_" + name : name;
+}
 
 }  // namespace ingot

@@ -86,7 +86,8 @@ class TableMaker {
         axes.push_back({text(size.name), int32(size.fixed), int32(bound <= INT32_MAX ? bound : -1), int32(same.first),
                         int32(same.second)});
       }
-      rows.push_back({text(port.name), add_array(fmt::format("{}_axes{}", name, rows.size()), "ingot_axis", std::move(axes)),
+      rows.push_back({text(port.name),
+                      add_array(fmt::format("{}_axes{}", name, rows.size()), "ingot_axis", std::move(axes)),
                       int32(std::ssize(port.sizes)), int32(static_cast<int>(port.dtype))});
     }
     return add_array(name, "ingot_port", std::move(rows));
@@ -128,8 +129,8 @@ class TableMaker {
                       {"is_bounded", int32(memory_.is_bounded)},
                       {"kernel_count", int32(std::ssize(module_.timers))},
                       {"kernels", add_kernels()}});
-    for (const char* name : {"create", "destroy", "run", "reserve", "reset", "message", "snapshot_bytes", "save", "restore",
-                             "dynamic_bytes", "timers"}) {
+    for (const char* name : {"create", "destroy", "run", "reserve", "reset", "message", "snapshot_bytes", "save",
+                             "restore", "dynamic_bytes", "timers"}) {
       row.push_back(symbol(fmt::format("ingot_api_{}", name)));
     }
     tables_.push_back({kDescriptorTable, "ingot_model", Table::Form::Struct, {std::move(row)}});
@@ -140,9 +141,10 @@ class TableMaker {
     for (const loop::Entry& entry : module_.entries) {
       Rows runs;
       for (const std::string& run : entry.run_functions) runs.push_back({function(run, std::ssize(runs))});
-      rows.push_back({function(entry.plan_function, 0),
-                      add_array(fmt::format("runs{}", rows.size()), "RunFunction", std::move(runs), Table::Form::ArrayOfValues),
-                      size(takes_dynamic_scratch(entry) ? memory_.dynamic_bytes : 0)});
+      rows.push_back(
+          {function(entry.plan_function, 0),
+           add_array(fmt::format("runs{}", rows.size()), "RunFunction", std::move(runs), Table::Form::ArrayOfValues),
+           size(takes_dynamic_scratch(entry) ? memory_.dynamic_bytes : 0)});
     }
     return add_array("code", "EntryCode", std::move(rows));
   }
@@ -186,7 +188,8 @@ class TableMaker {
         {"message_bytes", int32(memory_.message.bytes)},
         {"has_string_ports", int32(std::any_of(all.begin(), all.end(), has_string_ports))},
         {"takes_scratch", int32(std::any_of(all.begin(), all.end(), takes_dynamic_scratch))},
-        {"has_growing_state", int32(std::any_of(states.begin(), states.end(), [](const auto& state) { return state.grows; }))},
+        {"has_growing_state",
+         int32(std::any_of(states.begin(), states.end(), [](const auto& state) { return state.grows; }))},
         {"is_bounded", int32(memory_.is_bounded)},
         {"state_fingerprint", {Datum::Kind::Uint32, fingerprint_of(states)}},
     });

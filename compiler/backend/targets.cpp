@@ -61,7 +61,8 @@ constexpr const Platform& kHost = kPlatforms[1];
 std::optional<std::pair<Architecture, System>> parse_triple(std::string_view triple) {
   const std::string_view name = triple.substr(0, triple.find('-'));
   const auto has = [&](std::string_view part) { return triple.find(part) != std::string_view::npos; };
-  const bool is_linux = has("-linux") && (triple.ends_with("linux") || triple.ends_with("-gnu") || triple.ends_with("-musl"));
+  const bool is_linux =
+      has("-linux") && (triple.ends_with("linux") || triple.ends_with("-gnu") || triple.ends_with("-musl"));
   const bool is_macos = has("-macos") || has("-darwin");
   if (name == "x86_64" || name == "amd64") {
     if (is_linux) return {{X86_64, System::Linux}};
@@ -78,7 +79,8 @@ std::optional<std::pair<Architecture, System>> parse_triple(std::string_view tri
     if (has("-linux") && triple.ends_with("eabihf")) return {{Arm, System::Linux}};
     // GCC has one triple for both float ABIs.
     const bool is_m_profile = name == "arm" || name.ends_with("v7em");
-    if (is_m_profile && (triple.ends_with("-none-eabihf") || triple == "arm-none-eabi")) return {{CortexM, System::None}};
+    if (is_m_profile && (triple.ends_with("-none-eabihf") || triple == "arm-none-eabi"))
+      return {{CortexM, System::None}};
   }
   return std::nullopt;
 }
@@ -117,7 +119,8 @@ Command compiler_for(const Target& target, const char* variable, const char* hos
   if (command.empty()) command = {find_program(fmt::format("{}-19", clang)) ? fmt::format("{}-19", clang) : clang};
   if (platform.gnu_prefix.empty()) command.push_back("--target=" + target.triple);
   if (platform.architecture != X86_64) {
-    for (std::string& flag : split_command(model_of(target.cpus[0]).compiler_options)) command.push_back(std::move(flag));
+    for (std::string& flag : split_command(model_of(target.cpus[0]).compiler_options))
+      command.push_back(std::move(flag));
   }
   return command;
 }
@@ -137,7 +140,8 @@ Target resolve_target(std::string_view triple, const std::vector<std::string>& c
   }
   std::sort(models.begin(), models.end(), [](const CpuModel* a, const CpuModel* b) { return a->level < b->level; });
 
-  const bool is_32_bit = platform.architecture == Arm || platform.architecture == CortexM || platform.architecture == Wasm32;
+  const bool is_32_bit =
+      platform.architecture == Arm || platform.architecture == CortexM || platform.architecture == Wasm32;
   Target target{std::string(platform.triple), is_32_bit ? 4 : 8, platform.system == System::None, {}};
   for (const CpuModel* model : models) {
     target.cpus.push_back({std::string(model->name), model->lanes, model->registers, model->has_fma});

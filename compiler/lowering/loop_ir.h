@@ -70,8 +70,8 @@ enum class Op : uint8_t {
   Less,
   LessEqual,
   // `name` is a function of the module, or else an external one whose type is that of the call: an entry point of
-  // the runtime ("ingot_rt_*", "ingot_kernel_*"; see runtime/entry_points.h), or libm ("sinf"). Externals take only scalars
-  // and pointers, and no Bool.
+  // the runtime ("ingot_rt_*", "ingot_kernel_*"; see runtime/entry_points.h), or libm ("sinf"). Externals take only
+  // scalars and pointers, and no Bool.
   Call,
 };
 

@@ -10,8 +10,10 @@ constexpr const char* kHere = INGOT_SOURCE_DIR "/tests/firmware";
 
 // False, with a warning, if this build of Ingot was configured without the target.
 bool compile(const Command& flags, const TemporaryFolder& folder) {
-  const ProcessResult result = run_process(concatenate(
-      {INGOT_BINARY_DIR "/ingot", "compile", join_path(kSample, "waveform.pb"), "--output=probabilities", "-o", folder.path()}, flags));
+  const ProcessResult result =
+      run_process(concatenate({INGOT_BINARY_DIR "/ingot", "compile", join_path(kSample, "waveform.pb"),
+                               "--output=probabilities", "-o", folder.path()},
+                              flags));
   if (result.output.find("INGOT_LLVM_TARGETS") != std::string::npos) {
     WARN("not tested: " << result.output);
     return false;
@@ -22,8 +24,8 @@ bool compile(const Command& flags, const TemporaryFolder& folder) {
 }
 
 Command measure(const TemporaryFolder& folder) {
-  return {kPython, join_path(kHere, "measure.py"), folder.path(), "--call", join_path(kHere, "waveform.in.npz"),
-          join_path(kHere, "waveform.out.npz")};
+  return {kPython,  join_path(kHere, "measure.py"),      folder.path(),
+          "--call", join_path(kHere, "waveform.in.npz"), join_path(kHere, "waveform.out.npz")};
 }
 
 TEST_CASE("the firmware sample builds and runs") {
@@ -41,12 +43,13 @@ TEST_CASE("a looping model runs in exactly its stated memory on every target") {
   using Names = std::pair<std::string, std::string>;
   const auto [triple, cpu] = GENERATE(Names{"arm-none-eabi", "cortex-m4"}, Names{"arm-none-eabi", "cortex-m7"},
                                       Names{"aarch64-linux-gnu", "armv8-a"}, Names{"arm-linux-gnueabihf", "armv7-a"},
-                                      Names{"arm-linux-gnueabihf", "armv7-a+neon"}, Names{"riscv64-linux-gnu", "rv64gc"},
-                                      Names{"wasm32-wasi", "simd128"});
+                                      Names{"arm-linux-gnueabihf", "armv7-a+neon"},
+                                      Names{"riscv64-linux-gnu", "rv64gc"}, Names{"wasm32-wasi", "simd128"});
   CAPTURE(backend, cpu);
   const TemporaryFolder folder;
   if (!compile({"--input=samples=time<=64", "--backend", backend, "--target", triple, "--cpu", cpu}, folder)) return;
-  require_success(concatenate(measure(folder), triple == "arm-none-eabi" ? Command{"--max-code=12288", "--max-ram=16384"} : Command{}));
+  require_success(concatenate(measure(folder),
+                              triple == "arm-none-eabi" ? Command{"--max-code=12288", "--max-ram=16384"} : Command{}));
 }
 
 #ifdef __x86_64__
@@ -55,8 +58,9 @@ TEST_CASE("the tiles of each x86-64 vector unit give TensorFlow's results") {
   CAPTURE(cpu);
   const TemporaryFolder folder;
   const std::string compiler = cpu == "x86-64-v4" ? INGOT_SOURCE_DIR "/tests/backend/programs/avx512_on_avx2" : "c++";
-  require_success({"env", "CXX=" + to_shell_text({compiler}), INGOT_BINARY_DIR "/ingot", "compile", join_path(kSample, "waveform.pb"),
-                   "--input=samples=time<=64", "--output=probabilities", "--cpu", cpu, "-o", folder.path()});
+  require_success({"env", "CXX=" + to_shell_text({compiler}), INGOT_BINARY_DIR "/ingot", "compile",
+                   join_path(kSample, "waveform.pb"), "--input=samples=time<=64", "--output=probabilities", "--cpu",
+                   cpu, "-o", folder.path()});
   require_success(measure(folder));
 }
 #endif

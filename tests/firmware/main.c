@@ -57,7 +57,8 @@ int main(void) {
     status = model->run(instance, 0, calls[call], outputs);
     const uint32_t used = used_stack();
     if (used > deepest) deepest = used;
-    for (int i = 0; i < OUTPUT_COUNT && status == INGOT_OK; ++i) print_output(&model->entries[0].outputs[i], &outputs[i]);
+    for (int i = 0; i < OUTPUT_COUNT && status == INGOT_OK; ++i)
+      print_output(&model->entries[0].outputs[i], &outputs[i]);
   }
   if (status != INGOT_OK) {
     board_print(*model->message(instance) != '\0' ? model->message(instance) : ingot_status_text(status));

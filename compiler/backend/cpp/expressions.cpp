@@ -22,12 +22,16 @@ constexpr std::string_view kTaken =
     " abs bit_cast ceil convert floor fma load load_bytes load_first max min round_even splat sqrt store store_first"
     " swap_lanes weights widen widen_into with_sign_of uintptr_t Unaligned Vector ";
 
-bool is_taken(const std::string& name) { return is_reserved(name) || kTaken.find(" " + name + " ") != std::string_view::npos; }
+bool is_taken(const std::string& name) {
+  return is_reserved(name) || kTaken.find(" " + name + " ") != std::string_view::npos;
+}
 
 bool is_zero(const loop::Expr& expr) { return expr->op == Op::Constant && expr->bits == 0; }
 
 // C++ computes these in int.
-bool is_narrow(const loop::Type& type) { return !type.is_pointer && is_integer(type.scalar) && bit_width(type.scalar) < 32; }
+bool is_narrow(const loop::Type& type) {
+  return !type.is_pointer && is_integer(type.scalar) && bit_width(type.scalar) < 32;
+}
 
 bool has_call(const loop::Expr& expr) {
   return expr->op == Op::Call || std::any_of(expr->args.begin(), expr->args.end(), has_call);
@@ -79,8 +83,10 @@ std::string ExpressionPrinter::operand(const loop::Expr& expr, Precedence least)
 
 std::string ExpressionPrinter::typed(const loop::Expr& expr) const {
   const loop::Type& type = expr->type;
-  const bool is_plain_number = type.lanes == 1 && !type.is_pointer && is_integer(type.scalar) && type.scalar != Scalar::U64;
-  return expr->op == Op::Constant && is_plain_number ? fmt::format("{}{{{}}}", type_name(type), print(expr)) : print(expr);
+  const bool is_plain_number =
+      type.lanes == 1 && !type.is_pointer && is_integer(type.scalar) && type.scalar != Scalar::U64;
+  return expr->op == Op::Constant && is_plain_number ? fmt::format("{}{{{}}}", type_name(type), print(expr))
+                                                     : print(expr);
 }
 
 std::string ExpressionPrinter::print_as(const loop::Type& type, const loop::Expr& expr) const {
@@ -99,10 +105,12 @@ std::string ExpressionPrinter::print_store(const std::vector<loop::Expr>& args) 
   if (args[2]->type.lanes == 1) {
     return fmt::format("{}[{}] = {}", operand(args[0], Precedence::Primary), print(args[1]), print(args[2]));
   }
-  return fmt::format("store({}, {}{})", address(args[0], args[1]), print(args[2]), args.size() > 3 ? ", " + print(args[3]) : "");
+  return fmt::format("store({}, {}{})", address(args[0], args[1]), print(args[2]),
+                     args.size() > 3 ? ", " + print(args[3]) : "");
 }
 
-ExpressionPrinter::Spelling ExpressionPrinter::helper(const std::string& name, const std::vector<loop::Expr>& args) const {
+ExpressionPrinter::Spelling ExpressionPrinter::helper(const std::string& name,
+                                                      const std::vector<loop::Expr>& args) const {
   std::string text;
   for (const loop::Expr& arg : args) text += (text.empty() ? "" : ", ") + typed(arg);
   return {fmt::format("{}({})", name, text)};
@@ -112,7 +120,8 @@ ExpressionPrinter::Spelling ExpressionPrinter::constant(const loop::Node& node) 
   const loop::Type& type = node.type;
   if (type.is_pointer) return {fmt::format("({})nullptr", type_name(type)), Precedence::Unary};
   if (type.lanes > 1 && node.bits == 0) return {type_name(type) + "{}"};
-  const std::string text = type.lanes > 1 && type.scalar == Scalar::Bool ? "-1" : scalar_literal(type.scalar, node.bits);
+  const std::string text =
+      type.lanes > 1 && type.scalar == Scalar::Bool ? "-1" : scalar_literal(type.scalar, node.bits);
   if (type.lanes > 1) return {fmt::format("splat<{}>({})", type_name(type), text)};
   return {text, text[0] == '-' ? Precedence::Unary : Precedence::Primary};
 }
@@ -120,13 +129,15 @@ ExpressionPrinter::Spelling ExpressionPrinter::constant(const loop::Node& node) 
 ExpressionPrinter::Spelling ExpressionPrinter::conversion(const loop::Node& node) const {
   const loop::Expr& value = node.args[0];
   if (node.type.lanes == 1) return {fmt::format("{}({})", type_name(node.type), print(value))};
-  const std::string text = value->type.scalar == Scalar::Bool ? operand(value, Precedence::Primary) + " & 1" : print(value);
+  const std::string text =
+      value->type.scalar == Scalar::Bool ? operand(value, Precedence::Primary) + " & 1" : print(value);
   return {fmt::format("convert<{}>({})", type_name(node.type), text)};
 }
 
 ExpressionPrinter::Spelling ExpressionPrinter::bitcast(const loop::Node& node) const {
   const loop::Expr& value = node.args[0];
-  if (!node.type.is_pointer && !value->type.is_pointer) return helper(fmt::format("bit_cast<{}>", type_name(node.type)), node.args);
+  if (!node.type.is_pointer && !value->type.is_pointer)
+    return helper(fmt::format("bit_cast<{}>", type_name(node.type)), node.args);
   const char* through = node.type.is_pointer && value->type.is_pointer ? "" : "(uintptr_t)";
   return {fmt::format("({}){}{}", type_name(node.type), through, operand(value, Precedence::Unary)), Precedence::Unary};
 }
@@ -136,26 +147,30 @@ ExpressionPrinter::Spelling ExpressionPrinter::choice(const loop::Node& node) co
     const bool is_bare = value->op == Op::Constant && node.args[1]->op == node.args[2]->op;
     return is_bare ? typed(value) : operand(value, Precedence::Comparison);
   };
-  const std::string text =
-      fmt::format("{} ? {} : {}", operand(node.args[0], Precedence::Comparison), side(node.args[1]), side(node.args[2]));
+  const std::string text = fmt::format("{} ? {} : {}", operand(node.args[0], Precedence::Comparison),
+                                       side(node.args[1]), side(node.args[2]));
   if (is_narrow(node.type)) return {fmt::format("{}({})", type_name(node.type), text)};
   return {text, Precedence::Other};
 }
 
-ExpressionPrinter::Spelling ExpressionPrinter::infix(const loop::Node& node, const char* symbol, Precedence precedence) const {
+ExpressionPrinter::Spelling ExpressionPrinter::infix(const loop::Node& node, const char* symbol,
+                                                     Precedence precedence) const {
   const bool is_arithmetic = precedence >= Precedence::Sum;
-  const Precedence tighter = precedence == Precedence::Other ? Precedence::Unary : static_cast<Precedence>(static_cast<int>(precedence) + 1);
+  const Precedence tighter =
+      precedence == Precedence::Other ? Precedence::Unary : static_cast<Precedence>(static_cast<int>(precedence) + 1);
   const loop::Expr& a = node.args[0];
   const loop::Expr& b = node.args[1];
   // A bare number is an int: the other operand must give the type, and that of a shift does not.
-  const bool needs_type = a->op == Op::Constant && (b->op == Op::Constant || node.op == Op::ShiftLeft || node.op == Op::ShiftRight);
+  const bool needs_type =
+      a->op == Op::Constant && (b->op == Op::Constant || node.op == Op::ShiftLeft || node.op == Op::ShiftRight);
   const std::string left = needs_type ? typed(a) : operand(a, is_arithmetic ? precedence : tighter);
   const std::string text = fmt::format("{} {} {}", left, symbol, operand(b, tighter));
   if (is_narrow(node.type)) return {fmt::format("{}({})", type_name(node.type), text)};
   return {text, precedence};
 }
 
-ExpressionPrinter::Spelling ExpressionPrinter::logical(const loop::Node& node, const char* bitwise, const char* boolean) const {
+ExpressionPrinter::Spelling ExpressionPrinter::logical(const loop::Node& node, const char* bitwise,
+                                                       const char* boolean) const {
   if (node.type != loop::Type{Scalar::Bool}) return infix(node, bitwise, Precedence::Other);
   const loop::Expr& a = node.args[0];
   const loop::Expr& b = node.args[1];
@@ -167,8 +182,8 @@ ExpressionPrinter::Spelling ExpressionPrinter::logical(const loop::Node& node, c
 
 ExpressionPrinter::Spelling ExpressionPrinter::multiply_add(const loop::Node& node) const {
   if (fuses(target_, cpu_, node.type.scalar)) return helper("fma", node.args);
-  return {fmt::format("{} * {} + {}", operand(node.args[0], Precedence::Product), operand(node.args[1], Precedence::Unary),
-                      operand(node.args[2], Precedence::Product)),
+  return {fmt::format("{} * {} + {}", operand(node.args[0], Precedence::Product),
+                      operand(node.args[1], Precedence::Unary), operand(node.args[2], Precedence::Product)),
           Precedence::Sum};
 }
 
@@ -203,10 +218,12 @@ ExpressionPrinter::Spelling ExpressionPrinter::spell(const loop::Expr& expr) con
     case Op::Weights: return {"weights"};
     case Op::Text: return {"(const u8*)" + string_literal(node.name), Precedence::Unary};
     case Op::Address:
-      return {"(void*)" + (functions_.contains(node.name) ? function_name(node.name) : "::" + node.name), Precedence::Unary};
+      return {"(void*)" + (functions_.contains(node.name) ? function_name(node.name) : "::" + node.name),
+              Precedence::Unary};
     case Op::Load:
       if (!is_vector) return {fmt::format("{}[{}]", operand(args[0], Precedence::Primary), print(args[1]))};
-      return {fmt::format("load<{}>({}{})", type(), address(args[0], args[1]), args.size() > 2 ? ", " + print(args[2]) : "")};
+      return {fmt::format("load<{}>({}{})", type(), address(args[0], args[1]),
+                          args.size() > 2 ? ", " + print(args[2]) : "")};
     case Op::LoadWiden: return {fmt::format("widen<{}>({})", type(), address(args[0], args[1]))};
     case Op::Offset: return is_zero(args[1]) ? spell(args[0]) : Spelling{address(args[0], args[1]), Precedence::Sum};
     case Op::Prefetch: return helper("__builtin_prefetch", args);
@@ -228,8 +245,10 @@ ExpressionPrinter::Spelling ExpressionPrinter::spell(const loop::Expr& expr) con
     case Op::Abs: return helper("abs", args);
     case Op::Not:
       if (is_narrow(node.type)) return {fmt::format("{}(~{})", type(), operand(args[0], Precedence::Primary))};
-      if (args[0]->op == Op::Constant && node.type.scalar != Scalar::Bool) return {"~" + typed(args[0]), Precedence::Unary};
-      return {(node.type == loop::Type{Scalar::Bool} ? "!" : "~") + operand(args[0], Precedence::Primary), Precedence::Unary};
+      if (args[0]->op == Op::Constant && node.type.scalar != Scalar::Bool)
+        return {"~" + typed(args[0]), Precedence::Unary};
+      return {(node.type == loop::Type{Scalar::Bool} ? "!" : "~") + operand(args[0], Precedence::Primary),
+              Precedence::Unary};
     case Op::Floor: return helper("floor", args);
     case Op::Ceil: return helper("ceil", args);
     case Op::Round: return helper("round_even", args);

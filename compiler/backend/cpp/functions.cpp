@@ -16,7 +16,8 @@ using Names = std::unordered_set<std::string>;
 
 // The variables that are read, and the functions that are called or pointed to.
 void collect_uses(const loop::Expr& expr, Names& names) {
-  if (expr->op == loop::Op::Variable || expr->op == loop::Op::Call || expr->op == loop::Op::Address) names.insert(expr->name);
+  if (expr->op == loop::Op::Variable || expr->op == loop::Op::Call || expr->op == loop::Op::Address)
+    names.insert(expr->name);
   for (const loop::Expr& arg : expr->args) collect_uses(arg, names);
 }
 
@@ -30,7 +31,8 @@ void collect_uses(const loop::Block& block, Names& names) {
 
 class FunctionPrinter {
  public:
-  FunctionPrinter(const loop::Function& function, const ExpressionPrinter& expressions, int alignment, std::string& text)
+  FunctionPrinter(const loop::Function& function, const ExpressionPrinter& expressions, int alignment,
+                  std::string& text)
       : function_(function), expressions_(expressions), alignment_(alignment), text_(text) {
     collect_uses(function.body, used_);
   }
@@ -40,11 +42,15 @@ class FunctionPrinter {
     for (const std::string& comment : function_.comment_lines) line("// " + comment_text(comment));
     std::string parameters;
     for (const loop::Parameter& parameter : function_.parameters) {
-      parameters += fmt::format("{}{}{}{} {}", parameters.empty() ? "" : ", ", mark(parameter.name), type_name(parameter.type),
-                                parameter.is_restrict ? " __restrict" : "", name(parameter.name));
+      parameters +=
+          fmt::format("{}{}{}{} {}", parameters.empty() ? "" : ", ", mark(parameter.name), type_name(parameter.type),
+                      parameter.is_restrict ? " __restrict" : "", name(parameter.name));
     }
     const bool is_inlined = function_.inlining == loop::Inlining::Always;
-    line(fmt::format("{} {} {}({}) {{", is_inlined ? "INGOT_INLINE" : is_used ? "INGOT_FUNCTION" : "[[maybe_unused]] INGOT_FUNCTION",
+    line(fmt::format("{} {} {}({}) {{",
+                     is_inlined ? "INGOT_INLINE"
+                     : is_used  ? "INGOT_FUNCTION"
+                                : "[[maybe_unused]] INGOT_FUNCTION",
                      type_name(function_.result), function_name(function_.name), parameters));
     print_inside(function_.body);
     line("}");
@@ -59,7 +65,9 @@ class FunctionPrinter {
 
   std::string name(const std::string& variable) const { return expressions_.variable_name(variable); }
   const char* mark(const std::string& variable) const { return used_.contains(variable) ? "" : "[[maybe_unused]] "; }
-  std::string argument(const loop::Statement& statement, int index) const { return expressions_.print(statement.args[index]); }
+  std::string argument(const loop::Statement& statement, int index) const {
+    return expressions_.print(statement.args[index]);
+  }
 
   void print_inside(const loop::Block& block) {
     ++depth_;
@@ -81,9 +89,10 @@ class FunctionPrinter {
     const loop::Type& type = statement.args[0]->type;
     const bool is_constant = statement.kind == StatementKind::Let;
     if (!is_constant) types_[statement.name] = type;
-    line(fmt::format("{}{}{}{} {} = {};", mark(statement.name), is_constant && !type.is_pointer ? "const " : "", type_name(type),
-                     is_constant && type.is_pointer ? " const" : "", name(statement.name),
-                     type.is_pointer && statement.args[0]->op == loop::Op::Constant ? "nullptr" : argument(statement, 0)));
+    line(fmt::format(
+        "{}{}{}{} {} = {};", mark(statement.name), is_constant && !type.is_pointer ? "const " : "", type_name(type),
+        is_constant && type.is_pointer ? " const" : "", name(statement.name),
+        type.is_pointer && statement.args[0]->op == loop::Op::Constant ? "nullptr" : argument(statement, 0)));
   }
 
   void print_for(const loop::Statement& statement) {
@@ -104,8 +113,9 @@ class FunctionPrinter {
         return line(fmt::format("{} = {};", name(statement.name), expressions_.print_as(type, statement.args[0])));
       }
       case StatementKind::Local:
-        return line(fmt::format("{}alignas({}) {} {}[{}];", mark(statement.name), alignment_, type_name({statement.type.scalar}),
-                                name(statement.name), statement.count > 0 ? statement.count : 1));
+        return line(fmt::format("{}alignas({}) {} {}[{}];", mark(statement.name), alignment_,
+                                type_name({statement.type.scalar}), name(statement.name),
+                                statement.count > 0 ? statement.count : 1));
       case StatementKind::Store: return line(expressions_.print_store(statement.args) + ";");
       case StatementKind::Evaluate: {
         const loop::Op op = statement.args[0]->op;
@@ -117,7 +127,9 @@ class FunctionPrinter {
       case StatementKind::Break: return line("break;");
       case StatementKind::If: return print_braced("if (" + argument(statement, 0) + ")", statement);
       case StatementKind::Return:
-        return line(statement.args.empty() ? "return;" : "return " + expressions_.print_as(function_.result, statement.args[0]) + ";");
+        return line(statement.args.empty()
+                        ? "return;"
+                        : "return " + expressions_.print_as(function_.result, statement.args[0]) + ";");
       case StatementKind::Comment: return line("// " + comment_text(statement.name));
     }
   }
@@ -148,7 +160,8 @@ std::string print_functions(const loop::Module& module, int cpu) {
   std::string text;
   for (const loop::Function& function : module.functions) {
     if (function.cpu != cpu) continue;
-    FunctionPrinter(function, expressions, local_alignment(module.target.cpus[cpu]), text).print(used.contains(function.name));
+    FunctionPrinter(function, expressions, local_alignment(module.target.cpus[cpu]), text)
+        .print(used.contains(function.name));
   }
   return text;
 }

@@ -35,7 +35,9 @@ std::string name_of(LLVMValueRef value) {
   return {name, size};
 }
 
-std::string bitcode_name(const Target& target, const std::string& unit) { return fmt::format("bitcode/{}/{}", target.triple, unit); }
+std::string bitcode_name(const Target& target, const std::string& unit) {
+  return fmt::format("bitcode/{}/{}", target.triple, unit);
+}
 
 // Keeps LLVM's errors, which would otherwise end the process.
 class Context {
@@ -123,7 +125,8 @@ void optimize(const Context& context, LLVMModuleRef module, LLVMTargetMachineRef
       "globaldce,function(sroa,early-cse,simplifycfg),always-inline,ipsccp,globalopt,"
       "function(instcombine<no-verify-fixpoint>,simplifycfg),globaldce,"
       "cgscc(inline,function-attrs,function(sroa,early-cse<memssa>,correlated-propagation,simplifycfg,"
-      "loop-mssa(loop-rotate,licm<allowspeculation>,simple-loop-unswitch<trivial>),loop(indvars,loop-deletion,loop-unroll-full),"
+      "loop-mssa(loop-rotate,licm<allowspeculation>,simple-loop-unswitch<trivial>),loop(indvars,loop-deletion,loop-"
+      "unroll-full),"
       "sroa,gvn,instcombine<no-verify-fixpoint>,loop-mssa(licm<allowspeculation>),adce,simplifycfg)),"
       "deadargelim,globalopt,globaldce,constmerge,strip-dead-prototypes";
   const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(LLVMCreatePassBuilderOptions());
@@ -144,13 +147,15 @@ void split_into_sections(LLVMModuleRef module) {
 }
 
 const char* weights_section(System system) {
-  return system == System::MacOs ? "__TEXT,__ingot_weights" : system == System::Windows ? ".rdata$ingot_weights" : ".rodata.ingot_weights";
+  return system == System::MacOs     ? "__TEXT,__ingot_weights"
+         : system == System::Windows ? ".rdata$ingot_weights"
+                                     : ".rodata.ingot_weights";
 }
 
 // LLVM would hold the weights several times over. So it writes an object with a marker and zeros in their place,
 // which cost it nothing, and the weights then go straight into the file.
-void write_weights(const Context& context, const Blueprint& blueprint, LLVMModuleRef model, LLVMTargetMachineRef machine,
-                   const std::string& path) {
+void write_weights(const Context& context, const Blueprint& blueprint, LLVMModuleRef model,
+                   LLVMTargetMachineRef machine, const std::string& path) {
   constexpr std::string_view kMarker = "<ingot  weights>";
   constexpr int64_t kMostOverhead = 1 << 16;
   const int64_t bytes = blueprint.weights_object_bytes();
@@ -212,7 +217,8 @@ void compile_with_llvm(const Blueprint& blueprint, Folder& folder, const Objects
 
   LLVMMemoryBufferRef code = nullptr;
   message = nullptr;
-  const bool has_failed = LLVMTargetMachineEmitToMemoryBuffer(machine.get(), module.get(), LLVMObjectFile, &message, &code);
+  const bool has_failed =
+      LLVMTargetMachineEmitToMemoryBuffer(machine.get(), module.get(), LLVMObjectFile, &message, &code);
   const Buffer owner(code);
   context.check(has_failed, message);
   write_file(objects.code, {LLVMGetBufferStart(code), LLVMGetBufferSize(code)});
@@ -229,12 +235,14 @@ std::optional<int64_t> loaded_bytes(const std::string& object_path) {
   if (!binary || LLVMBinaryGetType(binary.get()) == LLVMBinaryTypeIR) return std::nullopt;
 
   int64_t total = 0;
-  const Owned<LLVMSectionIteratorRef, LLVMDisposeSectionIterator> section(LLVMObjectFileCopySectionIterator(binary.get()));
-  for (; section && !LLVMObjectFileIsSectionIteratorAtEnd(binary.get(), section.get()); LLVMMoveToNextSection(section.get())) {
+  const Owned<LLVMSectionIteratorRef, LLVMDisposeSectionIterator> section(
+      LLVMObjectFileCopySectionIterator(binary.get()));
+  for (; section && !LLVMObjectFileIsSectionIteratorAtEnd(binary.get(), section.get());
+       LLVMMoveToNextSection(section.get())) {
     const char* text = LLVMGetSectionName(section.get());
     const std::string_view name = text != nullptr ? text : "";
-    for (const char* prefix : {".text", ".rodata", ".srodata", ".data", ".rdata", ".ARM.ex", "__text", "__const", "__cstring",
-                               "__literal", "CODE", "DATA"}) {
+    for (const char* prefix : {".text", ".rodata", ".srodata", ".data", ".rdata", ".ARM.ex", "__text", "__const",
+                               "__cstring", "__literal", "CODE", "DATA"}) {
       if (name.starts_with(prefix)) total += static_cast<int64_t>(LLVMGetSectionSize(section.get()));
     }
   }

@@ -31,9 +31,11 @@ class FunctionEmitter {
   void emit() {
     std::vector<LLVMTypeRef> types;
     for (const loop::Parameter& parameter : source_.parameters) types.push_back(type_of(parameter.type));
-    function_ = unit_.add_function(source_.name, LLVMFunctionType(type_of(source_.result), types.data(), types.size(), false));
+    function_ =
+        unit_.add_function(source_.name, LLVMFunctionType(type_of(source_.result), types.data(), types.size(), false));
     unit_.set_cpu(function_, model_of(cpu_));
-    unit_.add_attribute(function_, LLVMAttributeFunctionIndex, source_.inlining == loop::Inlining::Always ? "alwaysinline" : "noinline");
+    unit_.add_attribute(function_, LLVMAttributeFunctionIndex,
+                        source_.inlining == loop::Inlining::Always ? "alwaysinline" : "noinline");
 
     LLVMBasicBlockRef entry = new_block("entry");
     LLVMBasicBlockRef start = new_block("start");
@@ -58,7 +60,9 @@ class FunctionEmitter {
   };
 
   LLVMTypeRef type_of(const loop::Type& type) const { return unit_.type_of(type); }
-  LLVMBasicBlockRef new_block(const char* name) { return LLVMAppendBasicBlockInContext(unit_.context(), function_, name); }
+  LLVMBasicBlockRef new_block(const char* name) {
+    return LLVMAppendBasicBlockInContext(unit_.context(), function_, name);
+  }
   void enter(LLVMBasicBlockRef block) {
     if (block != LLVMGetLastBasicBlock(function_)) LLVMMoveBasicBlockAfter(block, LLVMGetLastBasicBlock(function_));
     LLVMPositionBuilderAtEnd(b_, block);
@@ -106,7 +110,9 @@ class FunctionEmitter {
       case StatementKind::Loop: return emit_loop(statement);
       case StatementKind::Break: LLVMBuildBr(b_, loop_exit_); return enter(new_block("dead"));
       case StatementKind::If: return emit_if(statement);
-      case StatementKind::Return: LLVMBuildRet(b_, args.empty() ? nullptr : emit(args[0])); return enter(new_block("dead"));
+      case StatementKind::Return:
+        LLVMBuildRet(b_, args.empty() ? nullptr : emit(args[0]));
+        return enter(new_block("dead"));
       case StatementKind::Comment: return;
     }
   }
@@ -183,14 +189,16 @@ class FunctionEmitter {
     LLVMTypeRef type = type_of(node.type);
     if (node.args.size() == 2 || node.type.lanes == 1) return load(type, pointer, element_bytes(node.type));
     return intrinsic("llvm.masked.load", {type, unit_.pointer_type()},
-                     {pointer, unit_.integer(32, element_bytes(node.type)), first_lanes(node.args[2], node.type.lanes), LLVMConstNull(type)});
+                     {pointer, unit_.integer(32, element_bytes(node.type)), first_lanes(node.args[2], node.type.lanes),
+                      LLVMConstNull(type)});
   }
 
   void emit_store(const std::vector<loop::Expr>& args) {
     const loop::Type& type = args[2]->type;
     Value pointer = address(args[0], args[1]);
     Value value = emit(args[2]);
-    if (args.size() == 3 || type.lanes == 1) return LLVMSetAlignment(LLVMBuildStore(b_, value, pointer), element_bytes(type));
+    if (args.size() == 3 || type.lanes == 1)
+      return LLVMSetAlignment(LLVMBuildStore(b_, value, pointer), element_bytes(type));
     intrinsic("llvm.masked.store", {type_of(type), unit_.pointer_type()},
               {value, pointer, unit_.integer(32, element_bytes(type)), first_lanes(args[3], type.lanes)});
   }
@@ -203,7 +211,8 @@ class FunctionEmitter {
     if (narrow.scalar == Scalar::I8) return LLVMBuildSIToFP(b_, value, floats, "");
     if (model_of(cpu_).has_f16) {
       LLVMTypeRef half = LLVMHalfTypeInContext(unit_.context());
-      return LLVMBuildFPExt(b_, LLVMBuildBitCast(b_, value, lanes > 1 ? LLVMVectorType(half, lanes) : half, ""), floats, "");
+      return LLVMBuildFPExt(b_, LLVMBuildBitCast(b_, value, lanes > 1 ? LLVMVectorType(half, lanes) : half, ""), floats,
+                            "");
     }
     // As in runtime/half.h. Left to LLVM, this would be a call for each lane, of a function that not every system has.
     const loop::Type words{Scalar::I32, lanes};
@@ -231,7 +240,8 @@ class FunctionEmitter {
 
   Value constant(const loop::Type& type, uint64_t bits) const {
     if (type.is_pointer) return LLVMConstNull(unit_.pointer_type());
-    Value scalar = LLVMConstBitCast(unit_.integer(bit_width(type.scalar), static_cast<int64_t>(bits)), type_of({type.scalar}));
+    Value scalar =
+        LLVMConstBitCast(unit_.integer(bit_width(type.scalar), static_cast<int64_t>(bits)), type_of({type.scalar}));
     Values lanes(type.lanes, scalar);
     return type.lanes > 1 ? LLVMConstVector(lanes.data(), type.lanes) : scalar;
   }
@@ -244,7 +254,8 @@ class FunctionEmitter {
 
   Value convert(Value value, const loop::Type& from, const loop::Type& to) {
     if (is_float(from.scalar) && is_float(to.scalar)) return LLVMBuildFPCast(b_, value, type_of(to), "");
-    if (is_float(to.scalar)) return LLVMBuildCast(b_, is_signed(from.scalar) ? LLVMSIToFP : LLVMUIToFP, value, type_of(to), "");
+    if (is_float(to.scalar))
+      return LLVMBuildCast(b_, is_signed(from.scalar) ? LLVMSIToFP : LLVMUIToFP, value, type_of(to), "");
     if (!is_float(from.scalar)) return LLVMBuildIntCast2(b_, value, type_of(to), is_signed(from.scalar), "");
     return LLVMBuildCast(b_, is_signed(to.scalar) ? LLVMFPToSI : LLVMFPToUI, value, type_of(to), "");
   }
@@ -313,22 +324,31 @@ class FunctionEmitter {
     const Scalar scalar = node.type.scalar;
     const auto builtin = [&](const char* name) { return intrinsic(name, {type}, args); };
     const auto binary = [&](LLVMOpcode for_signed, LLVMOpcode for_unsigned, LLVMOpcode for_float) {
-      return LLVMBuildBinOp(b_, is_float(scalar) ? for_float : is_signed(scalar) ? for_signed : for_unsigned, args[0], args[1], "");
+      return LLVMBuildBinOp(b_,
+                            is_float(scalar)    ? for_float
+                            : is_signed(scalar) ? for_signed
+                                                : for_unsigned,
+                            args[0], args[1], "");
     };
     switch (node.op) {
       case Op::Prefetch:  // for reading, into every cache, of data
-        return intrinsic("llvm.prefetch", {unit_.pointer_type()}, {args[0], unit_.integer(32, 0), unit_.integer(32, 3), unit_.integer(32, 1)});
+        return intrinsic("llvm.prefetch", {unit_.pointer_type()},
+                         {args[0], unit_.integer(32, 0), unit_.integer(32, 3), unit_.integer(32, 1)});
       case Op::Splat: return splat(args[0], node.type.lanes);
       case Op::Vector: {
         Value vector = LLVMGetPoison(type);
-        for (int lane = 0; lane < args.size(); ++lane) vector = LLVMBuildInsertElement(b_, vector, args[lane], unit_.integer(32, lane), "");
+        for (int lane = 0; lane < args.size(); ++lane)
+          vector = LLVMBuildInsertElement(b_, vector, args[lane], unit_.integer(32, lane), "");
         return vector;
       }
-      case Op::Lane: return LLVMBuildExtractElement(b_, args[0], unit_.integer(32, static_cast<int64_t>(node.bits)), "");
+      case Op::Lane:
+        return LLVMBuildExtractElement(b_, args[0], unit_.integer(32, static_cast<int64_t>(node.bits)), "");
       case Op::Swap: {
         Values order;
-        for (int lane = 0; lane < node.type.lanes; ++lane) order.push_back(unit_.integer(32, lane ^ static_cast<int>(node.bits)));
-        return LLVMBuildShuffleVector(b_, args[0], LLVMGetPoison(type), LLVMConstVector(order.data(), order.size()), "");
+        for (int lane = 0; lane < node.type.lanes; ++lane)
+          order.push_back(unit_.integer(32, lane ^ static_cast<int>(node.bits)));
+        return LLVMBuildShuffleVector(b_, args[0], LLVMGetPoison(type), LLVMConstVector(order.data(), order.size()),
+                                      "");
       }
       case Op::Convert: return convert(args[0], node.args[0]->type, node.type);
       case Op::Bitcast:
