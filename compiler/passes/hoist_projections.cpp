@@ -1,5 +1,6 @@
 #include "compiler/passes/hoist_projections.h"
 
+#include "compiler/ir/polynomial.h"
 #include "compiler/passes/loop_analysis.h"
 #include "compiler/passes/rewriter.h"
 
@@ -16,16 +17,23 @@ struct Sweep {
   ExprMap<Value*> over_all_steps;
 };
 
+// Then a tensor that exists bounds the number of steps, and so the memory that all their products take.
+bool reads_a_row_each_step(const Expr& element, const Expr& step) {
+  for (const Expr& read : collect({element}, ExprKind::Load)) {
+    for (const Expr& position : read.args()) {
+      const std::optional<Linear> linear = split_linear(position, step);
+      if (linear && linear->slope.as_int().value_or(0) != 0) return true;
+    }
+  }
+  return false;
+}
+
 class HoistProjections : public Rewriter {
  public:
   using Rewriter::Rewriter;
 
  private:
-  bool prepare(const Function& function) override {
-    bool has_loops = false;
-    for_each_op(function.body, [&](const Op& op) { has_loops |= op.kind == OpKind::While; });
-    return has_loops;
-  }
+  bool prepare(const Function& function) override { return has_loops(function); }
 
   static bool is_stepwise(const Sweep& sweep, const Expr& formula, const Shape& domain) {
     return !mentions_any(domain, sweep.inside) && !mentions({formula}, [&](const Value* value) {
@@ -64,7 +72,8 @@ class HoistProjections : public Rewriter {
       return source ? load(source, position) : zero(expr.dtype());
     });
     for (const Expr& size : shape) is_complete &= size.range().low >= 0;
-    const bool is_safe = is_complete && is_safe_anywhere({builder().resolve(element)});
+    const bool is_safe =
+        is_complete && reads_a_row_each_step(element, step) && is_safe_anywhere({builder().resolve(element)});
     return sweep.over_all_steps[formula] = is_safe ? builder().compute_all(shape, {element})[0] : nullptr;
   }
 

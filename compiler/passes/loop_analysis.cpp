@@ -9,6 +9,12 @@ namespace ingot::passes {
 
 using namespace ir;
 
+bool has_loops(const Function& function) {
+  bool found = false;
+  for_each_op(function.body, [&](const Op& op) { found |= op.kind == OpKind::While; });
+  return found;
+}
+
 ValueSet values_inside(const Op& loop) {
   ValueSet inside(loop.arguments.begin(), loop.arguments.end());
   for (const Region& region : loop.regions) {

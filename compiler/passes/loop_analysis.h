@@ -10,6 +10,8 @@ namespace ingot::passes {
 
 using ValueSet = std::unordered_set<const ir::Value*>;
 
+bool has_loops(const ir::Function& function);
+
 // The loop's arguments, and all that its regions define.
 ValueSet values_inside(const ir::Op& loop);
 bool mentions_any(const ir::Exprs& exprs, const ValueSet& values);

@@ -44,11 +44,7 @@ class SimplifyLoops : public Rewriter {
   using Rewriter::Rewriter;
 
  private:
-  bool prepare(const Function& function) override {
-    bool has_loops = false;
-    for_each_op(function.body, [&](const Op& op) { has_loops |= op.kind == OpKind::While; });
-    return has_loops;
-  }
+  bool prepare(const Function& function) override { return has_loops(function); }
 
   std::vector<Type> part_types(const Op& op, size_t index) override {
     if (op.kind == OpKind::While && (is_invariant(op, index) || leader_of(op, index) != index)) return {};

@@ -13,6 +13,7 @@
 #include "compiler/passes/freeze_state.h"
 #include "compiler/passes/fuse.h"
 #include "compiler/passes/hoist_invariants.h"
+#include "compiler/passes/hoist_projections.h"
 #include "compiler/passes/lists_to_buffers.h"
 #include "compiler/passes/optimize.h"
 #include "compiler/passes/simplify_loops.h"
@@ -363,4 +364,12 @@ TEST_CASE("the interpreter can stop a runaway loop") {
   const std::vector<Array> inputs = {Array(DType::F32, {9}), Array(DType::F32, {0})};
   CHECK(Interpreter(program, 9).run(program.functions[0], inputs)[0].double_at(0) == 9);
   CHECK_THROWS_WITH(Interpreter(program, 8).run(program.functions[0], inputs), mentions("limit of 8 iterations"));
+}
+
+TEST_CASE("products are computed ahead only for as many steps as a tensor has rows") {
+  const auto with_factor = [](const std::string& factor) {
+    return loop_with("%step: f32[size(%x, 0)] = compute { sum[k0: size(%other, 0)](" + factor + " * %other[k0]) }");
+  };
+  CHECK(outline(optimized(with_factor("%x[i64(%t)]"), hoist_projections)) == "compute* while[][compute compute]");
+  CHECK(outline(optimized(with_factor("f32(%t)"), hoist_projections)) == "while[][compute* compute]");
 }
