@@ -209,9 +209,6 @@ TEST_CASE("inspection describes the live graph, and says why it does not compile
   CHECK((found.outputs.at(0).type == "float32" && found.outputs[0].shape == Ints{-1, 2}));
 }
 
-}  // namespace
-}  // namespace ingot::tf::test
-
 TEST_CASE("the evident outputs of a training graph leave out metrics and unused by-products") {
   const Model model = model_of({placeholder("x", Ints{-1, 3}),
                                 placeholder("labels", Ints{-1, 3}),
@@ -223,3 +220,6 @@ TEST_CASE("the evident outputs of a training graph leave out metrics and unused 
                                 {"loss", "SoftmaxCrossEntropyWithLogits", {"logits", "labels"}}});
   CHECK(find_evident_outputs(NodeIndex(model.graph.nodes)) == Names{"probabilities"});
 }
+
+}  // namespace
+}  // namespace ingot::tf::test
