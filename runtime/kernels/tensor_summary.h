@@ -44,7 +44,7 @@ class TensorSummary {
   // Uses the longer precision only if the shorter would read back as another number.
   template <typename T>
   void write_round_trip(T value, int64_t short_precision, int64_t long_precision) {
-    if (value != value) return out_.add("nan");
+    if (__builtin_isnan(value)) return out_.add("nan");
     const int64_t start = out_.size();
     write_float(out_, value, {'g', '\0', 0, short_precision});
     T read = 0;

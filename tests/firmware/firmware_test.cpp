@@ -11,7 +11,7 @@ constexpr const char* kHere = INGOT_SOURCE_DIR "/tests/firmware";
 // False, with a warning, if this build of Ingot was configured without the target.
 bool compile(const Command& flags, const TemporaryFolder& folder) {
   const ProcessResult result =
-      run_process(concatenate({INGOT_BINARY_DIR "/ingot", "compile", join_path(kSample, "waveform.pb"),
+      run_process(concatenate({join_path(INGOT_BINARY_DIR, "ingot"), "compile", join_path(kSample, "waveform.pb"),
                                "--output=probabilities", "-o", folder.path()},
                               flags));
   if (result.output.find("INGOT_LLVM_TARGETS") != std::string::npos) {
@@ -33,7 +33,7 @@ TEST_CASE("the firmware sample builds and runs") {
   const TemporaryFolder folder;
   if (!compile({"--target=arm-none-eabi", "--no-build", "--backend", backend}, folder)) return;
   require_success({"cmake", "-S", kSample, "-B", folder / "build", "--toolchain", join_path(kSample, "cortex-m4.cmake"),
-                   "-DIngot_DIR=" INGOT_BINARY_DIR, "-DBACKEND=" + backend});
+                   std::string("-DIngot_DIR=") + INGOT_BINARY_DIR, "-DBACKEND=" + backend});
   const std::string output = require_success({"cmake", "--build", folder / "build", "--target", "run"});
   CHECK_THAT(output, mentions("47 samples: sawtooth") && mentions("all results match") && !mentions("warning"));
 }
@@ -58,7 +58,7 @@ TEST_CASE("the tiles of each x86-64 vector unit give TensorFlow's results") {
   CAPTURE(cpu);
   const TemporaryFolder folder;
   const std::string compiler = cpu == "x86-64-v4" ? INGOT_SOURCE_DIR "/tests/backend/programs/avx512_on_avx2" : "c++";
-  require_success({"env", "CXX=" + to_shell_text({compiler}), INGOT_BINARY_DIR "/ingot", "compile",
+  require_success({"env", "CXX=" + to_shell_text({compiler}), join_path(INGOT_BINARY_DIR, "ingot"), "compile",
                    join_path(kSample, "waveform.pb"), "--input=samples=time<=64", "--output=probabilities", "--cpu",
                    cpu, "-o", folder.path()});
   require_success(measure(folder));

@@ -173,7 +173,8 @@ TEST_CASE("a chain of 100,000 nodes imports") {
   std::vector<Node> nodes = {placeholder("n0")};
   for (int n = 1; n <= kLength; ++n)
     nodes.push_back({"n" + to_string(n), n % 2 ? "Neg" : "Identity", {"n" + to_string(n - 1)}});
-  CHECK(call(imported(model_of(std::move(nodes))), {floats({3})})[0] == floats({3}));
+  const ir::Program program = imported(model_of(std::move(nodes)));
+  CHECK(call(program, {floats({3})})[0] == floats({3}));
 }
 
 }  // namespace

@@ -97,7 +97,7 @@ TEST_CASE_METHOD(Project, "three models run on four threads, clean under ThreadS
 }
 
 TEST_CASE_METHOD(Project, "the .deb and the tarball hold a program that works") {
-  require_success({CPACK, "--config", INGOT_BINARY_DIR "/CPackConfig.cmake", "-B", folder_.path()});
+  require_success({CPACK, "--config", join_path(INGOT_BINARY_DIR, "CPackConfig.cmake"), "-B", folder_.path()});
   std::vector<std::string> programs;
   for (const std::string& name : list_folder(folder_.path())) {
     if (name.ends_with(".deb")) {
