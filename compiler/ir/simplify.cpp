@@ -116,15 +116,10 @@ Expr simplify_division(ExprKind kind, const Expr& x, const Expr& divisor) {
   const Expr rest = x - quotient * divisor;
   if (rest.is_false() || prove_in_range(rest, divisor)) return kind == FloorDiv ? quotient : rest;
   if (!divisor.is_constant()) return {};
+  // (24 + b) / 16 is 1, if b is below 8.
   if (const Range range = rest.range(); is_bounded(range) && !rest.is_constant()) {
     const Expr whole = Expr(range.low) / divisor;
     if (whole == Expr(range.high) / divisor) return kind == FloorDiv ? quotient + whole : rest - whole * divisor;
-  }
-  // (24 + b) / 16 is 1, if b is below 8.
-  if (const Range range = rest.range();
-      range.low >= 0 && range.low / *divisor.as_int() == range.high / *divisor.as_int()) {
-    const int64_t carry = range.low / *divisor.as_int();
-    return kind == FloorDiv ? quotient + carry : rest - divisor * carry;
   }
   if (!quotient.is_false()) return kind == FloorDiv ? quotient + rest / divisor : rest % divisor;
   // (8a + b) / 24 is a / 3, if b is below 8.
