@@ -2,7 +2,7 @@
 find_program(INGOT_CLANG NAMES clang++-19 clang++ HINTS /usr/lib/llvm-19/bin REQUIRED
              DOC "Clang, no newer than the LLVM library")
 
-# The names are those of compiler/backend/targets.cpp.
+# The names are those of compiler/backend/common/targets.cpp.
 set(all_abis x86_64-linux-gnu aarch64-linux-gnu arm-linux-gnueabihf riscv64-linux-gnu wasm32-wasi
              thumbv7em-none-eabihf arm64-apple-macos11 x86_64-apple-macos11 x86_64-pc-windows-msvc)
 if(CMAKE_BUILD_TYPE STREQUAL "Dev")

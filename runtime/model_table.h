@@ -1,6 +1,6 @@
 // The constant table through which the runtime knows its model. A library is optimised together with its table, so
 // the code for what a model lacks (strings, messages, a choice of CPUs) goes away.
-// compiler/backend/tables.cpp fills these structs in, field by field.
+// compiler/backend/common/tables.cpp fills these structs in, field by field.
 #pragma once
 
 #include <stddef.h>

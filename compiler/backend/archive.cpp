@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "compiler/backend/output_file.h"
+#include "compiler/backend/common/output_file.h"
 #include "compiler/support/error.h"
 #include "compiler/support/files.h"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/backend/targets.h"
+#include "compiler/backend/common/targets.h"
 
 namespace ingot {
 

@@ -3,13 +3,13 @@
 #include <fmt/core.h>
 
 #include "compiler/backend/archive.h"
-#include "compiler/backend/blueprint.h"
+#include "compiler/backend/common/blueprint.h"
+#include "compiler/backend/common/embedded.h"
+#include "compiler/backend/common/folder.h"
+#include "compiler/backend/common/targets.h"
 #include "compiler/backend/cpp/project.h"
-#include "compiler/backend/embedded.h"
-#include "compiler/backend/folder.h"
 #include "compiler/backend/headers.h"
 #include "compiler/backend/llvm/compile.h"
-#include "compiler/backend/targets.h"
 #include "compiler/support/error.h"
 #include "runtime/model_table.h"
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "compiler/backend/memory_layout.h"
-#include "compiler/backend/options.h"
+#include "compiler/backend/common/memory_layout.h"
+#include "compiler/backend/common/options.h"
 #include "compiler/lowering/module.h"
 
 namespace ingot {

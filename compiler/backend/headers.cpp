@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "compiler/backend/embedded.h"
+#include "compiler/backend/common/embedded.h"
+#include "compiler/backend/common/targets.h"
+#include "compiler/support/join.h"
 
 namespace ingot {
 namespace {
@@ -18,15 +20,8 @@ const char* cpp_type(DType type) {
   return type == DType::Bool ? "bool" : type == DType::String ? "::ingot::String" : c_type(type);
 }
 
-// "f32[batch,time<=128,74] 'name'"
 std::string describe(const loop::Port& port) {
-  std::string sizes;
-  for (const loop::PortSize& size : port.sizes) {
-    if (!sizes.empty()) sizes += ", ";
-    sizes += size.fixed >= 0 ? std::to_string(size.fixed) : size.name.empty() ? "?" : size.name;
-    if (size.fixed < 0 && size.bound >= 0) sizes += fmt::format("<={}", size.bound);
-  }
-  return comment_text(fmt::format("'{}': {}[{}]", port.name, to_string(port.dtype), sizes));
+  return comment_text(fmt::format("'{}': {}{}", port.name, to_string(port.dtype), describe_sizes(port)));
 }
 
 std::string c_fields(const char* macro, const std::vector<loop::Port>& ports, const std::vector<std::string>& names) {
@@ -40,19 +35,17 @@ std::string c_fields(const char* macro, const std::vector<loop::Port>& ports, co
 
 // Free sizes start as -1, so that one left unset is an error.
 std::string initial_inputs(const std::vector<loop::Port>& ports) {
-  std::string text;
+  std::vector<std::string> inputs;
   for (const loop::Port& port : ports) {
-    std::string sizes;
-    for (const loop::PortSize& size : port.sizes) sizes += fmt::format("{}{}", sizes.empty() ? "" : ", ", size.fixed);
-    text += fmt::format("{}{{NULL, {{{}}}}}", text.empty() ? "" : ", ", sizes.empty() ? "0" : sizes);
+    std::vector<std::string> sizes;
+    for (const loop::PortSize& size : port.sizes) sizes.push_back(std::to_string(size.fixed));
+    inputs.push_back(fmt::format("{{NULL, {{{}}}}}", sizes.empty() ? "0" : join(sizes)));
   }
-  return text.empty() ? "0" : text;
+  return inputs.empty() ? "0" : join(inputs);
 }
 
 std::string initial_outputs(const std::vector<loop::Port>& ports) {
-  std::string text;
-  for (size_t i = 0; i < ports.size(); ++i) text += fmt::format("{}{{NULL, {{0}}, NULL, 0}}", i == 0 ? "" : ", ");
-  return text.empty() ? "0" : text;
+  return ports.empty() ? "0" : join(std::vector<std::string>(ports.size(), "{NULL, {0}, NULL, 0}"));
 }
 
 std::string memory_constants(const Blueprint& blueprint) {
@@ -71,12 +64,6 @@ std::string memory_constants(const Blueprint& blueprint) {
 std::string custom_ops(const loop::Module& module) {
   std::string text = module.foreign_functions.empty() ? "" : "\n/* Custom ops, which the program must define. */\n";
   for (const std::string& name : module.foreign_functions) text += fmt::format("ingot_custom_op {};\n", name);
-  return text;
-}
-
-std::string cpu_list(const Target& target) {
-  std::string text;
-  for (const Cpu& cpu : target.cpus) text += (text.empty() ? "" : ", ") + cpu.name;
   return text;
 }
 
@@ -112,7 +99,7 @@ std::string c_header(const Blueprint& blueprint) {
   return fill_template("model.h.in", {{"name", name},
                                       {"NAME", to_upper(name)},
                                       {"triple", module.target.triple},
-                                      {"cpus", cpu_list(module.target)},
+                                      {"cpus", join(cpu_names(module.target))},
                                       {"alignment", std::to_string(blueprint.memory.alignment)},
                                       {"weight_bytes", std::to_string(module.weights.bytes)},
                                       {"min_state_bytes", std::to_string(blueprint.memory.state_bytes)},

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "compiler/backend/blueprint.h"
+#include "compiler/backend/common/blueprint.h"
 
 namespace ingot {
 

@@ -7,6 +7,7 @@
 #include "compiler/driver/json.h"
 #include "compiler/driver/runner.h"
 #include "compiler/support/error.h"
+#include "compiler/support/join.h"
 
 namespace ingot {
 namespace {
@@ -47,7 +48,7 @@ std::string kernel_table(const Timing& timing) {
   constexpr size_t kMostKernels = 40, kMostNodes = 2;
   int64_t total = 1;
   for (const Timing::Kernel& kernel : timing.kernels) total += kernel.nanoseconds;
-  std::vector<std::vector<std::string>> rows = {{"time", "share", "runs", "GFLOP/s", "kernel", "nodes"}};
+  Rows rows = {{"time", "share", "runs", "GFLOP/s", "kernel", "nodes"}};
   for (size_t i = 0; i < std::min(timing.kernels.size(), kMostKernels); ++i) {
     const Timing::Kernel& kernel = timing.kernels[i];
     std::vector<std::string> nodes = kernel.nodes;
@@ -66,13 +67,12 @@ std::string kernel_table(const Timing& timing) {
 }
 
 std::string as_text(const Timing& timing, int threads) {
-  std::vector<std::vector<std::string>> rows = {
-      {"median", fmt::format("{}, over {} calls on {} thread{}", format_microseconds(quantile(timing, 0.5)),
-                             timing.calls, threads, threads > 1 ? "s" : "")},
-      {"fastest", format_microseconds(quantile(timing, 0))},
-      {"90% within", format_microseconds(quantile(timing, 0.9))},
-      {"first call", format_microseconds(timing.first_microseconds) + ", with create"},
-      {"memory", format_bytes(timing.memory_bytes)}};
+  Rows rows = {{"median", fmt::format("{}, over {} calls on {} thread{}", format_microseconds(quantile(timing, 0.5)),
+                                      timing.calls, threads, threads > 1 ? "s" : "")},
+               {"fastest", format_microseconds(quantile(timing, 0))},
+               {"90% within", format_microseconds(quantile(timing, 0.9))},
+               {"first call", format_microseconds(timing.first_microseconds) + ", with create"},
+               {"memory", format_bytes(timing.memory_bytes)}};
   if (timing.dynamic_bytes > 0) {
     rows.push_back(
         {"dynamic", fmt::format("{} bytes depend on the data; see --max-dynamic-bytes", timing.dynamic_bytes)});

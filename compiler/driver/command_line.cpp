@@ -4,10 +4,11 @@
 #include <CLI/CLI.hpp>
 
 #include "compiler/backend/backend.h"
-#include "compiler/backend/targets.h"
+#include "compiler/backend/common/targets.h"
 #include "compiler/driver/commands.h"
 #include "compiler/driver/console.h"
 #include "compiler/support/error.h"
+#include "compiler/support/join.h"
 #include "compiler/support/near_names.h"
 
 namespace ingot {

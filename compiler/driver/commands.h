@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "compiler/backend/options.h"
+#include "compiler/backend/common/options.h"
 #include "compiler/frontend/import.h"
 #include "compiler/lowering/lower.h"
 #include "compiler/support/process.h"

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "compiler/backend/backend.h"
-#include "compiler/backend/targets.h"
+#include "compiler/backend/common/targets.h"
 #include "compiler/driver/commands.h"
 #include "compiler/driver/compile_reports.h"
 #include "compiler/driver/config.h"
@@ -56,9 +56,9 @@ std::vector<std::string> sanitizers_in_environment() {
 Manifest make_manifest(const LibraryOptions& options, const loop::Module& module, const Library& library) {
   Manifest manifest{.name = options.name,
                     .triple = module.target.triple,
+                    .cpus = cpu_names(module.target),
                     .custom_ops = module.foreign_functions,
                     .files = library.files};
-  for (const Cpu& cpu : module.target.cpus) manifest.cpus.push_back(cpu.name);
   for (const loop::Entry& entry : module.entries)
     manifest.functions.push_back({entry.name, entry.inputs, entry.outputs});
   if (options.backend == Backend::Cpp) manifest.sanitizers = sanitizers_in_environment();

@@ -5,16 +5,15 @@
 #include <algorithm>
 #include <set>
 
-#include "compiler/backend/targets.h"
+#include "compiler/backend/common/targets.h"
 #include "compiler/driver/console.h"
 #include "compiler/driver/manifest.h"
 #include "compiler/support/error.h"
 #include "compiler/support/files.h"
+#include "compiler/support/join.h"
 
 namespace ingot {
 namespace {
-
-using Rows = std::vector<std::vector<std::string>>;
 
 void add_ports(const char* label, const std::vector<loop::Port>& ports, Rows& rows) {
   constexpr size_t kMostShown = 12;
@@ -62,8 +61,7 @@ std::string absolute(const std::string& path) { return join_path(real_path("."),
 }  // namespace
 
 std::string summarise(const CompileOptions& options, const loop::Module& module, const Library& library) {
-  std::vector<std::string> cpus, main_files;
-  for (const Cpu& cpu : module.target.cpus) cpus.push_back(cpu.name);
+  std::vector<std::string> main_files;
   for (const std::string& file : library.files) {
     const std::string& name = options.library.name;
     if (file == name + ".h" || file == name + ".hpp" || file.starts_with("lib" + name + "."))
@@ -75,7 +73,7 @@ std::string summarise(const CompileOptions& options, const loop::Module& module,
     add_ports("input", entry.inputs, rows);
     add_ports("output", entry.outputs, rows);
   }
-  rows.push_back({"target", fmt::format("{} ({})", module.target.triple, join(cpus))});
+  rows.push_back({"target", fmt::format("{} ({})", module.target.triple, join(cpu_names(module.target)))});
   if (library.code_bytes) rows.push_back({"code", format_bytes(*library.code_bytes)});
   rows.push_back({"weights", format_bytes(library.weight_bytes)});
   rows.push_back({"state", (library.memory.is_bounded ? "" : "at least ") + format_bytes(library.memory.state_bytes)});

@@ -15,11 +15,10 @@ std::vector<std::pair<std::string, std::string>> apply_config(ModelOptions& opti
     if (!feed.name.empty()) aliases.emplace_back(feed.tensor, feed.name);
     if (std::any_of(inputs.begin(), inputs.end(), [&](const auto& input) { return input.name == feed.tensor; }))
       continue;
-    std::string dims;
-    for (const int64_t size : feed.shape.value_or(Ints())) {
-      dims += (dims.empty() ? "" : ",") + (size < 0 ? "?" : std::to_string(size));
-    }
-    inputs.push_back({feed.tensor, feed.shape ? tf::parse_input_request("feed=" + dims).sizes : std::nullopt});
+    inputs.push_back({feed.tensor});
+    if (!feed.shape) continue;
+    auto& sizes = inputs.back().sizes.emplace();
+    for (const int64_t size : *feed.shape) sizes.push_back(size < 0 ? ir::InputSize() : ir::InputSize{size});
   }
   auto& outputs = options.import.outputs;
   for (const auto& fetch : config.fetches) {

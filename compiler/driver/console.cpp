@@ -52,7 +52,7 @@ std::string format_microseconds(double time) {
   return fmt::format("{:.{}f} {}", shown, (shown < 100) + (shown < 10), time >= 1e3 ? "ms" : "us");
 }
 
-std::string format_table(const std::vector<std::vector<std::string>>& rows, std::string_view indent) {
+std::string format_table(const Rows& rows, std::string_view indent) {
   std::vector<size_t> widths;
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
@@ -64,12 +64,6 @@ std::string format_table(const std::vector<std::vector<std::string>>& rows, std:
     for (size_t i = 0; i < row.size(); ++i) text.append(row[i]).append(widths[i] - row[i].size() + 2, ' ');
     text.erase(text.find_last_not_of(' ') + 1) += '\n';
   }
-  return text;
-}
-
-std::string join(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string text;
-  for (size_t i = 0; i < parts.size(); ++i) text.append(i > 0 ? separator : "").append(parts[i]);
   return text;
 }
 

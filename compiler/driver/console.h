@@ -19,9 +19,9 @@ void print_error(std::string_view text);
 std::string format_bytes(int64_t bytes);
 // "6.12 us", "13.4 ms"
 std::string format_microseconds(double time);
+using Rows = std::vector<std::vector<std::string>>;
 // Lines with their columns lined up.
-std::string format_table(const std::vector<std::vector<std::string>>& rows, std::string_view indent = "  ");
-std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
+std::string format_table(const Rows& rows, std::string_view indent = "  ");
 // With commas, in lines that fit a screen.
 std::string wrap_list(const std::vector<std::string>& items, std::string_view indent = "  ");
 

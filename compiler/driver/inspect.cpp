@@ -9,11 +9,10 @@
 #include "compiler/driver/config.h"
 #include "compiler/driver/console.h"
 #include "compiler/driver/json.h"
+#include "compiler/support/join.h"
 
 namespace ingot {
 namespace {
-
-using Rows = std::vector<std::vector<std::string>>;
 
 constexpr int kJsonVersion = 1;
 

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "compiler/driver/console.h"
+#include "compiler/backend/common/names.h"
 #include "compiler/driver/json.h"
 #include "compiler/support/error.h"
 #include "compiler/support/files.h"
@@ -119,14 +119,6 @@ Manifest read_manifest(const std::string& folder) {
 
 std::string type_name(DType type) { return std::string(kTypeNames[static_cast<int>(type) - 1]); }
 
-std::string describe(const loop::Port& port) {
-  std::vector<std::string> sizes;
-  for (const loop::PortSize& size : port.sizes) {
-    const std::string free_size =
-        (size.name.empty() ? "?" : size.name) + (size.bound < 0 ? "" : fmt::format("<={}", size.bound));
-    sizes.push_back(size.fixed >= 0 ? std::to_string(size.fixed) : free_size);
-  }
-  return fmt::format("{}[{}]", type_name(port.dtype), join(sizes, ","));
-}
+std::string describe(const loop::Port& port) { return type_name(port.dtype) + describe_sizes(port); }
 
 }  // namespace ingot

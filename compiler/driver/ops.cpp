@@ -7,6 +7,7 @@
 #include "compiler/driver/console.h"
 #include "compiler/driver/json.h"
 #include "compiler/frontend/op_table.h"
+#include "compiler/support/join.h"
 
 namespace ingot {
 namespace {

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 
-#include "compiler/backend/embedded.h"
-#include "compiler/backend/memory_layout.h"
+#include "compiler/backend/common/embedded.h"
+#include "compiler/backend/common/memory_layout.h"
+#include "compiler/backend/common/targets.h"
 #include "compiler/driver/console.h"
 #include "compiler/driver/manifest.h"
+#include "compiler/support/join.h"
 
 namespace ingot {
 namespace {
@@ -231,13 +233,13 @@ std::string render_report(const loop::Module& module, const LibraryOptions& opti
                                                       {"memory", MemoryChart(entry).draw()},
                                                       {"steps", step_rows(entry.steps)}});
   }
-  std::vector<std::string> cpus;
-  for (const Cpu& cpu : module.target.cpus) cpus.push_back(cpu.name);
-  return fill_template("report.html.in", {{"name", escape(options.name)},
-                                          {"target", escape(fmt::format("{} ({})", module.target.triple, join(cpus)))},
-                                          {"figures", figures(module, lay_out_memory(module, options))},
-                                          {"state", state_section(module)},
-                                          {"entries", entries}});
+  return fill_template(
+      "report.html.in",
+      {{"name", escape(options.name)},
+       {"target", escape(fmt::format("{} ({})", module.target.triple, join(cpu_names(module.target))))},
+       {"figures", figures(module, lay_out_memory(module, options))},
+       {"state", state_section(module)},
+       {"entries", entries}});
 }
 
 }  // namespace ingot

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "compiler/backend/options.h"
+#include "compiler/backend/common/options.h"
 #include "compiler/lowering/module.h"
 
 namespace ingot {

@@ -9,13 +9,12 @@
 #include "compiler/driver/console.h"
 #include "compiler/driver/runner.h"
 #include "compiler/support/error.h"
+#include "compiler/support/join.h"
 #include "compiler/support/near_names.h"
 #include "compiler/support/npz.h"
 
 namespace ingot {
 namespace {
-
-using Rows = std::vector<std::vector<std::string>>;
 
 void print_outputs(const std::string& feed, const Outputs& outputs) {
   constexpr int64_t kMostShown = 8;

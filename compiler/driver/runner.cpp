@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "compiler/backend/embedded.h"
-#include "compiler/backend/targets.h"
+#include "compiler/backend/common/embedded.h"
+#include "compiler/backend/common/targets.h"
 #include "compiler/driver/console.h"
 #include "compiler/support/error.h"
 #include "compiler/support/near_names.h"

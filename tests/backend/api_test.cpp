@@ -1,8 +1,8 @@
 // The generated library as its users meet it: the API in C and C++, names, and the folder.
 #include <algorithm>
 
-#include "compiler/backend/names.h"
-#include "compiler/backend/targets.h"
+#include "compiler/backend/common/names.h"
+#include "compiler/backend/common/targets.h"
 #include "compiler/passes/feed_back.h"
 #include "tests/backend/models.h"
 #include "tests/backend/toolchains.h"

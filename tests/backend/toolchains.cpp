@@ -2,8 +2,8 @@
 
 #include <cstdlib>
 
-#include "compiler/backend/embedded.h"
-#include "compiler/backend/targets.h"
+#include "compiler/backend/common/embedded.h"
+#include "compiler/backend/common/targets.h"
 #include "tests/common/programs.h"
 
 namespace ingot::test {

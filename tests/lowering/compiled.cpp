@@ -7,7 +7,7 @@
 #include <cstring>
 
 #include "compiler/backend/backend.h"
-#include "compiler/backend/targets.h"
+#include "compiler/backend/common/targets.h"
 #include "compiler/ir/verifier.h"
 #include "compiler/lowering/lower.h"
 #include "compiler/support/error.h"

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/backend/options.h"
+#include "compiler/backend/common/options.h"
 #include "compiler/ir/program.h"
 #include "compiler/passes/optimize.h"
 #include "compiler/support/files.h"

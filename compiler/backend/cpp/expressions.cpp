@@ -6,8 +6,8 @@
 #include <bit>
 #include <cmath>
 
-#include "compiler/backend/names.h"
-#include "compiler/backend/spelling.h"
+#include "compiler/backend/common/names.h"
+#include "compiler/backend/common/spelling.h"
 #include "compiler/support/error.h"
 
 namespace ingot {

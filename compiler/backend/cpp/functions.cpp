@@ -4,9 +4,9 @@
 
 #include <unordered_set>
 
+#include "compiler/backend/common/names.h"
+#include "compiler/backend/common/spelling.h"
 #include "compiler/backend/cpp/expressions.h"
-#include "compiler/backend/names.h"
-#include "compiler/backend/spelling.h"
 
 namespace ingot {
 namespace {

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
+#include "compiler/backend/common/embedded.h"
+#include "compiler/backend/common/output_file.h"
+#include "compiler/backend/common/tables.h"
+#include "compiler/backend/common/targets.h"
 #include "compiler/backend/cpp/expressions.h"
 #include "compiler/backend/cpp/functions.h"
-#include "compiler/backend/embedded.h"
-#include "compiler/backend/output_file.h"
-#include "compiler/backend/tables.h"
-#include "compiler/backend/targets.h"
 
 namespace ingot {
 namespace {

@@ -1,8 +1,8 @@
 // The C++ back end: a folder of sources that builds by itself, and its build.
 #pragma once
 
-#include "compiler/backend/blueprint.h"
-#include "compiler/backend/folder.h"
+#include "compiler/backend/common/blueprint.h"
+#include "compiler/backend/common/folder.h"
 
 namespace ingot {
 

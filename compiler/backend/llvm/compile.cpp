@@ -12,9 +12,9 @@
 
 #include <algorithm>
 
-#include "compiler/backend/embedded.h"
+#include "compiler/backend/common/embedded.h"
+#include "compiler/backend/common/output_file.h"
 #include "compiler/backend/llvm/unit.h"
-#include "compiler/backend/output_file.h"
 #include "compiler/support/error.h"
 
 namespace ingot {

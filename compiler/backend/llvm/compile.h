@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "compiler/backend/blueprint.h"
-#include "compiler/backend/folder.h"
+#include "compiler/backend/common/blueprint.h"
+#include "compiler/backend/common/folder.h"
 
 namespace ingot {
 

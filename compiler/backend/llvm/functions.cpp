@@ -2,8 +2,8 @@
 #include <bit>
 #include <utility>
 
+#include "compiler/backend/common/spelling.h"
 #include "compiler/backend/llvm/unit.h"
-#include "compiler/backend/spelling.h"
 #include "compiler/support/error.h"
 
 namespace ingot {

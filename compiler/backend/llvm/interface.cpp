@@ -1,6 +1,6 @@
 // The tables and the API's functions, in LLVM IR.
+#include "compiler/backend/common/tables.h"
 #include "compiler/backend/llvm/unit.h"
-#include "compiler/backend/tables.h"
 #include "compiler/support/error.h"
 
 namespace ingot {

@@ -1,6 +1,6 @@
 #include "compiler/backend/llvm/unit.h"
 
-#include "compiler/backend/spelling.h"
+#include "compiler/backend/common/spelling.h"
 #include "compiler/support/error.h"
 
 namespace ingot {

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "compiler/backend/blueprint.h"
-#include "compiler/backend/targets.h"
+#include "compiler/backend/common/blueprint.h"
+#include "compiler/backend/common/targets.h"
 
 namespace ingot {
 

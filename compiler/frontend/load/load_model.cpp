@@ -10,6 +10,7 @@
 #include "compiler/frontend/model.h"
 #include "compiler/support/error.h"
 #include "compiler/support/files.h"
+#include "compiler/support/join.h"
 #include "compiler/support/near_names.h"
 
 namespace ingot::tf {
@@ -20,21 +21,15 @@ using Tags = std::vector<std::string>;
 constexpr const char* kInitSignature = "__saved_model_init_op";
 constexpr const char* kTrainSignature = "__saved_model_train_op";
 
-std::string joined(const Tags& tags) {
-  std::string text;
-  for (const std::string& tag : tags) text += (text.empty() ? "" : ",") + tag;
-  return text;
-}
-
 int choose_meta_graph(const Model& model, const Tags& asked) {
   if (asked.empty() && model.all_tag_sets.size() == 1) return 0;
   const Tags wanted = asked.empty() ? Tags{"serve"} : asked;
   std::vector<std::string> choices;
   for (const Tags& tags : model.all_tag_sets) {
     if (std::set(tags.begin(), tags.end()) == std::set(wanted.begin(), wanted.end())) return std::ssize(choices);
-    choices.push_back(joined(tags));
+    choices.push_back(join(tags, ","));
   }
-  UserError error(fmt::format("'{}' has no graph with the tags '{}'", model.path, joined(wanted)));
+  UserError error(fmt::format("'{}' has no graph with the tags '{}'", model.path, join(wanted, ",")));
   if (choices == Tags{""}) throw error.help("it has no tags at all: leave out --tags");
   throw error.help("pass --tags with one of " + quoted_list(choices));
 }

@@ -1,4 +1,4 @@
-#include "compiler/backend/memory_layout.h"
+#include "compiler/backend/common/memory_layout.h"
 
 #include <fmt/core.h>
 

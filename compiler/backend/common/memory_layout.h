@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "compiler/backend/options.h"
+#include "compiler/backend/common/options.h"
 #include "compiler/lowering/module.h"
 
 namespace ingot {

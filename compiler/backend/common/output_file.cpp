@@ -1,4 +1,4 @@
-#include "compiler/backend/output_file.h"
+#include "compiler/backend/common/output_file.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>

@@ -1,4 +1,4 @@
-#include "compiler/backend/embedded.h"
+#include "compiler/backend/common/embedded.h"
 
 #include <algorithm>
 

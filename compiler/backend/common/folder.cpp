@@ -1,4 +1,4 @@
-#include "compiler/backend/folder.h"
+#include "compiler/backend/common/folder.h"
 
 #include <fmt/core.h>
 

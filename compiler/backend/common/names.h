@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "compiler/backend/options.h"
+#include "compiler/backend/common/options.h"
 #include "compiler/lowering/module.h"
 
 namespace ingot {
@@ -19,6 +19,8 @@ std::string comment_text(std::string_view text);
 // With its quotes.
 std::string string_literal(std::string_view text);
 std::string to_upper(std::string_view text);
+// "[batch,time<=128,74]"
+std::string describe_sizes(const loop::Port& port);
 
 // The names in the API of one entry. docs/api.md gives the rule, which must not change.
 struct EntryNames {

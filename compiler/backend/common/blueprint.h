@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "compiler/backend/memory_layout.h"
-#include "compiler/backend/names.h"
-#include "compiler/backend/options.h"
+#include "compiler/backend/common/memory_layout.h"
+#include "compiler/backend/common/names.h"
+#include "compiler/backend/common/options.h"
 #include "compiler/lowering/module.h"
 
 namespace ingot {

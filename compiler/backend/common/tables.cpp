@@ -1,10 +1,10 @@
-#include "compiler/backend/tables.h"
+#include "compiler/backend/common/tables.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "compiler/backend/targets.h"
+#include "compiler/backend/common/targets.h"
 #include "runtime/model_table.h"
 
 namespace ingot {

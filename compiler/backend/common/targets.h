@@ -12,6 +12,8 @@ namespace ingot {
 // From --target and --cpu. An empty triple is the host's, and no CPU is the platform's default. Throws UserError.
 Target resolve_target(std::string_view triple, const std::vector<std::string>& cpus);
 
+std::vector<std::string> cpu_names(const Target& target);
+
 // Whether the target's programs run on this machine, given a CPU that is new enough.
 bool is_host(const Target& target);
 

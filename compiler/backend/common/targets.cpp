@@ -1,4 +1,4 @@
-#include "compiler/backend/targets.h"
+#include "compiler/backend/common/targets.h"
 
 #include <fmt/core.h>
 
@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "compiler/support/error.h"
+#include "compiler/support/join.h"
 #include "compiler/support/process.h"
 #include "runtime/processor.h"
 
@@ -88,12 +89,12 @@ std::optional<std::pair<Architecture, System>> parse_triple(std::string_view tri
 const Platform& find_platform(std::string_view triple) {
   if (triple.empty()) return kHost;
   const auto parsed = parse_triple(triple);
-  std::string known;
+  std::vector<std::string> known;
   for (const Platform& platform : kPlatforms) {
     if (parsed == std::pair(platform.architecture, platform.system)) return platform;
-    known += fmt::format("{}{}", known.empty() ? "" : ", ", platform.triple);
+    known.emplace_back(platform.triple);
   }
-  throw UserError(fmt::format("unknown target '{}'", triple)).help("--target takes " + known);
+  throw UserError(fmt::format("unknown target '{}'", triple)).help("--target takes " + join(known));
 }
 
 // An empty name is the default.
@@ -101,14 +102,14 @@ const CpuModel& find_cpu(const Platform& platform, std::string_view name) {
   if (name == "native" && &platform != &kHost) {
     throw UserError(fmt::format("--cpu native is this machine's, but the target is {}", platform.triple));
   }
-  std::string known;
+  std::vector<std::string> known;
   for (const CpuModel& cpu : kCpus) {
     if (cpu.architecture != platform.architecture) continue;
     if (name.empty() || name == cpu.name || (name == "native" && cpu.level == rt::core::processor_level())) return cpu;
-    known += fmt::format("{}{}", known.empty() ? "" : ", ", cpu.name);
+    known.emplace_back(cpu.name);
   }
   throw UserError(fmt::format("unknown CPU '{}' for {}", name, platform.triple))
-      .help(fmt::format("--cpu takes {}{}", known, &platform == &kHost ? ", native" : ""));
+      .help(fmt::format("--cpu takes {}{}", join(known), &platform == &kHost ? ", native" : ""));
 }
 
 Command compiler_for(const Target& target, const char* variable, const char* host, const char* gnu, const char* clang) {
@@ -147,6 +148,12 @@ Target resolve_target(std::string_view triple, const std::vector<std::string>& c
     target.cpus.push_back({std::string(model->name), model->lanes, model->registers, model->has_fma});
   }
   return target;
+}
+
+std::vector<std::string> cpu_names(const Target& target) {
+  std::vector<std::string> names;
+  for (const Cpu& cpu : target.cpus) names.push_back(cpu.name);
+  return names;
 }
 
 bool is_host(const Target& target) { return &platform_of(target) == &kHost; }

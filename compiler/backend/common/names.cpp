@@ -1,4 +1,4 @@
-#include "compiler/backend/names.h"
+#include "compiler/backend/common/names.h"
 
 #include <fmt/core.h>
 
@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "compiler/support/error.h"
+#include "compiler/support/join.h"
 
 namespace ingot {
 namespace {
@@ -119,6 +120,16 @@ std::string to_upper(std::string_view text) {
   std::string result(text);
   for (char& c : result) c = is_lower(c) ? static_cast<char>(c - 'a' + 'A') : c;
   return result;
+}
+
+std::string describe_sizes(const loop::Port& port) {
+  std::vector<std::string> sizes;
+  for (const loop::PortSize& size : port.sizes) {
+    const std::string free_size =
+        (size.name.empty() ? "?" : size.name) + (size.bound < 0 ? "" : fmt::format("<={}", size.bound));
+    sizes.push_back(size.fixed >= 0 ? std::to_string(size.fixed) : free_size);
+  }
+  return "[" + join(sizes, ",") + "]";
 }
 
 std::vector<EntryNames> name_entries(const loop::Module& module, const LibraryOptions& options) {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/backend/blueprint.h"
+#include "compiler/backend/common/blueprint.h"
 
 namespace ingot {
 
