@@ -2,6 +2,7 @@
 #include "compiler/frontend/import.h"
 #include "compiler/interpreter/interpreter.h"
 #include "tests/fuzz/entry.h"
+#include "tests/fuzz/refusals.h"
 
 using namespace ingot;
 
@@ -17,11 +18,8 @@ void fuzz(std::string_view input) {
        {"text"},
        {{"pattern", {std::string(input.substr(0, end))}}, {"rewrite", {std::string(end % 2 ? "\\0" : "\\1")}}}}};
   ir::Program program;
-  try {
-    program = tf::import_model(model, {.inputs = {tf::parse_input_request("text=")}, .outputs = {"replaced"}}).program;
-  } catch (const UserError&) {
-    return;
-  }
+  const tf::ImportOptions options{.inputs = {tf::parse_input_request("text=")}, .outputs = {"replaced"}};
+  if (!unless_refused([&] { program = tf::import_model(model, options).program; })) return;
   const Array text = Array::from_strings({}, {std::string(input.substr(end + 1))});
   const Array replaced = Interpreter(program).run(program.functions[0], {text})[0];
   // Replacing each match by itself changes nothing.

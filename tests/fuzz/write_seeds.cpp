@@ -1,0 +1,131 @@
+// write_seeds FOLDER: turns the fixtures into first inputs for each fuzzer, in FOLDER/NAME.
+#include <fmt/core.h>
+#include <google/protobuf/unknown_field_set.h>
+
+#include <map>
+
+#include "compiler/frontend/load/model_file.h"
+#include "compiler/frontend/load/table.h"
+#include "compiler/support/files.h"
+#include "compiler/support/npy.h"
+#include "compiler/support/npz.h"
+#include "tests/cases/case.h"
+
+namespace ingot {
+namespace {
+
+using Fields = google::protobuf::UnknownFieldSet;
+
+std::string node_of(const std::string& input) {
+  const size_t start = input.starts_with('^') ? 1 : 0;
+  return input.substr(start, input.find(':') - start);
+}
+
+// A fixture has many outputs, and a fuzzer does best on small inputs. So this keeps only what one output needs, under
+// the names that graph_fuzzer.cpp looks for.
+proto::Graph graph_of_output(const proto::Graph& whole, const std::string& output, const cases::Case& fixture) {
+  proto::Graph part = whole;
+  part.clear_node();
+  const auto add_node = [&](const char* name, const char* op) {
+    proto::Node* node = part.add_node();
+    node->set_name(name);
+    node->set_op(op);
+    return node;
+  };
+  add_node("fuzz_output", "Identity")->add_input(output);
+  for (const std::string& init : fixture.init) {
+    (part.node_size() == 1 ? add_node("fuzz_init", "NoOp") : part.mutable_node(1))->add_input("^" + init);
+  }
+  std::map<std::string, const proto::Node*> unused;
+  for (const proto::Node& node : whole.node()) unused[node.name()] = &node;
+  for (int next = 0; next < part.node_size(); ++next) {
+    for (const std::string& input : part.node(next).input()) {
+      if (const auto found = unused.extract(node_of(input))) *part.add_node() = *found.mapped();
+    }
+  }
+  return part;
+}
+
+class Seeds {
+ public:
+  explicit Seeds(std::string folder) : folder_(std::move(folder)) {}
+
+  void add_fixture(const cases::Case& fixture) {
+    for (const cases::Run& run : fixture.runs) add_feed(run.feed);
+    for (const std::string& name : list_files_under(fixture.folder)) {
+      const std::string path = join_path(fixture.folder, name);
+      if (tf::is_table_file(path)) add_checkpoint(path);
+      if (name.ends_with(".pb") || name.ends_with(".pbtxt") || name.ends_with(".meta")) add_model(path, fixture);
+    }
+  }
+
+ private:
+  void add(const char* fuzzer, std::string_view bytes) const {
+    constexpr size_t kLargest = 8192;
+    if (bytes.size() > kLargest) return;
+    write_file(fmt::format("{}/{}/{:x}", folder_, fuzzer, std::hash<std::string_view>()(bytes)), bytes);
+  }
+
+  void add_feed(const std::string& path) const {
+    add("npz", read_file(path));
+    for (const auto& [name, array] : read_npz(path)) {
+      add("npz", encode_npy(array));
+      for (int64_t i = 0; array.dtype() == DType::String && i < array.size(); ++i) {
+        const std::string text(array.string_at(i));
+        if (text.starts_with("RIFF")) {
+          add("wav", text);
+        } else if (Fields().ParseFromString(text)) {
+          add("protobuf", text);
+        } else {
+          add("strings", "\1\2\3" + text);
+        }
+      }
+    }
+  }
+
+  void add_model(const std::string& path, const cases::Case& fixture) const {
+    add("graph", read_file(path));
+    const proto::Graph graph = tf::read_model_file(path).contents.meta_graphs(0).graph_def();
+    for (const std::string& output : fixture.outputs) {
+      add("graph", graph_of_output(graph, output, fixture).SerializeAsString());
+    }
+    for (const proto::Node& node : graph.node()) {
+      for (const proto::AttrEntry& attr : node.attr()) {
+        if (attr.key() == "pattern") add("regex", attr.value().s() + "\nSome text, 12 déjà-vu!");
+      }
+    }
+  }
+
+  // In checkpoint_fuzzer.cpp's form.
+  void add_checkpoint(const std::string& path) const {
+    Fields fields;
+    for (const char* shard : {".data-00000-of-00001", ".data-00001-of-00002"}) {
+      const std::string data = path.substr(0, path.rfind('.')) + shard;
+      if (is_file(data)) fields.AddLengthDelimited(1, read_file(data));
+    }
+    tf::Table(path).for_each([&](std::string_view key, std::string_view value) {
+      Fields record;
+      record.AddLengthDelimited(1, std::string(key));
+      record.AddLengthDelimited(2, std::string(value));
+      record.SerializeToString(fields.AddLengthDelimited(2));
+    });
+    std::string bytes;
+    fields.SerializeToString(&bytes);
+    add("checkpoint", bytes);
+  }
+
+  std::string folder_;
+};
+
+}  // namespace
+}  // namespace ingot
+
+int main(int argc, char** argv) {
+  if (argc != 2) {
+    fmt::print(stderr, "usage: write_seeds FOLDER\n");
+    return 2;
+  }
+  ingot::Seeds seeds(argv[1]);
+  for (const auto& fixture : ingot::cases::find_cases(INGOT_FIXTURES)) seeds.add_fixture(fixture);
+  ingot::make_folders(ingot::join_path(argv[1], "table"));
+}
