@@ -48,7 +48,8 @@ struct Call {
     Tensor& result = results[index];
     if (result.buffer_address != 0) {
       const int64_t bytes = multiply_sizes(result.count(), element_size(result.type()));
-      result.address = to_word(reserve(context, *from_word<Buffer>(result.buffer_address), bytes, 0));
+      Buffer& buffer = *from_word<Buffer>(result.buffer_address);
+      result.address = to_word(fenced(context, bytes, [&](int64_t room) { return reserve(context, buffer, room, 0); }));
     }
     return result.data<T>();
   }
@@ -56,7 +57,7 @@ struct Call {
   // Memory that lasts until the kernel returns, not cleared, or null.
   template <typename T>
   T* temporary(int64_t count) {
-    return static_cast<T*>(push(context, context.temporaries, multiply_sizes(count, sizeof(T))));
+    return static_cast<T*>(push_temporary(context, multiply_sizes(count, sizeof(T))));
   }
 
   Text text(String string) const { return text_of(context, string); }

@@ -75,11 +75,15 @@ struct Stack {
   uint8_t* top;
 };
 
+constexpr int kFenceBytes = 64;
+
 struct Context {
   // Memory aligned to 16 bytes or more that lasts until the call ends, or null.
   void* (*take)(Context* context, int64_t bytes);
   // Makes room for `bytes`, keeping the contents. False if there is no memory, and then nothing has changed.
   bool (*reserve_state)(Context* context, State* state, int64_t bytes);
+  // Null unless a sanitizer watches. It lets `bytes` be touched, and not the kFenceBytes after them.
+  void (*fence)(void* memory, int64_t bytes);
   const void* string_base;
   Stack strings;
   Stack temporaries;
@@ -122,6 +126,18 @@ inline void* push(Context& context, Stack& stack, int64_t bytes) {
   }
   stack.top += bytes;
   return stack.top - bytes;
+}
+
+// What `take` gives for `bytes`, with a fence behind it if a sanitizer watches.
+template <typename Take>
+void* fenced(const Context& context, int64_t bytes, Take take) {
+  void* memory = take(context.fence != nullptr ? bytes + kFenceBytes : bytes);
+  if (context.fence != nullptr && memory != nullptr) context.fence(memory, bytes);
+  return memory;
+}
+
+inline void* push_temporary(Context& context, int64_t bytes) {
+  return fenced(context, bytes, [&](int64_t room) { return push(context, context.temporaries, room); });
 }
 
 // Gives back all that was pushed since `stack.top` was `mark`.

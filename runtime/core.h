@@ -9,6 +9,7 @@
 
 #include "runtime/api.h"
 #include "runtime/entry_points.h"
+#include "runtime/fences.h"
 
 #if __ARM_ARCH_PROFILE == 'M' && !defined(__clang__)
 #pragma GCC pop_options

@@ -175,7 +175,7 @@ INGOT_ENTRY int32_t ingot_rt_foreign(void* context, void* function, void* tensor
                     static_cast<ingot_type>(record.type_code)};
     if (record.type() != Type::String) continue;
     const int64_t bytes = multiply_sizes(record.count(), sizeof(ingot_string));
-    auto* strings = static_cast<ingot_string*>(push(self.context, self.context.temporaries, bytes));
+    auto* strings = static_cast<ingot_string*>(push_temporary(self.context, bytes));
     if (strings == nullptr) return fail_about(self, INGOT_OUT_OF_MEMORY, "", node, ": out of memory");
     for (int64_t i = 0, size = record.count(); i < size; ++i) {
       const Text text = index < operand_count ? text_of(self.context, record.data<String>()[i]) : Text{"", 0};

@@ -40,7 +40,7 @@ inline int64_t collect_strings(Context& context, uint8_t* mark, const HeldString
   if (used <= limit || used <= kLeastLimit) return limit;
   int64_t handles = 0;
   for (int64_t v = 0; v < variables; ++v) handles += held[v].count;
-  auto* moved = static_cast<String**>(push(context, context.temporaries, multiply_sizes(handles, sizeof(String*))));
+  auto* moved = static_cast<String**>(push_temporary(context, multiply_sizes(handles, sizeof(String*))));
   if (moved == nullptr) return -1;
   int64_t count = 0;
   int64_t bytes = 0;
@@ -57,7 +57,7 @@ inline int64_t collect_strings(Context& context, uint8_t* mark, const HeldString
   }
   // Most of it is in use, or shared by many elements, which copies would no longer do.
   const bool is_worthwhile = 2 * bytes <= used;
-  auto* aside = static_cast<char*>(push(context, context.temporaries, is_worthwhile ? bytes : 0));
+  auto* aside = static_cast<char*>(push_temporary(context, is_worthwhile ? bytes : 0));
   bool has_memory = aside != nullptr;
   if (has_memory && is_worthwhile) {
     char* next = aside;

@@ -87,6 +87,10 @@ void check_options(const LibraryOptions& options, const Target& target) {
     throw UserError(fmt::format("--shared is for Linux, and the target is {}", target.triple))
         .help(fmt::format("link lib{}.a into a shared library with that system's tools", options.name));
   }
+  if (options.sanitize && platform_of(target).system != System::Linux) {
+    throw UserError(fmt::format("--sanitize is for Linux, and the target is {}", target.triple))
+        .help("check the model on a Linux target first");
+  }
   if (options.shared && !options.build) throw UserError("--shared needs a build, and --no-build forbids it");
   if (options.backend == Backend::Llvm) {
     if (options.weights_as_array) throw UserError("--weights-as-array is for --backend cpp");

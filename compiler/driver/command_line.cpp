@@ -155,6 +155,7 @@ void add_compile_flags(CLI::App& command, CompileOptions& options, TargetFlags& 
   code.choice("--optimize", library.optimize_size, {{"speed", false}, {"size", true}},
               "size favours flash, and drops messages and names");
   code.toggle("--profile", options.lower.profile, "Time each kernel, for `ingot bench`");
+  code.toggle("--sanitize", library.sanitize, "Build with AddressSanitizer, and fence the tensors in the scratch");
 
   Flags limits(command, "Limits");
   limits.bytes("--max-ram", options.max_ram, "Fail unless state and scratch fit; takes K, M and G");

@@ -42,9 +42,11 @@ std::vector<Feedback> read_feedback(const CompileOptions& options) {
 }
 
 // A program that links the archive needs the same ones.
-std::vector<std::string> sanitizers_in_environment() {
+std::vector<std::string> sanitizers_of(const LibraryOptions& options) {
   constexpr std::string_view kFlag = "-fsanitize=";
   std::vector<std::string> sanitizers;
+  if (options.sanitize) sanitizers.emplace_back("address,undefined");
+  if (options.backend != Backend::Cpp) return sanitizers;
   for (const char* variable : {"CXX", "CXXFLAGS"}) {
     for (const std::string& word : environment_words(variable)) {
       if (word.starts_with(kFlag)) sanitizers.push_back(word.substr(kFlag.size()));
@@ -61,7 +63,7 @@ Manifest make_manifest(const LibraryOptions& options, const loop::Module& module
                     .files = library.files};
   for (const loop::Entry& entry : module.entries)
     manifest.functions.push_back({entry.name, entry.inputs, entry.outputs});
-  if (options.backend == Backend::Cpp) manifest.sanitizers = sanitizers_in_environment();
+  manifest.sanitizers = sanitizers_of(options);
   return manifest;
 }
 
@@ -172,6 +174,9 @@ ExitStatus compile_command(CompileOptions options) {
   for (const auto& alias : apply_config(options.model)) {
     const auto same_port = [&](const auto& given) { return given.first == alias.first; };
     if (std::none_of(aliases.begin(), aliases.end(), same_port)) aliases.push_back(alias);
+  }
+  for (const std::string& list : sanitizers_of(options.library)) {
+    options.lower.fences |= ("," + list + ",").find(",address,") != std::string::npos;
   }
   Compilation(options).run();
   return kSuccess;

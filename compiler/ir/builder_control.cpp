@@ -11,8 +11,7 @@ namespace {
 
 std::string describe(const Type& type) {
   if (type.kind == TypeKind::Tensor) return fmt::format("{}{}", to_string(type.dtype), describe_shape(type.shape));
-  return fmt::format("a list of {}{}", to_string(type.dtype),
-                     describe_shape({type.shape.begin() + 1, type.shape.end()}));
+  return fmt::format("a list of {}{}", to_string(type.dtype), describe_shape(axes_from(type.shape, 1)));
 }
 
 bool are_compatible(const Type& a, const Type& b) {

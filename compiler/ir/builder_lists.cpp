@@ -7,18 +7,12 @@
 namespace ingot::ir {
 namespace {
 
-Shape with_length(const Expr& length, const Shape& element_shape) {
-  Shape shape = element_shape;
-  shape.insert(shape.begin(), length);
-  return shape;
-}
-
-Shape element_shape_of(const Value* list) { return {list->shape().begin() + 1, list->shape().end()}; }
+Shape element_shape_of(const Value* list) { return axes_from(list->shape(), 1); }
 
 }  // namespace
 
 Value* Builder::list_new(DType dtype, const Expr& length, const std::optional<Shape>& element_shape) {
-  const Shape shape = uniform_shape(with_length(length, element_shape.value_or(Shape())));
+  const Shape shape = uniform_shape(insert_axis(element_shape.value_or(Shape()), 0, length));
   Op* op = new_op(OpKind::ListNew, {});
   op->number = element_shape.has_value();
   add_result(op, {dtype, shape, element_shape ? TypeKind::List : TypeKind::BlankList});
@@ -57,7 +51,7 @@ Value* Builder::list_set(Value* list, const Expr& position, Value* element) {
   }
   Op* op = new_op(OpKind::ListSet, {list, element});
   op->exprs = {uniform(to_size(position))};
-  add_result(op, {list->dtype(), with_length(list->size(0), shape), TypeKind::List});
+  add_result(op, {list->dtype(), insert_axis(shape, 0, list->size(0)), TypeKind::List});
   return append(op)[0];
 }
 
@@ -74,14 +68,14 @@ Value* Builder::list_stack(Value* list, const Shape& element_shape) {
   Shape shape = uniform_shape(element_shape);
   if (list->type.kind == TypeKind::BlankList) {
     std::replace(shape.begin(), shape.end(), Expr(), Expr(0));
-    return fill(with_length(list->size(0), shape), zero(list->dtype()));
+    return fill(insert_axis(shape, 0, list->size(0)), zero(list->dtype()));
   }
   shape.resize(list->rank() - 1);
   for (int axis = 1; axis < list->rank(); ++axis) {
     if (list->size(axis)) shape[axis - 1] = list->size(axis);
   }
   Op* op = new_op(OpKind::ListStack, {list});
-  add_result(op, {list->dtype(), resolve(with_length(list->size(0), shape))});
+  add_result(op, {list->dtype(), resolve(insert_axis(shape, 0, list->size(0)))});
   return append(op)[0];
 }
 

@@ -41,6 +41,9 @@ enum class ExprKind : uint8_t {
 };
 // clang-format on
 
+// Costs many arithmetic operations.
+constexpr bool is_math_function(ExprKind kind) { return kind >= ExprKind::Exp && kind <= ExprKind::Atanh; }
+
 // On bool, Min is "all" and Max is "any". Float Min and Max start from infinity and keep NaN.
 enum class Reducer : uint8_t { Sum, Product, Min, Max };
 

@@ -7,6 +7,13 @@ bool Value::owns_size(int axis) const {
   return extent && extent.is(ExprKind::Size) && extent.value() == this && extent.number() == axis;
 }
 
+bool Value::owns_a_size() const {
+  for (int axis = 0; axis < rank(); ++axis) {
+    if (owns_size(axis)) return true;
+  }
+  return false;
+}
+
 std::optional<Ints> static_shape(const Shape& shape) {
   Ints sizes;
   for (const Expr& size : shape) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/ir/axes.h"
 #include "compiler/ir/expr.h"
 #include "compiler/support/array.h"
 
@@ -60,6 +61,7 @@ struct Value {
   bool is_list() const { return type.kind != TypeKind::Tensor; }
   // Whether the size is known only through this value.
   bool owns_size(int axis) const;
+  bool owns_a_size() const;
 };
 
 std::optional<Ints> static_shape(const Shape& shape);

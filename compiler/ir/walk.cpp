@@ -43,6 +43,10 @@ bool contains(const Expr& root, const Expr& part) {
   return !collect({root}, [&](const Expr& expr) { return expr == part; }).empty();
 }
 
+bool uses_axis(const Expr& root, const Expr& axis) {
+  return (axis.is(ExprKind::Inner) ? root.inner_mask() : root.index_mask()) >> axis.number() & 1;
+}
+
 bool mentions(const Exprs& roots, FunctionRef<bool(const Value*)> wanted) {
   return !collect(roots, [&](const Expr& expr) { return expr.value() && wanted(expr.value()); }).empty();
 }
@@ -54,7 +58,7 @@ Expr rebuild(const Expr& expr, Exprs args) {
     case ExprKind::Index:
     case ExprKind::Inner: return args[0].is_true() ? Expr(0) : Expr::make(expr.kind(), DType::I64, args, expr.bits());
     case ExprKind::Load: return load(expr.value(), std::move(args));
-    case ExprKind::Reduce: return reduce(static_cast<Reducer>(expr.number()), {args.begin() + 1, args.end()}, args[0]);
+    case ExprKind::Reduce: return reduce(static_cast<Reducer>(expr.number()), axes_from(args, 1), args[0]);
     case ExprKind::Cast: return cast(expr.dtype(), args[0]);
     case ExprKind::Bitcast: return bitcast(expr.dtype(), args[0]);
     default: return apply(expr.kind(), std::move(args));
@@ -159,6 +163,8 @@ const Expr& formula_of(const Value* result) {
 std::string describe_origin(const Op& op) {
   return op.origins.empty() ? "the model" : "node '" + op.origins[0].node + "' (" + op.origins[0].op + ")";
 }
+
+bool writes_state(const Op& op) { return op.kind == OpKind::WriteState || (op.kind == OpKind::Call && op.number >= 0); }
 
 bool has_effect(const Op& op) {
   return op.kind == OpKind::Check || op.kind == OpKind::WriteState ||

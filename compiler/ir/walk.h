@@ -20,6 +20,8 @@ Exprs collect(const Exprs& roots, FunctionRef<bool(const Expr&)> wanted);
 // All nodes of one kind, nested ones too.
 Exprs collect(const Exprs& roots, ExprKind kind);
 bool contains(const Expr& root, const Expr& part);
+// `axis` is an Index or an Inner.
+bool uses_axis(const Expr& root, const Expr& axis);
 // Whether a Load or a Size names a value for which `wanted` holds.
 bool mentions(const Exprs& roots, FunctionRef<bool(const Value*)> wanted);
 
@@ -53,5 +55,6 @@ inline bool is_made_by(const Value* value, OpKind kind) { return value->op && va
 std::string describe_origin(const Op& op);
 // Whether it must run even if its results are unused.
 bool has_effect(const Op& op);
+bool writes_state(const Op& op);
 
 }  // namespace ingot::ir

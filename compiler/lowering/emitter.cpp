@@ -11,11 +11,8 @@
 namespace ingot::lowering {
 
 Expr stride_along(const Expr& expr, const Expr& axis) {
-  const auto moves = [&](const Expr& part) {
-    return (axis.is(ExprKind::Inner) ? part.inner_mask() : part.index_mask()) >> axis.number() & 1;
-  };
   const std::optional<Linear> linear = split_linear(expr, axis);
-  return linear && !moves(linear->slope) && !moves(linear->rest) ? linear->slope : Expr();
+  return linear && !uses_axis(linear->slope, axis) && !uses_axis(linear->rest, axis) ? linear->slope : Expr();
 }
 
 Expr offset_of(const Expr& read) { return flatten_index(read.args(), read.value()->shape()); }

@@ -17,7 +17,7 @@ void Emitter::for_inner(const Exprs& axes, const Exprs& exprs, FunctionRef<void(
                                                                                : Expr();
       });
     };
-    Exprs rest = at_k({axes.begin() + 1, axes.end()});
+    Exprs rest = at_k(axes_from(axes, 1));
     std::erase(rest, Expr(0));
     for_inner(rest, at_k(exprs), body);
   });

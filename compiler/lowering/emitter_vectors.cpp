@@ -45,7 +45,7 @@ bool is_zero_or_one(const Expr& stride) { return stride && stride.range().low >=
 bool suits_vectors(const Exprs& exprs, const Expr& axis) {
   int gain = 1;
   visit(exprs, [&](const Expr& expr) {
-    if (!((axis.is(ExprKind::Inner) ? expr.inner_mask() : expr.index_mask()) >> axis.number() & 1)) return false;
+    if (!uses_axis(expr, axis)) return false;
     if (works_on_ramps(expr, axis) || is_widening_load(expr, axis)) return false;
     if (expr.is(ExprKind::When) && is_convex(expr.arg(0), axis)) {
       gain += suits_vectors({expr.arg(1), expr.arg(2)}, axis) ? 1 : -3;

@@ -57,13 +57,14 @@ loop::Expr Frame::lay_out() {
   const int64_t alignment = emitter.unit.module.alignment;
   loop::Expr end = loop::i64(memory_.fixed_bytes);
   for (const std::vector<ByteCount>& sizes : memory_.slots) {
-    slot_starts_.push_back(end);
+    slot_starts_.push_back(end + loop::i64(memory_.margin));
     loop::Expr largest;
     for (const ByteCount& size : sizes) {
       const loop::Expr bytes = byte_count(size);
       largest = largest ? code.temporary(loop::binary(loop::Op::Max, largest, bytes), "bytes") : bytes;
     }
-    end = code.temporary(end + ((largest + loop::i64(alignment - 1)) & loop::i64(-alignment)), "slot");
+    end = code.temporary(end + ((largest + loop::i64(2 * memory_.margin + alignment - 1)) & loop::i64(-alignment)),
+                         "slot");
   }
   return end;
 }
@@ -113,8 +114,8 @@ loop::Expr Frame::pointer(const Value* tensor) {
 
 void Frame::reserve(int storage, const Value* tensor, const Value* kept) {
   const loop::Expr record = buffer(storage);
-  if (!record) return;
-  const loop::Expr bytes = byte_count(tensor);
+  if (!record) return fence(storage, tensor);
+  const loop::Expr bytes = byte_count(tensor) + loop::i64(memory_.margin);
   const loop::Expr capacity = loop::convert(loop::Scalar::I64, loop::load(record, loop::i64(1)));
   emitter.code.if_then(loop::binary(loop::Op::LessEqual, capacity, bytes), [&] {
     const loop::Expr memory = loop::call("ingot_rt_reserve", loop::kVoidPointer,
@@ -122,6 +123,14 @@ void Frame::reserve(int storage, const Value* tensor, const Value* kept) {
     emitter.code.if_then(loop::equal(memory, loop::constant(loop::kVoidPointer, 0)),
                          [&] { fail(kOutOfMemory, "out of memory"); });
   });
+  fence(storage, tensor);
+}
+
+void Frame::fence(int storage, const Value* tensor) {
+  if (memory_.margin == 0 || storage < 0) return;
+  // The neighbour of a growing buffer is another, with its own fence after it.
+  const loop::Expr before = loop::i64(buffer(storage) ? 0 : memory_.margin);
+  emitter.code.evaluate(loop::call("ingot_rt_fence", {}, {pointer(storage, DType::U8), before, byte_count(tensor)}));
 }
 
 void Frame::copy(const loop::Expr& to, const loop::Expr& from, const loop::Expr& bytes) {
@@ -144,9 +153,7 @@ void Frame::move(const std::vector<Move>& moves) {
       continue;
     }
     const Value* tensor = move.tensor ? move.tensor : move.result;
-    bool is_empty = false;
-    for (int axis = 0; axis < tensor->rank(); ++axis) is_empty |= !move.tensor && tensor->owns_size(axis);
-    if (is_empty) continue;
+    if (!move.tensor && tensor->owns_a_size()) continue;
     reserve(move.to, tensor, nullptr);
     const loop::Expr to = pointer(move.to, tensor->dtype());
     if (!move.tensor || (tensor->is_splat && tensor->constant->bits_at(0) == 0)) {
@@ -159,7 +166,9 @@ void Frame::move(const std::vector<Move>& moves) {
 
 void Frame::define_scalar(Value* scalar, const loop::Expr& value) {
   emitter.bind(Expr::make(ExprKind::Load, scalar->dtype(), {}, 0, scalar), value);
-  if (storages_.storage_of(scalar) >= 0) emitter.code.store(pointer(scalar), loop::i64(0), value);
+  if (storages_.storage_of(scalar) < 0) return;
+  fence(storages_.storage_of(scalar), scalar);
+  emitter.code.store(pointer(scalar), loop::i64(0), value);
 }
 
 void Frame::load_scalar(Value* scalar) {

@@ -48,6 +48,7 @@ class Frame {
  private:
   loop::Expr buffer(int storage);
   void reserve(int storage, const Value* tensor, const Value* kept);
+  void fence(int storage, const Value* tensor);
 
   const Function& function_;
   const StoragePlan& storages_;

@@ -41,8 +41,8 @@ Expr count_operations(const Exprs& exprs) {
       return false;
     }
     if (expr.is(ExprKind::Load) || expr.is_uniform() || expr.dtype() == DType::I64) return false;
-    const bool is_function = expr.kind() >= ExprKind::Exp && expr.kind() <= ExprKind::Atanh;
-    if (expr.dtype() != DType::Bool && !expr.is(ExprKind::When)) count = count + (is_function ? 20 : 1);
+    if (expr.dtype() != DType::Bool && !expr.is(ExprKind::When))
+      count = count + (is_math_function(expr.kind()) ? 20 : 1);
     return true;
   });
   return count;
@@ -127,7 +127,7 @@ Kernel Kernel::for_update(const Op& op) {
   Kernel kernel;
   kernel.domain = op.domain;
   kernel.exprs = {op.condition};
-  kernel.write(op.result(), {op.exprs.begin() + 1, op.exprs.end()}, op.exprs[0]);
+  kernel.write(op.result(), axes_from(op.exprs, 1), op.exprs[0]);
   kernel.is_ordered = true;
   kernel.normalize();
   return kernel;

@@ -35,8 +35,7 @@ void Liveness::walk(const Region& region, int span) {
     for (const Expr& read : collect(expressions_of(*op), ExprKind::Load)) {
       if (!read.is_uniform()) use(read.value(), here);
     }
-    if (op->kind == OpKind::WriteState || (op->kind == OpKind::Call && op->number >= 0))
-      state_writes_[op->number].push_back(here);
+    if (writes_state(*op)) state_writes_[op->number].push_back(here);
     if (op->kind == OpKind::While) {
       const int loop = open(span, true);
       const int entry = advance(loop);

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "compiler/lowering/lower_entry.h"
+#include "runtime/context.h"
 
 namespace ingot {
 namespace {
@@ -61,7 +62,8 @@ std::vector<loop::PlannedBuffer> describe_buffers(const StoragePlan& storages, c
 loop::Entry lower_function(std::deque<Unit>& units, const Function& function) {
   loop::Module& module = units[0].module;
   const StoragePlan storages(function);
-  const MemoryPlan memory = plan_memory(function, storages.storages(), module.alignment);
+  const int margin = units[0].options.fences ? rt::kFenceBytes : 0;
+  const MemoryPlan memory = plan_memory(function, storages.storages(), module.alignment, margin);
   loop::Entry entry{function.name};
   entry.takes_more_scratch = memory.buffer_count > 0;
   for (const Input& input : function.inputs) {

@@ -10,6 +10,8 @@ struct LowerOptions {
   // Small tiles, and no messages or node names.
   bool optimize_size = false;
   bool profile = false;
+  // Leaves room around each tensor in the scratch, and tells AddressSanitizer that nothing may touch it.
+  bool fences = false;
   // A loop that runs longer fails the call. 0 is no limit.
   int64_t max_iterations = 0;
 };

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
-#include "compiler/ir/estimate.h"
+#include "compiler/lowering/carried.h"
 #include "compiler/lowering/loop_strings.h"
 #include "compiler/lowering/lower_kernel.h"
+#include "compiler/lowering/runtime_calls.h"
+#include "compiler/lowering/step_log.h"
 #include "compiler/support/error.h"
 
 namespace ingot::lowering {
@@ -12,27 +14,27 @@ namespace {
 
 using StepKind = loop::Step::Kind;
 
-// The words of an rt::Tensor.
-enum TensorWord : int { kAddress, kSizesAddress, kRank, kTypeCode, kBufferAddress, kTensorWords };
-
-// With free sizes at their bound, or 1.
-int64_t nominal(const Expr& count) {
-  return estimate(transform(count,
-                            [](const Expr& part, auto) {
-                              return part.is(ExprKind::Size) && part.range().high < kMaxSize ? Expr(part.range().high)
-                                                                                             : Expr();
-                            }),
-                  1);
-}
-
 std::string message_about(const Op& op, const std::string& text) {
   std::string message;
   for (const char c : describe_origin(op)) message.append(c == '{' ? 2 : 1, c);
   return message + ": " + text;
 }
 
-void add_once(std::vector<std::string>& names, const std::string& name) {
-  if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
+// A loop whose weights just overflow the second-level cache would miss on all of them, each time. Reading them
+// backwards in every other iteration starts with those that are still there.
+bool nearly_fits_the_cache(const Op& loop) {
+  constexpr int64_t kLeastBytes = 384 << 10;
+  std::unordered_set<const Value*> weights;
+  int64_t largest = 0;
+  int64_t total = 0;
+  for (const Op* op : loop.regions[1].ops) {
+    for (const Expr& read : collect(collect(op->exprs, ExprKind::Reduce), ExprKind::Load)) {
+      if (!read.value()->constant || !weights.insert(read.value()).second) continue;
+      largest = std::max(largest, read.value()->constant->byte_count());
+      total += read.value()->constant->byte_count();
+    }
+  }
+  return total >= kLeastBytes && 2 * largest > total;
 }
 
 class EntryLowering {
@@ -43,40 +45,29 @@ class EntryLowering {
         function_(function),
         storages_(storages),
         frame_(unit, function, storages, memory),
-        first_timer_(first_timer) {}
+        steps_(frame_, storages.liveness(), first_timer) {}
 
   LoweredEntry run() {
     frame_.begin_run();
-    declare_words();
+    calls_.declare_words(function_);
     lower(function_.body);
     lower_outputs();
     code_.return_value(loop::constant(loop::kI32, 0));
     const std::vector<loop::Parameter> parameters = {{frame_.context->name, frame_.context->type},
                                                      {frame_.scratch->name, frame_.scratch->type}};
-    entry_.function = unit_.add({"run " + function_.name, {}, parameters, loop::kI32, code_.finish()});
-    return std::move(entry_);
+    const std::string name = unit_.add({"run " + function_.name, {}, parameters, loop::kI32, code_.finish()});
+    return {unit_.options.fences ? add_fenced(name, parameters) : name, steps_.steps(), steps_.positions()};
   }
 
  private:
-  // The variables that hold a loop variable or a branch's result: the scalar, or each size that it owns.
-  using Registers = std::vector<loop::Expr>;
-
-  void declare_words() {
-    int64_t most = 0;
-    for (const Value* output : function_.body.yields) most = std::max<int64_t>(most, std::max(1, output->rank()));
-    for_each_op(function_.body, [&](const Op& op) {
-      if (op.kind != OpKind::Call) return;
-      int64_t count = 1;
-      for (const Values* tensors : {&op.operands, &op.results}) {
-        for (const Value* tensor : *tensors) count += kTensorWords + tensor->rank();
-      }
-      most = std::max(most, count);
-    });
-    if (most > 0) words_ = code_.local("words", loop::Scalar::I64, most);
-  }
-
-  void store_word(int64_t index, const loop::Expr& word) {
-    code_.store(words_, loop::i64(index), word->type.is_pointer ? loop::bitcast(loop::kU64, word) : word);
+  // The scratch may be the caller's, so no fence outlasts the call, however that ends.
+  std::string add_fenced(const std::string& run, const std::vector<loop::Parameter>& parameters) {
+    loop::Code code;
+    code.evaluate(loop::call("ingot_rt_begin_fences", {}, {frame_.context}));
+    const loop::Expr status = code.let("status", loop::call(run, loop::kI32, {frame_.context, frame_.scratch}));
+    code.evaluate(loop::call("ingot_rt_end_fences", {}, {frame_.context}));
+    code.return_value(status);
+    return unit_.add({"fenced " + function_.name, {}, parameters, loop::kI32, code.finish()});
   }
 
   void lower_outputs() {
@@ -86,39 +77,15 @@ class EntryLowering {
       const Value* output = function_.body.yields[i];
       const auto copy =
           std::find_if(copies.begin(), copies.end(), [&](const Move& move) { return move.tensor == output; });
-      for (int axis = 0; axis < output->rank(); ++axis) store_word(axis, emitter_.emit(output->size(axis)));
+
       const loop::Expr data = copy == copies.end() ? frame_.pointer(output) : frame_.pointer(copy->to, output->dtype());
-      frame_.return_unless_ok(loop::call("ingot_rt_output", loop::kI32,
-                                         {frame_.context, loop::i64(static_cast<int64_t>(i)), data, words_}));
+      calls_.give_output(static_cast<int64_t>(i), output, data);
     }
-  }
-
-  loop::Step& add_step(const Op& op, StepKind kind) {
-    loop::Step step{kind, depth_, op.text};
-    for (const Origin& origin : op.origins) step.nodes.push_back(origin.node);
-    entry_.step_positions.push_back(storages_.liveness().position(op));
-    return entry_.steps.emplace_back(std::move(step));
-  }
-
-  // A step that does work, which `emit` emits.
-  void timed(const Op& op, StepKind kind, const Expr& work, FunctionRef<void(loop::Step&)> emit) {
-    loop::Step& step = add_step(op, kind);
-    step.flops = nominal(work);
-    Values touched = op.results;
-    for_each_use(op, [&](Value* used, bool reads_data) {
-      if (reads_data && std::find(touched.begin(), touched.end(), used) == touched.end()) touched.push_back(used);
-    });
-    for (const Value* tensor : touched) step.bytes += nominal(product(tensor->shape()) * byte_size(tensor->dtype()));
-    if (unit_.options.profile) code_.evaluate(loop::call("ingot_rt_timer_start", {}, {frame_.context}));
-    emit(step);
-    if (!unit_.options.profile) return;
-    const loop::Expr timer = loop::i64(first_timer_ + std::ssize(entry_.steps) - 1);
-    code_.evaluate(loop::call("ingot_rt_timer_stop", {}, {frame_.context, timer, emitter_.emit(work)}));
   }
 
   void run_kernel(const Op& op, Kernel kernel) {
     if (is_odd_trip_ && !collect(op.exprs, ExprKind::Reduce).empty()) kernel.is_reversed = is_odd_trip_;
-    timed(op, StepKind::Kernel, kernel.work(), [&](loop::Step& step) {
+    steps_.timed(op, StepKind::Kernel, kernel.work(), [&](loop::Step& step) {
       step.name = call_kernel(emitter_, kernel, op.origins, frame_.context,
                               [&](const Value* tensor) { return frame_.pointer(tensor); });
     });
@@ -156,7 +123,7 @@ class EntryLowering {
     if (reads_itself || !product(op.domain).is_true() || !collect(op.exprs, ExprKind::Reduce).empty()) {
       run_kernel(op, Kernel::for_update(op));
     } else {
-      const Expr offset = flatten_index({op.exprs.begin() + 1, op.exprs.end()}, op.result()->shape());
+      const Expr offset = flatten_index(axes_from(op.exprs, 1), op.result()->shape());
       emitter_.branch(op.condition, [&] { emitter_.store(op.result(), offset, emitter_.emit(op.exprs[0])); }, [] {});
     }
     load_scalars(op);
@@ -183,56 +150,10 @@ class EntryLowering {
     frame_.clear(loop::offset(to, kept), bytes - kept);
   }
 
-  static bool owns_a_size(const Value* value) {
-    for (int axis = 0; axis < value->rank(); ++axis) {
-      if (value->owns_size(axis)) return true;
-    }
-    return false;
-  }
-
-  loop::Expr invoke(const Op& op) {
-    const loop::Expr operands = loop::i64(std::ssize(op.operands));
-    const loop::Expr results = loop::i64(std::ssize(op.results));
-    const loop::Expr origin = loop::text(unit_.options.optimize_size ? "" : describe_origin(op));
-    if (op.effect == Effect::Foreign) {
-      add_once(unit_.module.foreign_functions, op.text);
-      return loop::call("ingot_rt_foreign", loop::kI32,
-                        {frame_.context, loop::address_of(op.text), words_, operands, results, origin});
-    }
-    add_once(unit_.module.runtime_kernels, op.text);
-    return loop::call("ingot_kernel_" + op.text, loop::kI32,
-                      {frame_.context, words_, operands, results, loop::i64(op.number), origin});
-  }
-
   void lower_call(const Op& op) {
-    Values tensors = op.operands;
-    tensors.insert(tensors.end(), op.results.begin(), op.results.end());
-    Ints first_sizes = {std::ssize(tensors) * kTensorWords};
-    for (size_t i = 0; i < tensors.size(); ++i) {
-      const Value* tensor = tensors[i];
-      const bool is_result = i >= op.operands.size();
-      const bool is_allocated_by_kernel = is_result && owns_a_size(tensor);
-      if (is_result && !is_allocated_by_kernel) frame_.reserve(tensor);
-      const auto record = static_cast<int64_t>(i) * kTensorWords;
-      store_word(record + kAddress, is_allocated_by_kernel ? loop::i64(0) : frame_.pointer(tensor));
-      store_word(record + kSizesAddress, loop::offset(words_, loop::i64(first_sizes[i])));
-      store_word(record + kRank, loop::i64(tensor->rank()));
-      store_word(record + kTypeCode, loop::i64(static_cast<int64_t>(tensor->dtype())));
-      store_word(record + kBufferAddress, is_allocated_by_kernel ? frame_.buffer(tensor) : loop::i64(0));
-      for (int axis = 0; axis < tensor->rank(); ++axis) {
-        store_word(first_sizes[i] + axis,
-                   emitter_.emit(is_result && tensor->owns_size(axis) ? Expr(0) : tensor->size(axis)));
-      }
-      first_sizes.push_back(first_sizes[i] + tensor->rank());
-    }
-    timed(op, StepKind::RuntimeCall, 0, [&](loop::Step&) { frame_.return_unless_ok(invoke(op)); });
-    for (size_t i = op.operands.size(); i < tensors.size(); ++i) {
-      for (int axis = 0; axis < tensors[i]->rank(); ++axis) {
-        if (!tensors[i]->owns_size(axis)) continue;
-        emitter_.bind(tensors[i]->size(axis),
-                      code_.temporary(loop::load(words_, loop::i64(first_sizes[i] + axis)), "size"));
-      }
-    }
+    calls_.pass_tensors(op);
+    steps_.timed(op, StepKind::RuntimeCall, 0, [&](loop::Step&) { calls_.invoke(op); });
+    calls_.read_sizes(op);
     load_scalars(op);
   }
 
@@ -242,7 +163,7 @@ class EntryLowering {
 
   void lower_read_state(const Op& op) {
     Value* result = op.result();
-    if (owns_a_size(result)) {
+    if (result->owns_a_size()) {
       const loop::Expr size = loop::call("ingot_rt_state_size", loop::kI64, {frame_.context, loop::i64(op.number)});
       emitter_.bind(result->size(0), code_.temporary(size, "size"));
     }
@@ -253,103 +174,43 @@ class EntryLowering {
     load_scalars(op);
   }
 
-  // What goes into the registers of `target` from `source`, which may be null.
-  Registers register_values(const Value* target, Value* source) {
-    if (target->rank() == 0) return {emitter_.emit(source ? load(source) : zero(target->dtype()))};
-    Registers values;
-    for (int axis = 0; axis < target->rank(); ++axis) {
-      if (target->owns_size(axis)) values.push_back(emitter_.emit(source ? source->size(axis) : Expr(0)));
-    }
-    return values;
-  }
-
-  std::vector<Registers> declare_registers(const Values& targets, const Values& sources) {
-    std::vector<Registers> all;
-    for (size_t i = 0; i < targets.size(); ++i) {
-      Registers& registers = all.emplace_back(register_values(targets[i], sources[i]));
-      for (loop::Expr& each : registers) each = code_.declare(targets[i]->rank() == 0 ? "carried" : "size", each);
-    }
-    return all;
-  }
-
-  void bind_registers(const Values& targets, const std::vector<Registers>& registers) {
-    for (size_t i = 0; i < targets.size(); ++i) {
-      if (targets[i]->rank() == 0) frame_.define_scalar(targets[i], registers[i][0]);
-      auto next = registers[i].begin();
-      for (int axis = 0; axis < targets[i]->rank(); ++axis) {
-        if (targets[i]->owns_size(axis)) emitter_.bind(targets[i]->size(axis), *next++);
-      }
-    }
-  }
-
-  void lower_yields(const Op& op, const Region& region, const std::vector<Registers>& registers) {
-    frame_.move(storages_.moves(region));
-    // All are read before any is assigned, since a loop's variables may swap.
-    std::vector<std::pair<loop::Expr, loop::Expr>> assignments;
-    for (size_t i = 0; i < op.results.size(); ++i) {
-      const Registers values = register_values(op.results[i], region.yields[i]);
-      for (size_t k = 0; k < values.size(); ++k) {
-        assignments.emplace_back(registers[i][k], op.kind == OpKind::While ? code_.let("next", values[k]) : values[k]);
-      }
-    }
-    for (const auto& [target, value] : assignments) code_.assign(target, value);
-  }
-
   void lower_nested(const Region& region) {
-    ++depth_;
-    lower(region);
-    --depth_;
+    steps_.nested([&] { lower(region); });
+  }
+
+  void lower_yields(const Region& region, Carried& carried) {
+    frame_.move(storages_.moves(region));
+    carried.assign(region.yields);
   }
 
   void lower_if(const Op& op) {
-    const std::vector<Registers> registers = declare_registers(op.results, Values(op.results.size()));
+    Carried carried(frame_, op);
     const auto side = [&](const Region& region, StepKind kind) {
-      add_step(op, kind);
-      entry_.step_positions.back() =
-          kind == StepKind::Branch ? entry_.step_positions.back() : storages_.liveness().end(op.regions[0]);
+      steps_.add(op, kind);
       lower_nested(region);
-      lower_yields(op, region, registers);
+      lower_yields(region, carried);
     };
     code_.if_else(
         emitter_.emit(op.condition), [&] { side(op.regions[0], StepKind::Branch); },
         [&] { side(op.regions[1], StepKind::Otherwise); });
-    bind_registers(op.results, registers);
-  }
-
-  // A loop whose weights just overflow the second-level cache would miss on all of them, each time. Reading them
-  // backwards in every other iteration starts with those that are still there.
-  static bool nearly_fits_the_cache(const Op& loop) {
-    constexpr int64_t kLeastBytes = 384 << 10;
-    std::unordered_set<const Value*> weights;
-    int64_t largest = 0;
-    int64_t total = 0;
-    for (const Op* op : loop.regions[1].ops) {
-      for (const Expr& read : collect(collect(op->exprs, ExprKind::Reduce), ExprKind::Load)) {
-        if (!read.value()->constant || !weights.insert(read.value()).second) continue;
-        largest = std::max(largest, read.value()->constant->byte_count());
-        total += read.value()->constant->byte_count();
-      }
-    }
-    return total >= kLeastBytes && 2 * largest > total;
+    carried.bind(op.results);
   }
 
   void lower_while(const Op& op) {
-    add_step(op, StepKind::Loop);
+    steps_.add(op, StepKind::Loop);
     if (!op.origins.empty()) code_.comment(op.origins[0].node);
     frame_.move(storages_.moves(op));
-    const std::vector<Registers> registers = declare_registers(op.arguments, op.operands);
+    Carried carried(frame_, op);
     const int64_t limit = unit_.options.max_iterations;
     const bool alternates =
         nearly_fits_the_cache(op) && !unit_.module.target.bare_metal && !unit_.options.optimize_size;
     const Expr outer_is_odd_trip = is_odd_trip_;
     const loop::Expr trips = limit > 0 || alternates ? code_.declare("trips", loop::i64(0)) : nullptr;
     LoopStrings strings(frame_, op);
-    std::vector<loop::Expr> scalars;
-    for (size_t i = 0; i < registers.size(); ++i)
-      scalars.push_back(op.arguments[i]->rank() == 0 ? registers[i][0] : nullptr);
+
     code_.loop([&] {
-      bind_registers(op.arguments, registers);
-      strings.release(scalars);
+      carried.bind(op.arguments);
+      strings.release(carried.scalars());
       lower_nested(op.regions[0]);
       code_.if_then(emitter_.emit(~op.condition), [&] { code_.break_loop(); });
       const loop::Expr cancelled = loop::call("ingot_rt_cancelled", loop::kI32, {frame_.context});
@@ -365,9 +226,9 @@ class EntryLowering {
           alternates ? equal(emitter_.symbol(code_.temporary(trips & loop::i64(1), "parity"), {0, 1}), 1) : Expr();
       lower_nested(op.regions[1]);
       is_odd_trip_ = outer_is_odd_trip;
-      lower_yields(op, op.regions[1], registers);
+      lower_yields(op.regions[1], carried);
     });
-    bind_registers(op.results, registers);
+    carried.bind(op.results);
   }
 
   void lower(const Op& op) {
@@ -400,13 +261,10 @@ class EntryLowering {
   Frame frame_;
   Emitter& emitter_ = frame_.emitter;
   loop::Code& code_ = emitter_.code;
-  int64_t first_timer_;
-  // Room for the arguments of the runtime's functions.
-  loop::Expr words_;
-  int depth_ = 0;
+  RuntimeCalls calls_{frame_};
+  StepLog steps_;
   // Null unless the current loop alternates the order of its kernels' tasks.
   Expr is_odd_trip_;
-  LoweredEntry entry_;
 };
 
 }  // namespace

@@ -172,12 +172,12 @@ bool follows_from_input_sizes(const Exprs& sizes) {
       .empty();
 }
 
-MemoryPlan plan_memory(const Function& function, const std::vector<Storage>& storages, int alignment) {
+MemoryPlan plan_memory(const Function& function, const std::vector<Storage>& storages, int alignment, int margin) {
   bool inputs_are_bounded = true;
   for (const Input& input : function.inputs) {
     for (const Expr& size : input.value->shape()) inputs_are_bounded &= size.range().high < kMaxSize;
   }
-  MemoryPlan plan;
+  MemoryPlan plan{.margin = margin};
   plan.placements.resize(storages.size());
   std::vector<Block> blocks;
   std::vector<int> fixed;
@@ -193,9 +193,7 @@ MemoryPlan plan_memory(const Function& function, const std::vector<Storage>& sto
       add_size(tenant.sizes, size);
       bound = std::max(bound, upper_bound(size));
       // A kernel that sets a size allocates the result itself.
-      bool is_allocated_by_kernel = false;
-      for (int axis = 0; axis < tensor->rank(); ++axis)
-        is_allocated_by_kernel |= is_made_by(tensor, OpKind::Call) && tensor->owns_size(axis);
+      const bool is_allocated_by_kernel = is_made_by(tensor, OpKind::Call) && tensor->owns_a_size();
       is_bounded &= !is_allocated_by_kernel &&
                     (size.factors.empty() ||
                      upper_bound(size) < (inputs_are_bounded ? kMaxStatedBound - 1 : kMaxIncidentalBound));
@@ -205,18 +203,19 @@ MemoryPlan plan_memory(const Function& function, const std::vector<Storage>& sto
     placement.kind = is_bounded ? Placement::Kind::Fixed : is_sized ? Placement::Kind::Sized : Placement::Kind::Growing;
     if (is_bounded) {
       placement.bytes = bound;
-      blocks.push_back({tenant.first, tenant.last, bound});
+      blocks.push_back({tenant.first, tenant.last, bound + 2 * plan.margin});
       fixed.push_back(i);
     } else {
       (is_sized ? sized : growing).push_back(tenant);
     }
   }
-  pack_alike(sized, plan.placements, alignment);
+  if (margin == 0) pack_alike(sized, plan.placements, alignment);
   plan.slots = assign_slots(sized, plan.placements);
   plan.buffer_count = static_cast<int>(assign_slots(growing, plan.placements).size());
   const int64_t records = round_up(plan.buffer_count * kBufferRecordBytes, alignment);
   plan.fixed_bytes = records + pack(blocks, alignment);
-  for (size_t i = 0; i < fixed.size(); ++i) plan.placements[fixed[i]].offset.bytes = records + blocks[i].offset;
+  for (size_t i = 0; i < fixed.size(); ++i)
+    plan.placements[fixed[i]].offset.bytes = records + blocks[i].offset + margin;
   return plan;
 }
 

@@ -41,8 +41,10 @@ struct MemoryPlan {
   int64_t fixed_bytes = 0;
   // A slot is as large as the largest of its sizes.
   std::vector<std::vector<ByteCount>> slots;
+  // Unused bytes before and after each fixed storage and each slot.
+  int64_t margin = 0;
 };
 
-MemoryPlan plan_memory(const Function& function, const std::vector<Storage>& storages, int alignment);
+MemoryPlan plan_memory(const Function& function, const std::vector<Storage>& storages, int alignment, int margin);
 
 }  // namespace ingot::lowering

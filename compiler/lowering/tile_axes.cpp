@@ -48,7 +48,7 @@ void move_to_rows(Kernel& kernel, const std::vector<int>& row_axes) {
 
 Exprs vector_reads(const Expr& reduction, const Expr& column) {
   Exprs reads = collect({reduction.arg(0)}, [](const Expr& expr) { return expr.is(ExprKind::Load); });
-  std::erase_if(reads, [&](const Expr& read) { return !(read.index_mask() >> column.number() & 1); });
+  std::erase_if(reads, [&](const Expr& read) { return !uses_axis(read, column); });
   return reads;
 }
 

@@ -167,8 +167,7 @@ class Tiler {
     for (size_t i = 0; i < kernel_.targets.size(); ++i) {
       visit({kernel_.element(i)}, [&](const Expr& expr) {
         if (expr.is(ExprKind::Load) || expr.is(ExprKind::Reduce) || expr.is_uniform()) return false;
-        const bool is_function = expr.kind() >= ExprKind::Exp && expr.kind() <= ExprKind::Atanh;
-        operations += has_vector_form(expr) && !is_function ? 1 : kShortEpilogue + 1;
+        operations += has_vector_form(expr) && !is_math_function(expr.kind()) ? 1 : kShortEpilogue + 1;
         return true;
       });
     }
@@ -220,7 +219,7 @@ class Tiler {
 
   TileLoop describe_loop(const std::vector<size_t>& group, const Exprs& rows, const Panel& panel) const {
     const Expr& first = reductions_[group[0]];
-    TileLoop tile{static_cast<Reducer>(first.number()), {first.args().begin() + 1, first.args().end()}};
+    TileLoop tile{static_cast<Reducer>(first.number()), axes_from(first.args(), 1)};
     for (int v = 0; v < panel.vectors; ++v) tile.lane_counts.push_back(is_all_packed_ ? Expr() : lanes_in(panel, v));
     for (const size_t which : group) {
       const Expr& reduction = reductions_[which];

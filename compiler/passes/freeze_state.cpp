@@ -5,8 +5,6 @@
 namespace ingot::passes {
 namespace {
 
-bool writes_state(const Op& op) { return op.kind == OpKind::WriteState || (op.kind == OpKind::Call && op.number >= 0); }
-
 class FreezeReads : public Rewriter {
  public:
   FreezeReads(Program& program, const std::vector<bool>& is_written) : Rewriter(program), is_written_(is_written) {}

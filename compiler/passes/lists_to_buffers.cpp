@@ -20,13 +20,6 @@ Form form_of(const Value* list) {
                                                                                               : Form::Ragged;
 }
 
-Exprs prepend(const Expr& first, Exprs rest) {
-  rest.insert(rest.begin(), first);
-  return rest;
-}
-
-Exprs tail(const Exprs& all) { return {all.begin() + 1, all.end()}; }
-
 struct Buffers {
   // The rows, or the table.
   Value* rows;
@@ -55,7 +48,7 @@ class ListsToBuffers : public Rewriter {
     const DType dtype = like->dtype();
     switch (form_of(like)) {
       case Form::Blank: return {b.fill({length, 0}, zero(dtype))};
-      case Form::Rows: return {b.fill(prepend(length, map(tail(like->shape()))), zero(dtype))};
+      case Form::Rows: return {b.fill(insert_axis(map(axes_from(like->shape(), 1)), 0, length), zero(dtype))};
       default: return {b.fill({length, kFirstSize + like->rank() - 1}, 0), b.fill({0}, zero(dtype))};
     }
   }
@@ -72,7 +65,7 @@ class ListsToBuffers : public Rewriter {
     Value* rows = map(list);
     if (form_of(list) == form_of(like)) return {rows, pools_[list]};
     if (form_of(list) == Form::Blank) return unwritten(like, rows->size(0));
-    const Shape shape = tail(rows->shape());
+    const Shape shape = axes_from(rows->shape(), 1);
     const Expr count = product(shape);
     Value* table = builder().compute({rows->size(0), kFirstSize + shape.size()},
                                      [&](const Exprs& i) { return record(i[1], i[0] * count, count, shape); });
@@ -109,7 +102,8 @@ class ListsToBuffers : public Rewriter {
   Value* get(const Buffers& list, const Expr& position, const Shape& unwritten_shape, Shape shape) {
     Builder& b = builder();
     if (!list.pool) {
-      return b.compute(tail(list.rows->shape()), [&](const Exprs& i) { return load(list.rows, prepend(position, i)); });
+      return b.compute(axes_from(list.rows->shape(), 1),
+                       [&](const Exprs& i) { return load(list.rows, insert_axis(i, 0, position)); });
     }
     for (size_t axis = 0; axis < shape.size(); ++axis) {
       if (shape[axis]) continue;
@@ -126,7 +120,7 @@ class ListsToBuffers : public Rewriter {
     const Shape& shape = value->shape();
     if (!list.pool) {
       return {b.update(list.rows, shape,
-                       [&](const Exprs& i, Value*) { return Write{prepend(position, i), load(value, i)}; })};
+                       [&](const Exprs& i, Value*) { return Write{insert_axis(i, 0, position), load(value, i)}; })};
     }
     // An element that outgrows its place moves to the end with twice the room, so rewriting it wastes little.
     const Expr count = product(shape);
@@ -170,7 +164,8 @@ class ListsToBuffers : public Rewriter {
       fits = fits & equal(stored(k[0]), shape[axis]);
     }
     b.check(reduce(Reducer::Min, k, fits | ~is_written(list, k[0])), "the elements differ in shape");
-    return b.compute(prepend(length, shape), [&](const Exprs& i) { return element(list, i[0], tail(i), shape); });
+    return b.compute(insert_axis(shape, 0, length),
+                     [&](const Exprs& i) { return element(list, i[0], axes_from(i, 1), shape); });
   }
 
   void rewrite(const Op& op) override {
@@ -183,10 +178,10 @@ class ListsToBuffers : public Rewriter {
     const Buffers list = buffers_as(operand, result->is_list() ? result : operand);
     const Exprs exprs = map(op.exprs);
     switch (op.kind) {
-      case OpKind::ListGet: return bind(result, get(list, exprs[0], tail(exprs), shape));
+      case OpKind::ListGet: return bind(result, get(list, exprs[0], axes_from(exprs, 1), shape));
       case OpKind::ListSet: return bind_list(result, set(list, exprs[0], map(op.operands[1])));
       case OpKind::ListResize: return bind_list(result, resize(list, shape[0]));
-      default: return bind(result, stack(list, tail(shape)));
+      default: return bind(result, stack(list, axes_from(shape, 1)));
     }
   }
 

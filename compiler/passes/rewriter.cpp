@@ -174,13 +174,12 @@ Values Rewriter::copy_simple(const Op& op) {
       bind(op.result(), so_far);
       Exprs exprs = map(op.exprs);
       for (Expr& expr : exprs) expr = substitute(expr, position);
-      return Write{{exprs.begin() + 1, exprs.end()}, exprs[0], substitute(map(op.condition), position)};
+      return Write{axes_from(exprs, 1), exprs[0], substitute(map(op.condition), position)};
     })};
   }
   const Exprs exprs = map(op.exprs);
   std::vector<Type> types;
   for (const Value* result : op.results) types.push_back(map_type(result));
-  const auto tail = [](const Exprs& all) { return Exprs(all.begin() + 1, all.end()); };
   switch (op.kind) {
     case OpKind::Reshape: return {b.reshape(operands[0], types[0].shape)};
     case OpKind::Concat: return {b.concat(operands, op.number)};
@@ -190,14 +189,14 @@ Values Rewriter::copy_simple(const Op& op) {
     case OpKind::ReadState: return {b.read_state(op.number)};
     case OpKind::WriteState: b.write_state(op.number, operands[0]); return {};
     case OpKind::ListNew: {
-      const auto element = types[0].kind == TypeKind::List ? std::optional(tail(types[0].shape)) : std::nullopt;
+      const auto element = types[0].kind == TypeKind::List ? std::optional(axes_from(types[0].shape, 1)) : std::nullopt;
       return {b.list_new(types[0].dtype, types[0].shape[0], element)};
     }
     case OpKind::ListFrom: return {b.list_from(operands[0])};
-    case OpKind::ListGet: return {b.list_get(operands[0], exprs[0], tail(exprs))};
+    case OpKind::ListGet: return {b.list_get(operands[0], exprs[0], axes_from(exprs, 1))};
     case OpKind::ListSet: return {b.list_set(operands[0], exprs[0], operands[1])};
     case OpKind::ListResize: return {b.list_resize(operands[0], types[0].shape[0])};
-    case OpKind::ListStack: return {b.list_stack(operands[0], tail(types[0].shape))};
+    case OpKind::ListStack: return {b.list_stack(operands[0], axes_from(types[0].shape, 1))};
     default: INGOT_UNREACHABLE("not a simple op");
   }
 }

@@ -12,10 +12,6 @@ namespace {
 constexpr double kMinReuse = 4;
 constexpr int64_t kMinRowLength = 4;
 
-bool uses(const Expr& expr, const Expr& axis) {
-  return (axis.is(ExprKind::Index) ? expr.index_mask() : expr.inner_mask()) >> axis.number() & 1;
-}
-
 // A bound on one of the indices `from`, as the same bound on that of `to`. Null for any other test.
 Expr move_bound(const Expr& test, const Exprs& from, const Exprs& to) {
   if (!(test.is(ExprKind::Less) || test.is(ExprKind::LessEqual)) || test.arg(0).dtype() != DType::I64) return {};
@@ -38,7 +34,7 @@ class StageOperands : public Rewriter {
     Exprs used;
     Shape shape;
     for (const Expr& axis : axes) {
-      if (!uses(operand, axis)) continue;
+      if (!uses_axis(operand, axis)) continue;
       used.push_back(axis);
       shape.push_back(axis.arg(0));
     }
@@ -104,20 +100,20 @@ class StageOperands : public Rewriter {
     Shape repeated;
     for (const Expr& axis : axes) {
       if (!axis.arg(0).is_uniform()) return operand;
-      if (!uses(operand, axis)) repeated.push_back(axis.arg(0));
+      if (!uses_axis(operand, axis)) repeated.push_back(axis.arg(0));
     }
     if (operand.is(ExprKind::When) && operand.arg(1).is(ExprKind::Load) && operand.arg(2).is_constant()) {
       // A depthwise window tests a whole vector at once, and its input is too large to copy.
-      const bool is_depthwise = uses(operand, column) && !uses(operand.arg(0), column);
+      const bool is_depthwise = uses_axis(operand, column) && !uses_axis(operand.arg(0), column);
       const Expr padded = is_depthwise ? Expr() : pad(operand, axes);
       return padded ? padded : operand;
     }
-    if (!operand.is(ExprKind::Load) || operand.value()->constant || !uses(operand, column) ||
+    if (!operand.is(ExprKind::Load) || operand.value()->constant || !uses_axis(operand, column) ||
         estimate_count(repeated) < kMinReuse || estimate(column.arg(0)) < kMinRowLength) {
       return operand;
     }
     const std::optional<Linear> step = split_linear(flatten_index(operand.args(), operand.value()->shape()), column);
-    return step && step->slope.is_true() && !uses(step->rest, column) ? operand : gather(operand, axes);
+    return step && step->slope.is_true() && !uses_axis(step->rest, column) ? operand : gather(operand, axes);
   }
 
   void rewrite(const Op& op) override {

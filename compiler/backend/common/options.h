@@ -29,6 +29,8 @@ struct LibraryOptions {
   // and every state that grows.
   std::optional<int64_t> max_dynamic_bytes;
   bool optimize_size = false;
+  // Builds the code with AddressSanitizer and, on the C++ back end, UndefinedBehaviorSanitizer.
+  bool sanitize = false;
 };
 
 }  // namespace ingot

@@ -166,6 +166,8 @@ Command compile_flags(const Blueprint& blueprint) {
   const System system = platform_of(blueprint.module.target).system;
   if (system == System::Linux) flags.push_back("-fPIC");
   if (system == System::None) flags.insert(flags.end(), {"-ffunction-sections", "-fdata-sections"});
+  if (blueprint.options.sanitize)
+    flags.insert(flags.end(), {"-fsanitize=address,undefined", "-fno-sanitize-recover=all"});
   return flags;
 }
 

@@ -115,26 +115,28 @@ void settle_attributes(const Unit& unit) {
     if (LLVMIsDeclaration(function)) continue;
     if (cpu.level == 0) unit.set_cpu(function, cpu);
     if (unit.blueprint().options.optimize_size) unit.add_attribute(function, LLVMAttributeFunctionIndex, "optsize");
+    if (unit.blueprint().options.sanitize) unit.add_attribute(function, LLVMAttributeFunctionIndex, "sanitize_address");
+  }
+}
+
+void run_passes(const Context& context, LLVMModuleRef module, LLVMTargetMachineRef machine, const char* pipeline) {
+  const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(LLVMCreatePassBuilderOptions());
+  if (LLVMErrorRef error = LLVMRunPasses(module, pipeline, machine, options.get())) {
+    const Owned<char*, LLVMDisposeErrorMessage> message(LLVMGetErrorMessage(error));
+    context.check(true, LLVMCreateMessage(message.get()));
   }
 }
 
 // Lowering has already tiled, vectorised and unrolled, and the runtime was optimised when Ingot was built. What is
 // left is to fold the model's table into the runtime, inline its small functions, and tidy the loops.
-void optimize(const Context& context, LLVMModuleRef module, LLVMTargetMachineRef machine) {
-  constexpr const char* kPipeline =
-      "globaldce,function(sroa,early-cse,simplifycfg),always-inline,ipsccp,globalopt,"
-      "function(instcombine<no-verify-fixpoint>,simplifycfg),globaldce,"
-      "cgscc(inline,function-attrs,function(sroa,early-cse<memssa>,correlated-propagation,simplifycfg,"
-      "loop-mssa(loop-rotate,licm<allowspeculation>,simple-loop-unswitch<trivial>),loop(indvars,loop-deletion,loop-"
-      "unroll-full),"
-      "sroa,gvn,instcombine<no-verify-fixpoint>,loop-mssa(licm<allowspeculation>),adce,simplifycfg)),"
-      "deadargelim,globalopt,globaldce,constmerge,strip-dead-prototypes";
-  const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(LLVMCreatePassBuilderOptions());
-  if (LLVMErrorRef error = LLVMRunPasses(module, kPipeline, machine, options.get())) {
-    const Owned<char*, LLVMDisposeErrorMessage> message(LLVMGetErrorMessage(error));
-    context.check(true, LLVMCreateMessage(message.get()));
-  }
-}
+constexpr const char* kOptimisations =
+    "globaldce,function(sroa,early-cse,simplifycfg),always-inline,ipsccp,globalopt,"
+    "function(instcombine<no-verify-fixpoint>,simplifycfg),globaldce,"
+    "cgscc(inline,function-attrs,function(sroa,early-cse<memssa>,correlated-propagation,simplifycfg,"
+    "loop-mssa(loop-rotate,licm<allowspeculation>,simple-loop-unswitch<trivial>),loop(indvars,loop-deletion,loop-"
+    "unroll-full),"
+    "sroa,gvn,instcombine<no-verify-fixpoint>,loop-mssa(licm<allowspeculation>),adce,simplifycfg)),"
+    "deadargelim,globalopt,globaldce,constmerge,strip-dead-prototypes";
 
 // So that a firmware's --gc-sections drops the parts of the API that it does not call.
 void split_into_sections(LLVMModuleRef module) {
@@ -210,7 +212,8 @@ void compile_with_llvm(const Blueprint& blueprint, Folder& folder, const Objects
   const bool is_broken = LLVMVerifyModule(module.get(), LLVMReturnStatusAction, &message);
   context.check(is_broken, message);
 
-  optimize(context, module.get(), machine.get());
+  run_passes(context, module.get(), machine.get(), kOptimisations);
+  if (blueprint.options.sanitize) run_passes(context, module.get(), machine.get(), "asan");
   if (blueprint.module.target.bare_metal) split_into_sections(module.get());
   folder.write(name + ".ll", take_message(LLVMPrintModuleToString(module.get())));
   if (!blueprint.options.build) return;

@@ -61,31 +61,6 @@ int output_count(OpContext& ctx, std::string_view attr, int64_t least) {
 
 Expr widen(const Expr& x) { return cast(widened(x.dtype()), x); }
 
-Exprs with_axis(Exprs items, int axis, const Expr& replacement) {
-  items[axis] = replacement;
-  return items;
-}
-
-Exprs insert_axis(Exprs items, int axis, const Expr& item) {
-  items.insert(items.begin() + axis, item);
-  return items;
-}
-
-Exprs remove_axis(Exprs items, int axis) {
-  items.erase(items.begin() + axis);
-  return items;
-}
-
-Exprs axes_between(const Exprs& items, int first, int last) { return {items.begin() + first, items.begin() + last}; }
-
-Exprs axes_from(const Exprs& items, int first) { return {items.begin() + first, items.end()}; }
-
-Exprs join_axes(std::initializer_list<Exprs> parts) {
-  Exprs joined;
-  for (const Exprs& part : parts) joined.insert(joined.end(), part.begin(), part.end());
-  return joined;
-}
-
 Expr pick(const Exprs& items, const Expr& position) {
   Expr picked = items.back();
   for (size_t n = items.size() - 1; n-- > 0;) picked = select(equal(position, n), items[n], picked);

@@ -34,13 +34,6 @@ ir::Expr widen(const ir::Expr& x);
 
 // Shapes and positions.
 
-ir::Exprs with_axis(ir::Exprs items, int axis, const ir::Expr& replacement);
-ir::Exprs insert_axis(ir::Exprs items, int axis, const ir::Expr& item);
-ir::Exprs remove_axis(ir::Exprs items, int axis);
-// Items [first, last), and [first, end).
-ir::Exprs axes_between(const ir::Exprs& items, int first, int last);
-ir::Exprs axes_from(const ir::Exprs& items, int first);
-ir::Exprs join_axes(std::initializer_list<ir::Exprs> parts);
 // items[position], where the position may be known only at run time.
 ir::Expr pick(const ir::Exprs& items, const ir::Expr& position);
 
