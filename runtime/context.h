@@ -106,10 +106,8 @@ inline void* reserve(Context& context, Buffer& buffer, int64_t bytes, int64_t ke
   return memory;
 }
 
-// Returns memory aligned to 8 bytes, or null.
-inline void* push(Context& context, Stack& stack, int64_t bytes) {
-  if (bytes < 0 || bytes >= kTooLarge) return nullptr;
-  bytes = (bytes + 7) & ~int64_t{7};
+// Goes on to the next block that has room for `bytes`. False if there is no memory.
+__attribute__((noinline)) inline bool advance(Context& context, Stack& stack, int64_t bytes) {
   while (stack.current == nullptr || stack.current->end - stack.top < bytes) {
     Stack::Block*& next = stack.current ? stack.current->next : stack.first;
     if (next == nullptr) {
@@ -118,12 +116,21 @@ inline void* push(Context& context, Stack& stack, int64_t bytes) {
       const int64_t needed = bytes + static_cast<int64_t>(sizeof(Stack::Block));
       const int64_t size = needed > doubled ? needed : doubled;
       next = static_cast<Stack::Block*>(context.take(&context, size));
-      if (next == nullptr) return nullptr;
+      if (next == nullptr) return false;
       *next = {nullptr, reinterpret_cast<uint8_t*>(next) + size};
     }
     stack.current = next;
     stack.top = reinterpret_cast<uint8_t*>(next + 1);
   }
+  return true;
+}
+
+// Returns memory aligned to 8 bytes, or null.
+inline void* push(Context& context, Stack& stack, int64_t bytes) {
+  if (bytes < 0 || bytes >= kTooLarge) return nullptr;
+  bytes = (bytes + 7) & ~int64_t{7};
+  const bool fits = stack.current != nullptr && stack.current->end - stack.top >= bytes;
+  if (!fits && !advance(context, stack, bytes)) return nullptr;
   stack.top += bytes;
   return stack.top - bytes;
 }

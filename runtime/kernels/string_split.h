@@ -19,7 +19,6 @@ inline int64_t find_byte(Text text, int64_t at, char byte) {
 }
 
 inline int64_t find_any_byte(Text text, int64_t at, Text bytes) {
-  if (bytes.size == 1) return find_byte(text, at, bytes.data[0]);
   while (at < text.size && find_byte(bytes, 0, text.data[at]) == bytes.size) ++at;
   return at;
 }
@@ -36,16 +35,23 @@ inline int64_t find_text(Text text, int64_t at, Text wanted) {
 inline Status strings_split_at_bytes(Call& call) {
   const Text delimiters = text_operand(call, 1);
   const bool keep_empty = int_operand(call, 2) == 0 && delimiters.size > 0;
-  return write_ragged<String>(call, [&](int64_t row, GrowingVector<String>& tokens) {
-    const Text text = text_operand(call, 0, row);
-    for (int64_t begin = 0; text.size > 0 && begin < text.size + keep_empty;) {
-      const int64_t end = delimiters.size == 0 ? begin + 1 : find_any_byte(text, begin, delimiters);
-      if (end > begin || keep_empty) {
-        if (const Status status = add_string(call, tokens, text_between(text, begin, end))) return status;
+  const auto split = [&](int64_t gap, auto find_end) {
+    return write_ragged<String>(call, [&](int64_t row, GrowingVector<String>& tokens) {
+      const Text text = text_operand(call, 0, row);
+      for (int64_t begin = 0; text.size > 0 && begin < text.size + keep_empty;) {
+        const int64_t end = find_end(text, begin);
+        if (end > begin || keep_empty) {
+          if (const Status status = add_string(call, tokens, text_between(text, begin, end))) return status;
+        }
+        begin = end + gap;
       }
-      begin = end + (delimiters.size > 0);
-    }
-    return kOk;
+      return kOk;
+    });
+  };
+  if (delimiters.size == 1)
+    return split(1, [byte = delimiters.data[0]](Text text, int64_t at) { return find_byte(text, at, byte); });
+  return split(delimiters.size > 0, [&](Text text, int64_t at) {
+    return delimiters.size == 0 ? at + 1 : find_any_byte(text, at, delimiters);
   });
 }
 

@@ -20,18 +20,17 @@ inline Status check_table_is_ready(Call& call, const TableView& table) {
 inline Status table_find(Call& call) {
   TableView table = table_operand(call);
   if (const Status status = check_table_is_ready(call, table)) return status;
-  const Tensor &keys = call.operands[1], &defaults = call.operands[2], &values = call.results[0];
-  const int64_t row_bytes = values.size(1) * element_size(values.type());
+  const TableRows keys(call, call.operands[1]), defaults(call, call.operands[2]), values(call, call.results[0]);
+  const bool has_one_default = call.operands[2].size(0) == 1;
   TextWriter buffer(call);
-  for (int64_t row = 0; row < keys.size(0); ++row) {
-    const Text key = encode_table_row(call, keys, row, buffer);
+  for (int64_t row = 0, rows = call.operands[1].size(0); row < rows; ++row) {
+    const Text key = keys.encode(row, buffer);
     const TableView::Search search = table.find(key, table_hash(key));
     if (search.found) {
-      if (const Status status = decode_table_row(call, search.value, values, row)) return status;
+      if (const Status status = values.decode({search.value.data, search.value.size}, row)) return status;
     } else {
       if (table.is_reserved(key)) return fail_on_reserved_key(call);
-      const int64_t fallback = defaults.size(0) == 1 ? 0 : row;
-      copy_bytes(values.data<char>() + row * row_bytes, defaults.data<char>() + fallback * row_bytes, row_bytes);
+      values.copy(row, defaults, has_one_default ? 0 : row);
     }
   }
   return buffer.failed() ? call.out_of_memory() : check_table_is_ready(call, table);
@@ -56,15 +55,16 @@ inline Status table_export(Call& call) {
   keys.sizes()[0] = values.sizes()[0] = rows;
   if (!call.allocate<void>(0) || !call.allocate<void>(1)) return call.out_of_memory();
   __builtin_memset(values.data<void>(), 0, static_cast<size_t>(values.count() * element_size(values.type())));
+  const TableRows key_rows(call, keys), value_rows(call, values);
   int64_t row = 0;
   for (uint32_t index = 0; index < table.header.slot_count; ++index) {
     if (table.slot(index).record == 0) continue;
     const TableEntry entry = table.entry(table.slot(index));
-    if (const Status status = decode_table_row(call, entry.key, keys, row)) return status;
-    if (const Status status = decode_table_row(call, entry.value, values, row++)) return status;
+    if (const Status status = key_rows.decode(entry.key, row)) return status;
+    if (const Status status = value_rows.decode(entry.value, row++)) return status;
   }
   for (; row < rows; ++row) {
-    if (const Status status = decode_table_row(call, table.reserved_key(0), keys, row)) return status;
+    if (const Status status = key_rows.decode(table.reserved_key(0), row)) return status;
   }
   return check_table_is_ready(call, table);
 }

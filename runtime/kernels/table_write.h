@@ -19,8 +19,8 @@ class TableEditor : public TableView {
   template <typename Change>
   Status for_each_row(Change change) {
     for (int64_t row = 0; row < call_.operands[0].size(0) && !is_damaged; ++row) {
-      TableEntry entry{encode_table_row(call_, call_.operands[0], row, key_buffer_), {}};
-      if (call_.operand_count > 1) entry.value = encode_table_row(call_, call_.operands[1], row, value_buffer_);
+      TableEntry entry{TableRows(call_, call_.operands[0]).encode(row, key_buffer_), {}};
+      if (call_.operand_count > 1) entry.value = TableRows(call_, call_.operands[1]).encode(row, value_buffer_);
       if (key_buffer_.failed() || value_buffer_.failed()) return call_.out_of_memory();
       const Status status = change(entry);
       if (!is_damaged) save_header();

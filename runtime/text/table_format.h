@@ -100,14 +100,15 @@ class TableView {
     Text value;
   };
 
-  Search find(Text key, uint32_t hash) {
+  __attribute__((always_inline)) Search find(Text key, uint32_t hash) {
     for (uint32_t probes = 0; probes < header.slot_count; ++probes) {
       const uint32_t index = wrap(hash + probes);
       const TableSlot probed = slot(index);
       if (probed.record == 0) return {false, index, {}};
       if (probed.hash != hash) continue;
       const TableEntry candidate = entry(probed);
-      if (same_text(candidate.key, key)) return {true, index, candidate.value};
+      // Field by field: GCC copies a whole Text with one load, which must wait for its two stores.
+      if (same_text(candidate.key, key)) return {true, index, {candidate.value.data, candidate.value.size}};
     }
     is_damaged |= header.slot_count > 0;
     return {false, 0, {}};
@@ -126,40 +127,69 @@ inline Status fail_on_reserved_key(Call& call) {
   return call.fail("a dense table's empty key or deleted key cannot be used as a key");
 }
 
-// One row of a [rows, width] tensor as a key or a value. Numbers and a lone string are their own bytes; each of
-// several strings follows its 32-bit size, in `buffer`.
-inline Text encode_table_row(const Call& call, const Tensor& tensor, int64_t row, TextWriter& buffer) {
-  const int64_t width = tensor.size(1), bytes = width * element_size(tensor.type());
-  if (tensor.type() != Type::String) return {tensor.data<char>() + row * bytes, bytes};
-  if (width == 1) return call.text(tensor.data<String>()[row]);
-  buffer.clear();
-  for (int64_t i = 0; i < width; ++i) {
-    const Text text = call.text(tensor.data<String>()[row * width + i]);
-    if (char* size = buffer.extend(4)) write_unaligned(size, static_cast<uint32_t>(text.size));
-    buffer.add(text);
-  }
-  return buffer.text();
-}
+// The rows of a [rows, width] tensor as keys or values. Numbers and a lone string are their own bytes; each of
+// several strings follows its 32-bit size.
+class TableRows {
+ public:
+  TableRows(Call& call, const Tensor& tensor)
+      : call_(call),
+        data_(tensor.data<char>()),
+        width_(tensor.size(1)),
+        bytes_(width_ * element_size(tensor.type())),
+        holds_strings_(tensor.type() == Type::String) {}
 
-inline Status decode_table_row(Call& call, Text encoded, const Tensor& tensor, int64_t row) {
-  const int64_t width = tensor.size(1), bytes = width * element_size(tensor.type());
-  if (tensor.type() != Type::String) {
-    if (encoded.size != bytes) return fail_on_damaged_table(call);
-    char* to = tensor.data<char>() + row * bytes;
-    // The commonest size is worth a copy that is not a call.
-    bytes == 8 ? copy_bytes(to, encoded.data, 8) : copy_bytes(to, encoded.data, bytes);
+  __attribute__((always_inline)) Text encode(int64_t row, TextWriter& buffer) const {
+    if (!holds_strings_) return {data_ + row * bytes_, bytes_};
+    return width_ == 1 ? call_.text(*strings(row)) : join(call_, strings(row), width_, buffer);
+  }
+
+  __attribute__((always_inline)) Status decode(Text encoded, int64_t row) const {
+    if (holds_strings_) {
+      return width_ == 1 ? store_text(call_, *strings(row), encoded) : separate(call_, encoded, strings(row), width_);
+    }
+    if (encoded.size != bytes_) return fail_on_damaged_table(call_);
+    set(row, encoded.data);
     return kOk;
   }
-  String* strings = tensor.data<String>() + row * width;
-  if (width == 1) return store_text(call, *strings, encoded);
-  for (int64_t i = 0; i < width; ++i) {
-    const int64_t end = encoded.size < 4 ? 4 : int64_t{4} + read_unaligned<uint32_t>(encoded.data);
-    if (end > encoded.size) return fail_on_damaged_table(call);
-    if (const Status status = store_text(call, strings[i], text_between(encoded, 4, end))) return status;
-    encoded = text_from(encoded, end);
+
+  void copy(int64_t row, const TableRows& source, int64_t source_row) const {
+    set(row, source.data_ + source_row * bytes_);
   }
-  return kOk;
-}
+
+ private:
+  String* strings(int64_t row) const { return reinterpret_cast<String*>(data_) + row * width_; }
+
+  // The commonest size is worth a copy that is not a call.
+  void set(int64_t row, const char* from) const {
+    bytes_ == 8 ? write_unaligned(data_ + row * 8, read_unaligned<uint64_t>(from))
+                : copy_bytes(data_ + row * bytes_, from, bytes_);
+  }
+
+  static Text join(const Call& call, const String* strings, int64_t count, TextWriter& buffer) {
+    buffer.clear();
+    for (int64_t i = 0; i < count; ++i) {
+      const Text text = call.text(strings[i]);
+      if (char* size = buffer.extend(4)) write_unaligned(size, static_cast<uint32_t>(text.size));
+      buffer.add(text);
+    }
+    return buffer.text();
+  }
+
+  static Status separate(Call& call, Text encoded, String* strings, int64_t count) {
+    for (int64_t i = 0; i < count; ++i) {
+      const int64_t end = encoded.size < 4 ? 4 : int64_t{4} + read_unaligned<uint32_t>(encoded.data);
+      if (end > encoded.size) return fail_on_damaged_table(call);
+      if (const Status status = store_text(call, strings[i], text_between(encoded, 4, end))) return status;
+      encoded = text_from(encoded, end);
+    }
+    return kOk;
+  }
+
+  Call& call_;
+  char* data_;
+  int64_t width_, bytes_;
+  bool holds_strings_;
+};
 
 }  // namespace
 }  // namespace ingot::rt

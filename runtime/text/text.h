@@ -24,14 +24,17 @@ inline Text text_from(Text text, int64_t begin) { return text_between(text, begi
 
 inline bool same_text(Text a, Text b) {
   if (a.size != b.size) return false;
-  int64_t i = 0;
-  for (; i + 8 <= a.size; i += 8) {
-    if (read_unaligned<uint64_t>(a.data + i) != read_unaligned<uint64_t>(b.data + i)) return false;
+  const auto same_at = [&](auto word, int64_t at) {
+    return read_unaligned<decltype(word)>(a.data + at) == read_unaligned<decltype(word)>(b.data + at);
+  };
+  // Overlapping reads cover the end without a loop.
+  if (a.size < 4)
+    return a.size == 0 || (same_at(char{}, 0) && same_at(char{}, a.size / 2) && same_at(char{}, a.size - 1));
+  if (a.size < 8) return same_at(uint32_t{}, 0) && same_at(uint32_t{}, a.size - 4);
+  for (int64_t at = 0; at + 8 < a.size; at += 8) {
+    if (!same_at(uint64_t{}, at)) return false;
   }
-  for (; i < a.size; ++i) {
-    if (a.data[i] != b.data[i]) return false;
-  }
-  return true;
+  return same_at(uint64_t{}, a.size - 8);
 }
 
 inline bool is_ascii_space(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }

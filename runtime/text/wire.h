@@ -8,6 +8,8 @@ namespace {
 
 enum class WireType : int64_t { Varint = 0, Fixed64 = 1, Bytes = 2, GroupStart = 3, GroupEnd = 4, Fixed32 = 5 };
 
+constexpr int64_t kMostVarintBytes = 10;
+
 struct WireField {
   int64_t number;
   WireType type;
@@ -24,20 +26,32 @@ class WireReader {
   bool at_end() const { return rest_.size == 0; }
 
   // Reads a value of `field.type`. A group is skipped.
-  bool read_value(WireField& field) { return field.type == WireType::GroupStart ? skip_group() : read_plain(field); }
+  __attribute__((always_inline)) bool read_value(WireField& field) {
+    return field.type == WireType::GroupStart ? skip_group() : read_plain(field);
+  }
 
-  bool read_field(WireField& field) { return read_tag(field) && read_value(field); }
+  __attribute__((always_inline)) bool read_field(WireField& field) { return read_tag(field) && read_value(field); }
 
- private:
-  bool read_varint(uint64_t& bits) {
-    bits = 0;
-    for (int64_t i = 0; i < rest_.size && i < 10; ++i) {
-      bits |= uint64_t{byte_at(rest_, i) & 0x7fu} << 7 * i;
-      if (byte_at(rest_, i) < 0x80) return rest_ = text_from(rest_, i + 1), true;
+  __attribute__((always_inline)) bool read_varint(uint64_t& bits) {
+    if (rest_.size > 0 && byte_at(rest_, 0) < 0x80) {
+      bits = byte_at(rest_, 0);
+      rest_ = text_from(rest_, 1);
+      return true;
+    }
+    const int64_t most = rest_.size < kMostVarintBytes ? rest_.size : kMostVarintBytes;
+    uint64_t sum = 0;
+    for (int64_t i = 0; i < most; ++i) {
+      const uint64_t byte = byte_at(rest_, i);
+      sum |= (byte & 0x7f) << 7 * i;
+      if (byte >= 0x80) continue;
+      rest_ = text_from(rest_, i + 1);
+      bits = sum;
+      return true;
     }
     return false;
   }
 
+ private:
   bool read_tag(WireField& field) {
     uint64_t tag = 0;
     if (!read_varint(tag)) return false;
@@ -60,7 +74,7 @@ class WireReader {
     return true;
   }
 
-  bool read_plain(WireField& field) {
+  __attribute__((always_inline)) bool read_plain(WireField& field) {
     switch (field.type) {
       case WireType::Varint: return read_varint(field.bits);
       case WireType::Bytes: return read_varint(field.bits) && read_bytes(field.bits, field.bytes);
@@ -89,28 +103,25 @@ class WireReader {
 // Gives `take` each value that a field of type `wanted` holds: one, several if packed, or none if its type is another.
 // False if packed values are malformed.
 template <typename Take>
-bool for_each_wire_value(const WireField& field, WireType wanted, Take take) {
+__attribute__((always_inline)) inline bool for_each_wire_value(const WireField& field, WireType wanted, Take take) {
   if (field.type == wanted) take(field);
   if (field.type == wanted || field.type != WireType::Bytes) return true;
   WireField item{field.number, wanted, 0, {}};
   for (WireReader packed(field.bytes); !packed.at_end(); take(item)) {
-    if (!packed.read_value(item)) return false;
+    if (!(wanted == WireType::Varint ? packed.read_varint(item.bits) : packed.read_value(item))) return false;
   }
   return true;
 }
 
-inline void write_varint(TextWriter& out, uint64_t bits) {
-  for (; bits >= 0x80; bits >>= 7) out.add(static_cast<char>(bits | 0x80));
-  out.add(static_cast<char>(bits));
+// These return the end of what they wrote.
+inline char* write_varint(char* to, uint64_t bits) {
+  for (; bits >= 0x80; bits >>= 7) *to++ = static_cast<char>(bits | 0x80);
+  *to = static_cast<char>(bits);
+  return to + 1;
 }
 
-inline void write_wire_tag(TextWriter& out, int64_t number, WireType type) {
-  write_varint(out, static_cast<uint64_t>(number << 3 | static_cast<int64_t>(type)));
-}
-
-inline void write_wire_bytes(TextWriter& out, Text bytes) {
-  write_varint(out, static_cast<uint64_t>(bytes.size));
-  out.add(bytes);
+inline char* write_wire_tag(char* to, int64_t number, WireType type) {
+  return write_varint(to, static_cast<uint64_t>(number << 3 | static_cast<int64_t>(type)));
 }
 
 // What the compiler keeps of a field's descriptor. The field's tensor gives the width and the signedness.

@@ -20,7 +20,7 @@ std::string bytes_of(const T& record) {
   return {reinterpret_cast<const char*>(&record), sizeof record};
 }
 
-// As rt::encode_table_row writes it.
+// As rt::TableRows writes it.
 std::string encode_key(const Array& key) {
   if (key.dtype() != DType::String)
     return {reinterpret_cast<const char*>(key.data()), static_cast<size_t>(key.byte_count())};
