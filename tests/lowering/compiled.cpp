@@ -21,7 +21,7 @@ Compiled::Compiled(ir::Program program, const Options& options) {
   library.backend = options.backend;
   library.shared = true;
   write_library(lower(program, resolve_target("", options.cpus), {}), library, folder_.path());
-  library_ = dlopen(join_path(folder_.path(), "libmodel.so").c_str(), RTLD_NOW | RTLD_LOCAL);
+  library_ = dlopen(path().c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!library_) throw InternalError(dlerror());
   model_ = reinterpret_cast<const ingot_model* (*)()>(dlsym(library_, "model_descriptor"))();
 }

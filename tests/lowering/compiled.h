@@ -28,6 +28,7 @@ class Compiled {
 
   // With `threads` above 1, the tasks are shared out as for that many, and run last to first.
   std::vector<Array> run(int entry, const std::vector<Array>& inputs, int threads = 1);
+  std::string path() const { return folder_ / "libmodel.so"; }
   // The most that the last call's instance held.
   size_t peak_bytes() const { return peak_bytes_; }
 

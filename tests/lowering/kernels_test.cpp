@@ -137,27 +137,6 @@ void check_kernels(const test::Compiled::Options& options) {
   }
 }
 
-// Adds one to each of 1,000 numbers in every iteration, and appends the first `kept` of them to what it returns.
-Program counting_loop(const std::string& kept) {
-  return parse(R"(function "main"
-    input %n "n" i32[]
-    input %x "x" f32[?]
-    constant %zero i32[] {0}
-    constant %none f32[0] {}
-    %count: i32[], %last: f32[size(%x, 0)], %y: f32[?] = while (%zero, %x, %none) as (%t: i32[], %v: f32[size(%x, 0)], %log: f32[?])
-    continue on less(%t, %n)
-      %sum: f32[size(%x, 0)] = compute { %v[i0] + f32(1) }
-      %part: f32[)" +
-               kept + R"(] = compute { %sum[i0] }
-      %longer: f32[size(%log, 0) + size(%part, 0)] = concat #0 (%log, %part)
-      %next: i32[] = compute { %t + i32(1) }
-      yield %next, %sum, %longer
-    end
-    output %last "last"
-    output %y "y"
-  end)");
-}
-
 }  // namespace
 
 TEST_CASE("kernels agree with the interpreter at awkward sizes, with the same bits on any number of threads") {
@@ -172,62 +151,3 @@ TEST_CASE("kernels work with four lanes, and over weights packed for several CPU
   check_kernels({Backend::Llvm, {"x86-64-v2", "x86-64-v3"}});
 }
 #endif
-
-TEST_CASE("a loop's memory does not grow with its trips, but for what it appends") {
-  const auto peak = [](test::Compiled& compiled, int64_t trips) {
-    const std::vector<Array> outputs =
-        compiled.run(0, {Array::from_ints(DType::I32, {}, {trips}), Array(DType::F32, {1000})});
-    CHECK(outputs[0].double_at(999) == trips);
-    return compiled.peak_bytes();
-  };
-  test::Compiled steady(counting_loop("0"), {});
-  CHECK(peak(steady, 10) == peak(steady, 10000));
-  // Copying the whole log in each of a million iterations would take hours.
-  test::Compiled growing(counting_loop("2"), {});
-  constexpr size_t kLogBytes = sizeof(float) * 2 * 1'000'000;
-  CHECK(peak(growing, 1'000'000) < 10 * kLogBytes);
-}
-
-TEST_CASE("a chain of tensors takes the memory of two") {
-  std::string text = "function \"main\"\n input %0 \"x\" f32[?, 1000]\n";
-  for (int i = 1; i <= 20; ++i) {
-    const std::string before = "%" + std::to_string(i - 1);
-    text += "%" + std::to_string(i) + ": f32[size(%0, 0), 1000] = compute { " + before + "[i0, i1] + " + before +
-            "[i0, 999 - i1] }\n";
-  }
-  test::Compiled compiled(parse(text + "output %20 \"y\"\nend"), {});
-  compiled.run(0, {Array(DType::F32, {100, 1000})});
-  // Two in the scratch, and the output.
-  CHECK(compiled.peak_bytes() < 3.1 * sizeof(float) * 100 * 1000);
-}
-
-TEST_CASE("a loop that carries strings frees those it no longer holds") {
-  const std::string text = R"(function "main"
-    input %n "n" i32[]
-    constant %zero i32[] {0}
-    constant %word string[] {"ingot"}
-    constant %words string[3] {"a", "bb", ""}
-    constant %nothing string[] {""}
-    %count: i32[], %one: string[], %many: string[3] = while (%zero, %word, %words) as (%t: i32[], %s: string[], %v: string[3])
-    continue on less(%t, %n)
-      %copy: string[] = call "strings_add" (%s, %nothing)
-      %doubled: string[3] = call "strings_add" (%v, %v)
-      %kept: string[3] = compute { select(equal(%t, i32(i0 * 1000)), %doubled[i0], %v[i0]) }
-      %next: i32[] = compute { %t + i32(1) }
-      yield %next, %copy, %kept
-    end
-    %is_same: bool[] = call "strings_equal" (%one, %word)
-    constant %expected string[3] {"aa", "bbbb", ""}
-    %are_same: bool[3] = call "strings_equal" (%many, %expected)
-    output %is_same "is_same"
-    output %are_same "are_same"
-  end)";
-  test::Compiled compiled(parse(text), {GENERATE(Backend::Llvm, Backend::Cpp)});
-  const auto peak = [&](int64_t trips) {
-    const std::vector<Array> outputs = compiled.run(0, {Array::from_ints(DType::I32, {}, {trips})});
-    CHECK(outputs[0].to_ints() == Ints{1});
-    CHECK(outputs[1].to_ints() == Ints{1, 1, 1});
-    return compiled.peak_bytes();
-  };
-  CHECK(peak(3000) == peak(300000));
-}

@@ -26,6 +26,7 @@ struct Blueprint {
   std::string weights_symbol() const { return options.name + "_weights"; }
   // Never 0, and enough for the empty string that the weights begin with.
   int64_t weights_object_bytes() const { return module.weights.bytes > 16 ? module.weights.bytes : 16; }
+  int64_t weights_alignment() const;
 };
 
 }  // namespace ingot

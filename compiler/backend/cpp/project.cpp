@@ -139,7 +139,7 @@ void write_weights(const Blueprint& blueprint, Folder& folder) {
   const std::string name = blueprint.weights_symbol();
   const Substitutions values = {{"name", blueprint.options.name},
                                 {"weights", name},
-                                {"alignment", std::to_string(blueprint.memory.alignment)},
+                                {"alignment", std::to_string(blueprint.weights_alignment())},
                                 {"bytes", std::to_string(blueprint.weights_object_bytes())}};
   const bool as_array = blueprint.options.weights_as_array;
   if (!as_array) folder.write(name + ".cpp", fill_template("weights.cpp.in", values));

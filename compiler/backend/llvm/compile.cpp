@@ -159,7 +159,7 @@ const char* weights_section(System system) {
 void write_weights(const Context& context, const Blueprint& blueprint, LLVMModuleRef model,
                    LLVMTargetMachineRef machine, const std::string& path) {
   constexpr std::string_view kMarker = "<ingot  weights>";
-  constexpr int64_t kMostOverhead = 1 << 16;
+  const int64_t most_overhead = (1 << 16) + blueprint.weights_alignment();
   const int64_t bytes = blueprint.weights_object_bytes();
   const Module module(LLVMModuleCreateWithNameInContext("weights", context.get()));
   LLVMSetTarget(module.get(), LLVMGetTarget(model));
@@ -171,17 +171,17 @@ void write_weights(const Context& context, const Blueprint& blueprint, LLVMModul
   LLVMSetInitializer(global, value);
   LLVMSetGlobalConstant(global, true);
   LLVMSetVisibility(global, LLVMHiddenVisibility);
-  LLVMSetAlignment(global, blueprint.memory.alignment);
+  LLVMSetAlignment(global, blueprint.weights_alignment());
   LLVMSetSection(global, weights_section(platform_of(blueprint.module.target).system));
 
   // A full disk must show here: LLVM would abort.
-  OutputFile(path).resize(bytes + kMostOverhead);
+  OutputFile(path).resize(bytes + most_overhead);
   char* message = nullptr;
   const bool has_failed = LLVMTargetMachineEmitToFile(machine, module.get(), path.c_str(), LLVMObjectFile, &message);
   context.check(has_failed, message);
 
   const InputFile object(path);
-  const size_t offset = object.read(0, std::min(kMostOverhead, object.size())).find(kMarker);
+  const size_t offset = object.read(0, std::min(most_overhead, object.size())).find(kMarker);
   INGOT_ASSERT(offset != std::string::npos);
   OutputFile file(path);
   file.write_at(static_cast<int64_t>(offset), std::string(kMarker.size(), '\0'));
