@@ -37,6 +37,9 @@ def main() -> None:
     fit("erf(x) / x in x^2", lambda s: math.erf(math.sqrt(s)) / math.sqrt(s), 0, 15.3, 5, 5)
     fit("erfc(x) exp(x^2) / t in t = 2 / (2 + x)", scaled_erfc, 1 / 6, 1, 8)
     fit("(log(1 + f) - f) / f^2", lambda f: (math.log1p(f) - f) / f**2, -0.293, 0.4143, 8)
+    fit("(sin(r) / r - 1) / r^2 in r^2", lambda s: (math.sin(math.sqrt(s)) / math.sqrt(s) - 1) / s, 1e-4, 0.62, 3)
+    fit("(cos(r) - 1) / r^2 in r^2", lambda s: (math.cos(math.sqrt(s)) - 1) / s, 1e-4, 0.62, 3)
+    fit("(atan(z) / z - 1) / z^2 in z^2", lambda s: (math.atan(math.sqrt(s)) / math.sqrt(s) - 1) / s, 1e-4, 1, 8)
 
 
 if __name__ == "__main__":

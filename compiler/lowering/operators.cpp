@@ -114,7 +114,7 @@ Expr lower_operator(Unit& unit, Code& code, const ir::Expr& expr, const std::vec
   const DType dtype = expr.args().back().dtype();
   const Expr& a = args[0];
   const Expr& b = args.back();
-  if (dtype == DType::F32 && has_vector_math(expr.kind())) return call_vector_math(unit, expr.kind(), a);
+  if (dtype == DType::F32 && has_vector_math(expr.kind())) return call_vector_math(unit, expr.kind(), args);
   switch (expr.kind()) {
     case ExprKind::Select: return select(a, args[1], b);
     case ExprKind::Broadcast: {
@@ -181,10 +181,9 @@ bool has_vector_form(const ir::Expr& expr) {
     case ExprKind::Rem:
     case ExprKind::FloorDiv:
     case ExprKind::FloorMod:
-    case ExprKind::Pow:
-    case ExprKind::Atan2: return false;
+    case ExprKind::Pow: return false;
     case ExprKind::Div: return expr.dtype() == DType::F32;
-    default: return expr.kind() < ExprKind::Lgamma || expr.kind() > ExprKind::Atanh;
+    default: return !is_math_function(expr.kind()) || has_vector_math(expr.kind());
   }
 }
 

@@ -54,13 +54,16 @@ Exprs vector_reads(const Expr& reduction, const Expr& column) {
 
 bool suits_a_tile(const Kernel& kernel) {
   if (kernel.is_ordered || kernel.domain.empty()) return false;
+  const DType dtype = kernel.targets[0]->dtype();
+  if (dtype != DType::F32 && dtype != DType::F64 && dtype != DType::I32 && dtype != DType::I64) return false;
   const Expr column = indices(kernel.domain).back();
   // A tile computes all its reductions first, which one under a guard or in an index does not allow.
   const Exprs reductions = collect(kernel.exprs, [](const Expr& expr) {
     return expr.is(ExprKind::Reduce) || (expr.has_reduce() && (expr.is(ExprKind::When) || expr.is(ExprKind::Load)));
   });
   const auto suits = [&](const Expr& reduction) {
-    if (!reduction.is(ExprKind::Reduce) || reduction.dtype() != DType::F32) return false;
+    if (!reduction.is(ExprKind::Reduce) || reduction.dtype() != dtype) return false;
+    if (dtype != DType::F32 && !reduction.arg(0).is(ExprKind::Mul)) return false;
     const Exprs extents = reduced_extents(reduction);
     const Exprs reads = vector_reads(reduction, column);
     const auto is_dense = [&](const Expr& read) {
@@ -69,9 +72,9 @@ bool suits_a_tile(const Kernel& kernel) {
     return !reads.empty() && std::all_of(reads.begin(), reads.end(), is_dense) &&
            std::all_of(extents.begin(), extents.end(), [](const Expr& extent) { return extent.is_uniform(); });
   };
-  const auto is_float = [](const Value* target) { return target->dtype() == DType::F32; };
+  const auto is_alike = [&](const Value* target) { return target->dtype() == dtype; };
   return !reductions.empty() && std::all_of(reductions.begin(), reductions.end(), suits) &&
-         std::all_of(kernel.targets.begin(), kernel.targets.end(), is_float);
+         std::all_of(kernel.targets.begin(), kernel.targets.end(), is_alike);
 }
 
 RowChoice choose_rows(Kernel& kernel, int lanes) {

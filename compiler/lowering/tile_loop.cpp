@@ -17,7 +17,7 @@ Exprs replace_all(const Exprs& exprs, const Expr& from, const Expr& to) {
 Exprs padding_tests(Reducer reducer, const Expr& term) {
   const bool is_product = reducer == Reducer::Sum && term.is(ExprKind::Mul);
   for (const Expr& factor : is_product ? term.args() : Exprs{term}) {
-    if (factor.is(ExprKind::When) && factor.arg(2) == reducer_identity(reducer, DType::F32))
+    if (factor.is(ExprKind::When) && factor.arg(2) == reducer_identity(reducer, term.dtype()))
       return flatten(factor.arg(0), ExprKind::And);
   }
   return {};
@@ -45,7 +45,7 @@ void emit_step(Emitter& emitter, const TileLoop& tile, const Exprs& terms, const
     for (size_t n = 0; n < totals.size(); ++n) {
       // The operands of the shorter side are the ones that stay in registers.
       const size_t total = rows >= vectors ? n : n % rows * vectors + n / rows;
-      emitter.with_lanes({emitter.unit.cpu.lanes, tile.lane_counts[total % vectors]}, [&](const Expr&) {
+      emitter.with_lanes({tile.lanes, tile.lane_counts[total % vectors]}, [&](const Expr&) {
         for (size_t k = 0; k < taps; ++k) emitter.accumulate(tile.reducer, totals[total], inside[total * taps + k]);
       });
     }
@@ -57,7 +57,7 @@ void emit_step(Emitter& emitter, const TileLoop& tile, const Exprs& terms, const
 
 std::vector<loop::Expr> emit_tile_loop(Emitter& emitter, TileLoop tile) {
   const loop::Expr identity =
-      loop::splat(emitter.emit(reducer_identity(tile.reducer, DType::F32)), emitter.unit.cpu.lanes);
+      loop::splat(emitter.emit(reducer_identity(tile.reducer, tile.terms[0].dtype())), tile.lanes);
   std::vector<loop::Expr> totals;
   for (size_t i = 0; i < tile.terms.size(); ++i) totals.push_back(emitter.code.declare("total", identity));
 

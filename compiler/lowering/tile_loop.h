@@ -11,6 +11,7 @@ struct TileLoop {
   Reducer reducer = Reducer::Sum;
   // The Inner axes to loop over.
   Exprs axes;
+  int lanes = 1;
   // What each total takes in at one step, row by row.
   Exprs terms;
   // For each vector of a row, how many lanes may be read. Null is all.

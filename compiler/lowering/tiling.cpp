@@ -36,10 +36,16 @@ constexpr int kBusyTotals = 8;
 class Tiler {
  public:
   Tiler(Emitter& emitter, Kernel& kernel, Tasks& tasks)
-      : emitter_(emitter), kernel_(kernel), tasks_(tasks), lanes_(emitter.unit.cpu.lanes) {}
+      : emitter_(emitter),
+        kernel_(kernel),
+        tasks_(tasks),
+        dtype_(kernel.targets[0]->dtype()),
+        lanes_(is_vector_type(dtype_) ? emitter.unit.cpu.lanes : 1) {}
 
   void run() {
-    const Cpu& cpu = emitter_.unit.cpu;
+    Cpu cpu = emitter_.unit.cpu;
+    cpu.lanes = lanes_;
+    cpu.has_fma &= is_float(dtype_);
     const RowChoice choice = choose_rows(kernel_, lanes_);
     const Expr rows = kernel_.domain[kernel_.domain.size() - 2];
     const bool is_multi_cpu = emitter_.unit.module.target.cpus.size() > 1;
@@ -109,7 +115,8 @@ class Tiler {
 
   int64_t tiles_in_a_block() const {
     double row_bytes = 0;
-    for (const Expr& reduction : reductions_) row_bytes += sizeof(float) * estimate_count(reduced_extents(reduction));
+    for (const Expr& reduction : reductions_)
+      row_bytes += byte_size(dtype_) * estimate_count(reduced_extents(reduction));
     if (row_bytes * static_cast<double>(problem_.columns) <= kCachedWeightBytes) return 1;
     return std::max<int64_t>(2, static_cast<int64_t>(kRowBlockBytes / (row_bytes * shape_.rows)));
   }
@@ -219,7 +226,7 @@ class Tiler {
 
   TileLoop describe_loop(const std::vector<size_t>& group, const Exprs& rows, const Panel& panel) const {
     const Expr& first = reductions_[group[0]];
-    TileLoop tile{static_cast<Reducer>(first.number()), axes_from(first.args(), 1)};
+    TileLoop tile{static_cast<Reducer>(first.number()), axes_from(first.args(), 1), lanes_};
     for (int v = 0; v < panel.vectors; ++v) tile.lane_counts.push_back(is_all_packed_ ? Expr() : lanes_in(panel, v));
     for (const size_t which : group) {
       const Expr& reduction = reductions_[which];
@@ -263,8 +270,8 @@ class Tiler {
     const int height = shape_.rows;
     const bool is_direct = has_short_epilogue();
     totals_ = is_direct
-                  ? emitter_.stand_in(DType::F32)
-                  : emitter_.local_tensor("totals", DType::F32, *total_place(reductions_.size(), 0, 0, panel).as_int());
+                  ? emitter_.stand_in(dtype_)
+                  : emitter_.local_tensor("totals", dtype_, *total_place(reductions_.size(), 0, 0, panel).as_int());
     const auto compute = [&](int64_t count, FunctionRef<Expr(int)> row_at) {
       Exprs tile_rows;
       for (int r = 0; r < count; ++r) tile_rows.push_back(row_at(r));
@@ -291,14 +298,16 @@ class Tiler {
     if (is_direct) return;
     emitter_.for_range("r", 0, rest.is_false() ? Expr(height) : minimum(rows - start, height), [&](const Expr& r) {
       const Expr row = below(start + r, rows);
-      emitter_.for_vectors(panel.count, true,
-                           [&](const Expr& tile_column) { emit_epilogue(row, r, tile_column, panel); });
+      const auto finish = [&](const Expr& tile_column) { emit_epilogue(row, r, tile_column, panel); };
+      lanes_ == 1 ? emitter_.for_range("v", 0, panel.count, finish) : emitter_.for_vectors(panel.count, true, finish);
     });
   }
 
   Emitter& emitter_;
   Kernel& kernel_;
   Tasks& tasks_;
+  DType dtype_;
+  // 1 for 64-bit elements, which have no vectors.
   int lanes_;
   TileProblem problem_;
   bool favours_speed_ = false;

@@ -20,6 +20,8 @@ using ir::ExprKind;
 constexpr double kLn2High = 0.693359375;
 constexpr double kLn2Low = M_LN2 - kLn2High;
 
+constexpr double kLargeAngle = 8192;
+
 class MathWriter {
  public:
   MathWriter(Unit& unit, Code& code, Expr x) : unit_(unit), code_(code), x_(std::move(x)) {}
@@ -38,7 +40,10 @@ class MathWriter {
       case ExprKind::Sigmoid: return real(1) / (real(1) + use(ExprKind::Exp, unary(Op::Neg, x_)));
       case ExprKind::Expm1:
         return select(less(unary(Op::Abs, x_), real(0.3466)), x_ * exp_slope(x_), use(ExprKind::Exp, x_) - real(1));
-      default: return log1p();
+      case ExprKind::Log1p: return log1p();
+      case ExprKind::Atan: return angle(x_, real(1));
+      case ExprKind::Atan2: return angle(variable("y", x_->type), x_);
+      default: return with_large_angles(kind, circular(kind));
     }
   }
 
@@ -50,7 +55,7 @@ class MathWriter {
   Expr bits(const Expr& x) const { return bitcast(word(0)->type, x); }
   Expr from_bits(const Expr& x) const { return bitcast(x_->type, x); }
   Expr use(ExprKind kind, const Expr& x) {
-    return code_.temporary(call_vector_math(unit_, kind, x), ir::to_string(kind));
+    return code_.temporary(call_vector_math(unit_, kind, {x}), ir::to_string(kind));
   }
   Expr clamp(const Expr& x, double low, double high) const {
     return binary(Op::Min, real(high), binary(Op::Max, real(low), x));
@@ -117,6 +122,65 @@ class MathWriter {
     return select(less(x_, real(0)), real(2) - tail, tail);
   }
 
+  Expr flip_sign(const Expr& x, const Expr& sign_bit) const { return from_bits(binary(Op::Xor, bits(x), sign_bit)); }
+
+  // sin, cos or tan, from x = n pi/2 + r. Up to kLargeAngle, n times each of the first parts of pi/2 is exact.
+  Expr circular(ExprKind kind) {
+    constexpr double kRounder = 0x1.8p23;
+    const Expr shifted = code_.let("shifted", mul_add(x_, real(M_2_PI), real(kRounder)));
+    const Expr n = code_.let("n", shifted - real(kRounder));
+    Expr r = x_;
+    for (const double part : {0x1.92p0, 0x1.fb4p-12, 0x1.444p-24, 2.5633441516e-12})
+      r = code_.let("r", mul_add(n, real(-part), r));
+    const Expr square = code_.let("square", r * r);
+    const Expr sine =
+        code_.let("sine", r * polynomial(square, {1, -0.166666667, 0.00833333185, -0.000198400728, 2.72481228e-06}));
+    const Expr cosine = polynomial(square, {1, -0.5, 0.0416666502, -0.00138875661, 2.44610269e-05});
+    const Expr quadrant = code_.let("quadrant", bits(shifted) + word(kind == ExprKind::Cos));
+    const Expr is_even = code_.let("is_even", equal(quadrant & word(1), word(0)));
+    if (kind == ExprKind::Tan) return select(is_even, sine, cosine) / select(is_even, cosine, unary(Op::Neg, sine));
+    return flip_sign(select(is_even, sine, cosine), binary(Op::ShiftLeft, quadrant & word(2), word(30)));
+  }
+
+  // `result`, but for the lanes whose angle is large, which libm takes one by one.
+  Expr with_large_angles(ExprKind kind, const Expr& result) {
+    const int lanes = x_->type.lanes;
+    const auto is_large = [](const Expr& x) { return less(number(x, kLargeAngle), unary(Op::Abs, x)); };
+    const auto libm = [&](const Expr& x) { return call(fmt::format("{}f", ir::to_string(kind)), x->type, {x}); };
+    Expr y = code_.declare("y", result);
+    if (lanes == 1) {
+      code_.if_then(is_large(x_), [&] { code_.assign(y, libm(x_)); });
+      return y;
+    }
+    Expr any = code_.let("any", select(is_large(x_), word(1), word(0)));
+    for (int distance = lanes / 2; distance > 0; distance /= 2)
+      any = code_.let("any", any | node(Op::Swap, any->type, {any}, distance));
+    code_.if_then(convert(Scalar::Bool, node(Op::Lane, {Scalar::U32}, {any}, 0)), [&] {
+      const Expr each = code_.local("lanes", Scalar::F32, lanes);
+      code_.store(each, i64(0), x_);
+      code_.for_loop("lane", i64(0), i64(lanes), 1,
+                     [&](const Expr& lane) { code_.store(each, lane, libm(load(each, lane))); });
+      code_.assign(y, select(is_large(x_), load(each, i64(0), lanes), y));
+    });
+    return y;
+  }
+
+  // Of the point (x, y): found in the first octant, and then mirrored.
+  Expr angle(const Expr& y, const Expr& x) {
+    const Expr height = code_.let("height", unary(Op::Abs, y));
+    const Expr width = code_.let("width", unary(Op::Abs, x));
+    const Expr is_steep = code_.let("is_steep", less(width, height));
+    // Two zeros and two infinities have no quotient.
+    const Expr slope = code_.let("slope", select(equal(width, height), select(equal(width, real(0)), real(0), real(1)),
+                                                 select(is_steep, width, height) / select(is_steep, height, width)));
+    const Expr octant =
+        code_.let("octant", slope * polynomial(code_.let("square", slope * slope),
+                                               {1, -0.333333319, 0.199997551, -0.142788939, 0.110363045, -0.0866665359,
+                                                0.0627064625, -0.036109819, 0.0136524579, -0.00242275072}));
+    const Expr quadrant = code_.let("quadrant", select(is_steep, real(M_PI_2) - octant, octant));
+    return flip_sign(select(equal(bits(x), bits(width)), quadrant, real(M_PI) - quadrant), bits(y) & word(0x80000000));
+  }
+
   Unit& unit_;
   Code& code_;
   Expr x_;
@@ -124,19 +188,25 @@ class MathWriter {
 
 }  // namespace
 
-bool has_vector_math(ExprKind kind) { return kind >= ExprKind::Exp && kind <= ExprKind::Erfc; }
+bool has_vector_math(ExprKind kind) {
+  return (kind >= ExprKind::Exp && kind <= ExprKind::Erfc) || (kind >= ExprKind::Sin && kind <= ExprKind::Tan) ||
+         kind == ExprKind::Atan || kind == ExprKind::Atan2;
+}
 
-Expr call_vector_math(Unit& unit, ExprKind kind, const Expr& x) {
+Expr call_vector_math(Unit& unit, ExprKind kind, const std::vector<Expr>& args) {
+  const Expr& x = args.back();
   const std::string key = fmt::format("{}_x{}", ir::to_string(kind), x->type.lanes);
   if (!unit.helpers.contains(key)) {
     Code code;
     code.return_value(MathWriter(unit, code, variable("x", x->type)).write(kind));
     const bool is_shared = x->type.lanes == 1 && (unit.cpu.lanes == 1 || unit.options.optimize_size);
-    const std::string name = unit.add(
-        {key, {}, {{"x", x->type}}, x->type, code.finish(), 0, is_shared ? Inlining::Never : Inlining::Always});
+    std::vector<Parameter> parameters = {{"x", x->type}};
+    if (args.size() == 2) parameters.insert(parameters.begin(), {"y", x->type});
+    const std::string name =
+        unit.add({key, {}, parameters, x->type, code.finish(), 0, is_shared ? Inlining::Never : Inlining::Always});
     unit.helpers[key] = name;
   }
-  return call(unit.helpers[key], x->type, {x});
+  return call(unit.helpers[key], x->type, args);
 }
 
 }  // namespace ingot::lowering

@@ -8,6 +8,7 @@
 #include "compiler/passes/fuse.h"
 #include "compiler/passes/hoist_invariants.h"
 #include "compiler/passes/hoist_projections.h"
+#include "compiler/passes/isolate_products.h"
 #include "compiler/passes/lists_to_buffers.h"
 #include "compiler/passes/merge_siblings.h"
 #include "compiler/passes/simplify_loops.h"
@@ -57,6 +58,7 @@ void optimize(ir::Program& program, const OptimizeOptions& options,
   run("merge_siblings", merge_fully);
   run("fuse_reductions", fuse_fully<Fusion::Reductions>);
   run("fold_scales", fold_scales);
+  if (!options.favours_memory) run("isolate_products", isolate_products);
   run("stage_operands", stage_operands);
   if (options.weights != DType::F32)
     run("compress_weights", [&](ir::Program& p) { compress_weights(p, options.weights); });

@@ -126,7 +126,7 @@ class StageOperands : public Rewriter {
     formulas = transform(formulas, [&](const Expr& sum, auto) -> Expr {
       if (sum.is(ExprKind::When) || outer.empty()) return sum;
       if (!sum.is(ExprKind::Reduce)) return {};
-      if (sum.dtype() != DType::F32 || !sum.arg(0).is(ExprKind::Mul)) return sum;
+      if (byte_size(sum.dtype()) < 4 || sum.dtype() == DType::C64 || !sum.arg(0).is(ExprKind::Mul)) return sum;
       const Exprs inner(sum.args().begin() + 1, sum.args().end());
       const Expr first = stage(sum.arg(0).arg(0), outer, inner);
       return reduce(static_cast<Reducer>(sum.number()), inner, first * stage(sum.arg(0).arg(1), outer, inner));

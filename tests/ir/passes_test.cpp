@@ -14,6 +14,7 @@
 #include "compiler/passes/fuse.h"
 #include "compiler/passes/hoist_invariants.h"
 #include "compiler/passes/hoist_projections.h"
+#include "compiler/passes/isolate_products.h"
 #include "compiler/passes/lists_to_buffers.h"
 #include "compiler/passes/optimize.h"
 #include "compiler/passes/simplify_loops.h"
@@ -266,6 +267,16 @@ TEST_CASE("a product gets its transposed operand copied, and a convolution its p
   end)",
                                         stage_operands);
   CHECK(collect(convolution.functions[0].body.ops.back()->exprs, ExprKind::When).empty());
+}
+
+TEST_CASE("a product in half precision reads and writes float32") {
+  CHECK(outline(optimized(R"(function "main"
+    input %x "x" f16[?, 8]
+    constant %w f16[8, 5] {...}
+    %y: f16[size(%x, 0), 5] = compute { f16(sum[k0: 8](f32(%x[i0, k0]) * f32(%w[k0, i1]))) }
+    output %y "y"
+  end)",
+                          isolate_products)) == "compute compute* compute");
 }
 
 TEST_CASE("a state that is only read becomes a constant") {

@@ -30,6 +30,7 @@ class Kernels {
     window(1, 19);
     window(2, 8);
     attention();
+    for (const DType dtype : {DType::F64, DType::I32, DType::I64, DType::F16, DType::BF16}) product_in(dtype);
     add({-1, 3, 21}, [](Builder& b, Value* x) {
       return b.compute({21, 3, x->size(0)}, [&](const Exprs& i) { return load(x, {i[2], i[1], i[0]}); });
     });
@@ -60,6 +61,24 @@ class Kernels {
       Value* y = dense(b, x, sizes[2]);
       Value* bias = b.constant(random_array({sizes[2]}, random_));
       return b.compute(y->shape(), [&](const Exprs& i) { return maximum(load(y, i) + load(bias, {i[1]}), -0.5); });
+    });
+  }
+
+  // Small whole numbers, so that no type rounds differently in another order.
+  void product_in(DType dtype) {
+    add({-1, 21}, [&](Builder& b, Value* x) {
+      const auto whole = [&](Value* tensor) {
+        return b.compute(tensor->shape(),
+                         [&](const Exprs& i) { return cast(dtype, unary(ExprKind::Round, load(tensor, i) * 3)); });
+      };
+      Value* left = whole(x);
+      Value* right = whole(b.constant(random_array({21, 19}, random_)));
+      const DType wide = is_half(dtype) ? DType::F32 : dtype;
+      const Exprs k = inner_indices({21});
+      return b.compute({x->size(0), 19}, [&](const Exprs& i) {
+        return cast(dtype, reduce(Reducer::Sum, k,
+                                  cast(wide, load(left, {i[0], k[0]})) * cast(wide, load(right, {k[0], i[1]}))));
+      });
     });
   }
 

@@ -21,6 +21,8 @@ const Function kFunctions[] = {
     {"log", [](double x) { return std::log(x); }, 1},   {"log1p", [](double x) { return std::log1p(x); }, 3},
     {"tanh", [](double x) { return std::tanh(x); }, 6}, {"sigmoid", [](double x) { return 1 / (1 + std::exp(-x)); }, 3},
     {"erf", [](double x) { return std::erf(x); }, 6},   {"erfc", [](double x) { return std::erfc(x); }, 70},
+    {"sin", [](double x) { return std::sin(x); }, 3},   {"cos", [](double x) { return std::cos(x); }, 3},
+    {"tan", [](double x) { return std::tan(x); }, 4},   {"atan", [](double x) { return std::atan(x); }, 3},
 };
 
 // A result this small may come out as zero.
@@ -75,5 +77,24 @@ TEST_CASE("vector maths stays within its stated error, and keeps NaN and infinit
     }
     INFO(kFunctions[k].name << "(" << worst_at << ")");
     CHECK(worst <= kFunctions[k].ulps);
+  }
+}
+
+TEST_CASE("atan2 is right in every octant, and for zeros, infinities and NaN") {
+  const std::vector<double> values = {0.0, -0.0, 1, -1, 0.3, -0.3, 7.5, -7.5, 1e-20, -1e15, INFINITY, -INFINITY, NAN};
+  ir::Program program = ir::parse(R"(function "main"
+    input %v "v" f32[?]
+    %angle: f32[size(%v, 0), size(%v, 0)] = compute { atan2(%v[i0], %v[i1]) }
+    output %angle "angle"
+  end)");
+  const Array v = Array::from_doubles(DType::F32, {std::ssize(values)}, values);
+  const Array angles = test::Compiled(std::move(program), {GENERATE(Backend::Llvm, Backend::Cpp)}).run(0, {v})[0];
+  for (int64_t i = 0; i < angles.size(); ++i) {
+    const double y = v.double_at(i / v.size());
+    const double x = v.double_at(i % v.size());
+    const float got = angles.elements<float>()[i];
+    INFO("atan2(" << y << ", " << x << ")");
+    CHECK(error_in_ulps(got, std::atan2(y, x)) <= 3);
+    if (!std::isnan(got)) CHECK(std::signbit(got) == std::signbit(y));
   }
 }
