@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "compiler/ir/builder_scopes.h"
+#include "compiler/ir/reductions.h"
 #include "compiler/support/error.h"
 
 namespace ingot::ir {
@@ -94,7 +95,7 @@ Expr unroll_known_reductions(const Expr& root) {
     if (expr.args().size() != 2 || count > kMaxKnownElements || is_float(expr.dtype()) || expr.index_mask() != 0) {
       return expr;
     }
-    const auto reducer = static_cast<Reducer>(expr.number());
+    const auto reducer = reducer_of(expr);
     Expr total = reducer_identity(reducer, expr.dtype());
     for (int64_t k = 0; k < count && total.is_uniform(); ++k) {
       total = combine(reducer, total, replace(expr.arg(0), expr.arg(1), k));

@@ -21,10 +21,4 @@ double estimate_count(const Exprs& shape, int64_t unknown) {
   return count;
 }
 
-Exprs reduced_extents(const Expr& reduction) {
-  Exprs extents;
-  for (size_t i = 1; i < reduction.args().size(); ++i) extents.push_back(reduction.args()[i].arg(0));
-  return extents;
-}
-
 }  // namespace ingot::ir

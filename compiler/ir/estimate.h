@@ -10,7 +10,5 @@ constexpr int64_t kTypicalSize = 64;
 // The value of a uniform i64 expression if every unknown in it were `unknown`, or its bound if that is less.
 int64_t estimate(const Expr& size, int64_t unknown = kTypicalSize);
 double estimate_count(const Exprs& shape, int64_t unknown = kTypicalSize);
-// The extents of a Reduce's axes.
-Exprs reduced_extents(const Expr& reduction);
 
 }  // namespace ingot::ir

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "compiler/ir/reductions.h"
 #include "compiler/ir/scalar.h"
 #include "compiler/ir/text.h"
 #include "compiler/ir/walk.h"
@@ -67,10 +68,9 @@ class Printer {
       case ExprKind::Load:
         return e.args().empty() ? name(e.value()) : fmt::format("{}[{}]", name(e.value()), exprs(e.args()));
       case ExprKind::Reduce: {
-        const std::string axes = join(Exprs(e.args().begin() + 1, e.args().end()), [&](const Expr& k) {
-          return fmt::format("k{}: {}", k.number(), expr(k.arg(0)));
-        });
-        return fmt::format("{}[{}]({})", to_string(static_cast<Reducer>(e.number())), axes, expr(e.arg(0)));
+        const std::string axes =
+            join(reduced_axes(e), [&](const Expr& k) { return fmt::format("k{}: {}", k.number(), expr(k.arg(0))); });
+        return fmt::format("{}[{}]({})", to_string(reducer_of(e)), axes, expr(e.arg(0)));
       }
       case ExprKind::Cast: return fmt::format("{}({})", type, expr(e.arg(0)));
       case ExprKind::Bitcast: return fmt::format("bitcast({}, {})", type, expr(e.arg(0)));

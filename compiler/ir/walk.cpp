@@ -1,5 +1,7 @@
 #include "compiler/ir/walk.h"
 
+#include "compiler/ir/reductions.h"
+
 #include <algorithm>
 
 namespace ingot::ir {
@@ -58,7 +60,7 @@ Expr rebuild(const Expr& expr, Exprs args) {
     case ExprKind::Index:
     case ExprKind::Inner: return args[0].is_true() ? Expr(0) : Expr::make(expr.kind(), DType::I64, args, expr.bits());
     case ExprKind::Load: return load(expr.value(), std::move(args));
-    case ExprKind::Reduce: return reduce(static_cast<Reducer>(expr.number()), axes_from(args, 1), args[0]);
+    case ExprKind::Reduce: return reduce(reducer_of(expr), axes_from(args, 1), args[0]);
     case ExprKind::Cast: return cast(expr.dtype(), args[0]);
     case ExprKind::Bitcast: return bitcast(expr.dtype(), args[0]);
     default: return apply(expr.kind(), std::move(args));

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "compiler/ir/estimate.h"
+#include "compiler/ir/reductions.h"
 #include "compiler/lowering/emitter.h"
 #include "compiler/lowering/operators.h"
 
@@ -35,7 +36,7 @@ void Emitter::accumulate(Reducer reducer, const loop::Expr& total, const Expr& t
 
 // Several partial totals hide the latency of an addition, and are combined at the end.
 loop::Expr Emitter::emit_reduction_across_lanes(const Expr& reduction, const Expr& axis) {
-  const auto reducer = static_cast<Reducer>(reduction.number());
+  const auto reducer = reducer_of(reduction);
   const DType dtype = reduction.dtype();
   const Expr& extent = axis.arg(0);
   const int width = unit.cpu.lanes;
@@ -45,7 +46,7 @@ loop::Expr Emitter::emit_reduction_across_lanes(const Expr& reduction, const Exp
   std::vector<loop::Expr> totals;
   for (int chain = 0; chain < chains; ++chain) totals.push_back(code.declare("total", identity));
 
-  Exprs outer(reduction.args().begin() + 1, reduction.args().end());
+  Exprs outer = reduced_axes(reduction);
   std::erase(outer, axis);
   for_inner(outer, {reduction.arg(0)}, [&](const Exprs& term) {
     const auto add_vector = [&](int chain, const Expr& v) {
@@ -84,7 +85,7 @@ loop::Expr Emitter::emit_reduction_across_lanes(const Expr& reduction, const Exp
 }
 
 loop::Expr Emitter::emit_reduction(const Expr& reduction) {
-  const Exprs axes(reduction.args().begin() + 1, reduction.args().end());
+  const Exprs axes = reduced_axes(reduction);
   const Expr& term = reduction.arg(0);
   const bool is_vector = reduction.index_mask() != 0;
   const bool is_rectangular =
@@ -97,7 +98,7 @@ loop::Expr Emitter::emit_reduction(const Expr& reduction) {
       }
     }
   }
-  const auto reducer = static_cast<Reducer>(reduction.number());
+  const auto reducer = reducer_of(reduction);
   const loop::Expr identity = emit(reducer_identity(reducer, term.dtype()));
   loop::Expr total = code.declare("total", loop::splat(identity, is_vector ? lanes_.width : 1));
   for_inner(axes, {term}, [&](const Exprs& terms) { accumulate(reducer, total, terms[0]); });

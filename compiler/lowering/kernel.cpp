@@ -3,32 +3,33 @@
 #include <algorithm>
 
 #include "compiler/ir/estimate.h"
+#include "compiler/ir/reductions.h"
 
 namespace ingot::lowering {
 namespace {
 
 // Two neighbouring axes are one if `exprs` depend only on outer * extent + inner. Then this gives them in terms of
 // `joined`, and otherwise nothing.
-Exprs join_axes(const Exprs& exprs, const Expr& outer, const Expr& inner, const Expr& joined) {
+Exprs as_one_axis(const Exprs& exprs, const Expr& outer, const Expr& inner, const Expr& joined) {
   const Expr along = joined - outer * inner.arg(0);
   Exprs result = transform(exprs, [&](const Expr& expr, auto) { return expr == inner ? along : Expr(); });
   return collect(result, [&](const Expr& expr) { return expr == outer; }).empty() ? result : Exprs();
 }
 
 Expr collapse_reduction(const Expr& reduction) {
-  Exprs axes(reduction.args().begin() + 1, reduction.args().end());
+  Exprs axes = reduced_axes(reduction);
   Expr term = reduction.arg(0);
   if (!std::all_of(axes.begin(), axes.end(), [](const Expr& k) { return k.arg(0).is_uniform(); })) return reduction;
   for (size_t i = axes.size() - 1; i > 0; --i) {
     if (axes[i].arg(0).range().low < 0) continue;
     const Expr joined = rebuild(axes[i], {axes[i - 1].arg(0) * axes[i].arg(0)});
-    const Exprs result = join_axes({term}, axes[i - 1], axes[i], joined);
+    const Exprs result = as_one_axis({term}, axes[i - 1], axes[i], joined);
     if (result.empty()) continue;
     term = result[0];
     axes[i - 1] = joined;
     axes.erase(axes.begin() + static_cast<ptrdiff_t>(i));
   }
-  return reduce(static_cast<Reducer>(reduction.number()), axes, term);
+  return reduce(reducer_of(reduction), axes, term);
 }
 
 Expr count_operations(const Exprs& exprs) {
@@ -97,7 +98,7 @@ void Kernel::normalize() {
   for (auto axis = old_axes.rbegin(); axis != old_axes.rend(); ++axis) {
     if (axis->is_constant()) continue;
     const Expr joined = axes.empty() ? Expr() : rebuild(axes[0], {axis->arg(0) * axes[0].arg(0)});
-    Exprs result = joined ? join_axes(exprs, *axis, axes[0], joined) : Exprs();
+    Exprs result = joined ? as_one_axis(exprs, *axis, axes[0], joined) : Exprs();
     if (result.empty()) {
       axes.insert(axes.begin(), *axis);
     } else {

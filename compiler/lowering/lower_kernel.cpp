@@ -76,6 +76,17 @@ int64_t weight_count(const Kernel& kernel) {
   return count;
 }
 
+// An empty tensor may have other sizes that are huge, and the loops over those would run for years.
+Expr is_worth_entering(const Shape& domain) {
+  Expr has_elements = boolean(true);
+  bool follows_a_long_loop = false;
+  for (const Expr& extent : domain) {
+    if (follows_a_long_loop) has_elements = has_elements & less(0, extent);
+    follows_a_long_loop |= extent.range().high >= kMaxSize;
+  }
+  return has_elements;
+}
+
 loop::Scalar word_of(loop::Scalar real) { return real == loop::Scalar::F32 ? loop::Scalar::U32 : loop::Scalar::U64; }
 bool is_real(loop::Type type) { return !type.is_pointer && type.scalar >= loop::Scalar::F32; }
 
@@ -139,6 +150,7 @@ std::string add_parallel_launcher(Unit& unit, Parameters& parameters, loop::Func
 std::string call_kernel(Emitter& caller, Kernel& kernel, const std::vector<Origin>& origins, const loop::Expr& context,
                         FunctionRef<loop::Expr(const Value*)> pointer) {
   Unit& unit = caller.unit;
+  const Expr has_elements = is_worth_entering(kernel.domain);
   Parameters parameters(kernel);
   Emitter emitter(unit, parameters.environment());
   emitter.may_contract = !rounds_to_integers(kernel);
@@ -171,7 +183,7 @@ std::string call_kernel(Emitter& caller, Kernel& kernel, const std::vector<Origi
     arguments.push_back(loop::bitcast(
         type, operand.value ? pointer(operand.value) : unit.weights_pointer(type.scalar, operand.weights_offset)));
   }
-  caller.code.evaluate(loop::call(name, {}, arguments));
+  caller.branch(has_elements, [&] { caller.code.evaluate(loop::call(name, {}, arguments)); }, [] {});
   return name;
 }
 

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "compiler/ir/polynomial.h"
+#include "compiler/ir/reductions.h"
 
 namespace ingot::lowering {
 namespace {
@@ -28,7 +29,8 @@ std::optional<Access> analyze(const Kernel& kernel, const Expr& reduction, const
   if (operand == kernel.operands.end() || !operand->second.value || !operand->second.value->constant)
     return std::nullopt;
   Exprs positions = indices(kernel.domain);
-  positions.insert(positions.end() - 1, reduction.args().begin() + 1, reduction.args().end());
+  const Exprs inner = reduced_axes(reduction);
+  positions.insert(positions.end() - 1, inner.begin(), inner.end());
   Access access;
   Expr rest = read.arg(0);
   Ints extents;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/ir/estimate.h"
+#include "compiler/ir/reductions.h"
 #include "compiler/lowering/emitter.h"
 #include "compiler/lowering/packing.h"
 
@@ -63,7 +64,7 @@ bool suits_a_tile(const Kernel& kernel) {
   });
   const auto suits = [&](const Expr& reduction) {
     if (!reduction.is(ExprKind::Reduce) || reduction.dtype() != dtype) return false;
-    if (dtype != DType::F32 && !reduction.arg(0).is(ExprKind::Mul)) return false;
+    if (dtype != DType::F32 && !is_product(reduction)) return false;
     const Exprs extents = reduced_extents(reduction);
     const Exprs reads = vector_reads(reduction, column);
     const auto is_dense = [&](const Expr& read) {

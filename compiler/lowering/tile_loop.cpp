@@ -15,8 +15,8 @@ Exprs replace_all(const Exprs& exprs, const Expr& from, const Expr& to) {
 
 // The tests that padding puts on a term, if the term adds nothing where they fail.
 Exprs padding_tests(Reducer reducer, const Expr& term) {
-  const bool is_product = reducer == Reducer::Sum && term.is(ExprKind::Mul);
-  for (const Expr& factor : is_product ? term.args() : Exprs{term}) {
+  const bool has_factors = reducer == Reducer::Sum && term.is(ExprKind::Mul);
+  for (const Expr& factor : has_factors ? term.args() : Exprs{term}) {
     if (factor.is(ExprKind::When) && factor.arg(2) == reducer_identity(reducer, term.dtype()))
       return flatten(factor.arg(0), ExprKind::And);
   }

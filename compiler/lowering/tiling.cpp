@@ -11,6 +11,7 @@
 #include <bit>
 
 #include "compiler/ir/estimate.h"
+#include "compiler/ir/reductions.h"
 #include "compiler/lowering/operators.h"
 #include "compiler/lowering/packing.h"
 #include "compiler/lowering/schedule.h"
@@ -210,8 +211,7 @@ class Tiler {
   // The reductions that share a loop with `first`: those over the same axes, while the tile is too small to be busy.
   std::vector<size_t> group_from(size_t first, int totals_each, std::vector<bool>& is_done) const {
     const auto is_alike = [&](const Expr& a, const Expr& b) {
-      return a.number() == b.number() &&
-             std::equal(a.args().begin() + 1, a.args().end(), b.args().begin() + 1, b.args().end());
+      return reducer_of(a) == reducer_of(b) && reduced_axes(a) == reduced_axes(b);
     };
     const int most =
         favours_speed_ && totals_each < kBusyTotals ? emitter_.unit.cpu.registers * 3 / 4 / totals_each : 1;
@@ -226,7 +226,7 @@ class Tiler {
 
   TileLoop describe_loop(const std::vector<size_t>& group, const Exprs& rows, const Panel& panel) const {
     const Expr& first = reductions_[group[0]];
-    TileLoop tile{static_cast<Reducer>(first.number()), axes_from(first.args(), 1), lanes_};
+    TileLoop tile{reducer_of(first), reduced_axes(first), lanes_};
     for (int v = 0; v < panel.vectors; ++v) tile.lane_counts.push_back(is_all_packed_ ? Expr() : lanes_in(panel, v));
     for (const size_t which : group) {
       const Expr& reduction = reductions_[which];

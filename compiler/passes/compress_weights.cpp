@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "compiler/ir/reductions.h"
 #include "compiler/passes/rewriter.h"
 
 namespace ingot::passes {
@@ -88,7 +89,7 @@ class CompressWeights : public Rewriter {
   }
 
   Expr rewrite_expr(const Expr& expr, Recurse recurse) override {
-    if (expr.is(ExprKind::Reduce) && expr.number() == static_cast<int>(Reducer::Sum) && expr.arg(0).is(ExprKind::Mul)) {
+    if (is_product(expr)) {
       return rewrite_product(expr, recurse);
     }
     // A table whose rows are looked up. Other constants are not weights, and may need all their bits.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/ir/reductions.h"
 #include "compiler/passes/rewriter.h"
 
 namespace ingot::passes {
@@ -17,8 +18,7 @@ struct Scaled {
 
 // The weights of a product, if they are a whole constant with the channels last. Null if not.
 Expr weights_of(const Expr& sum, const Expr& channel) {
-  if (!sum.is(ExprKind::Reduce) || sum.number() != static_cast<int>(Reducer::Sum) || !sum.arg(0).is(ExprKind::Mul))
-    return {};
+  if (!is_product(sum)) return {};
   for (const Expr& factor : sum.arg(0).args()) {
     if (!factor.is(ExprKind::Load) || !factor.value()->constant || factor.index_mask() != channel.index_mask())
       continue;

@@ -4,6 +4,7 @@
 
 #include "compiler/ir/estimate.h"
 #include "compiler/ir/polynomial.h"
+#include "compiler/ir/reductions.h"
 #include "compiler/passes/loop_analysis.h"
 #include "compiler/passes/rewriter.h"
 

@@ -1,6 +1,7 @@
 #include "compiler/passes/hoist_projections.h"
 
 #include "compiler/ir/polynomial.h"
+#include "compiler/ir/reductions.h"
 #include "compiler/passes/loop_analysis.h"
 #include "compiler/passes/rewriter.h"
 
@@ -91,8 +92,8 @@ class HoistProjections : public Rewriter {
       builder().set_origins(op->origins);
       for (const Expr& product :
            collect(op->exprs, [](const Expr& e) { return e.is(ExprKind::Reduce) || e.is(ExprKind::When); })) {
-        if (!product.is(ExprKind::Reduce) || !is_float(product.dtype()) || !product.arg(0).is(ExprKind::Mul) ||
-            !is_stepwise(sweep, product, op->domain) || !mentions_any({product}, sweep.inside)) {
+        if (!is_product(product) || !is_float(product.dtype()) || !is_stepwise(sweep, product, op->domain) ||
+            !mentions_any({product}, sweep.inside)) {
           continue;
         }
         Value* all_steps = compute_all_steps(sweep, product, op->domain);

@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
+#include "compiler/ir/reductions.h"
 #include "compiler/passes/rewriter.h"
 
 namespace ingot::passes {
 namespace {
 
-bool is_product(const Expr& expr) {
-  return expr.is(ExprKind::Reduce) && expr.dtype() == DType::F32 && expr.arg(0).is(ExprKind::Mul);
-}
+bool is_float_product(const Expr& expr) { return is_product(expr) && expr.dtype() == DType::F32; }
 
 // The Load under a cast from half precision, perhaps with padding around it. Null for anything else.
 Expr widened_load(const Expr& expr) {
@@ -29,7 +28,7 @@ class IsolateProducts : public Rewriter {
  private:
   static bool applies_to(const Op& op) {
     if (op.kind != OpKind::Compute || op.domain.empty()) return false;
-    const Exprs products = collect(op.exprs, is_product);
+    const Exprs products = collect(op.exprs, is_float_product);
     const auto is_widened = [](const Expr& part) { return static_cast<bool>(widened_load(part)); };
     return !products.empty() && (has_narrow_result(op) || !collect(products, is_widened).empty());
   }
@@ -60,7 +59,7 @@ class IsolateProducts : public Rewriter {
     const Exprs formulas = transform(builder().resolve(map(op.exprs)), [&](const Expr& expr, auto) -> Expr {
       // What a guard protects must stay under it.
       if (expr.is(ExprKind::When)) return expr;
-      if (!is_product(expr)) return expr.is(ExprKind::Reduce) ? expr : Expr();
+      if (!is_float_product(expr)) return expr.is(ExprKind::Reduce) ? expr : Expr();
       const Expr product = widen_operands(expr);
       return has_narrow_result(op) ? load(builder().compute_all(domain, {product})[0], indices(domain)) : product;
     });

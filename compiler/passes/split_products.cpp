@@ -1,5 +1,6 @@
 #include "compiler/passes/split_products.h"
 
+#include "compiler/ir/reductions.h"
 #include "compiler/passes/rewriter.h"
 
 namespace ingot::passes {
@@ -27,9 +28,7 @@ class SplitProducts : public Rewriter {
   }
 
   static Expr split(const Expr& sum) {
-    if (!sum.is(ExprKind::Reduce) || sum.number() != static_cast<int>(Reducer::Sum) || !sum.arg(0).is(ExprKind::Mul)) {
-      return sum;
-    }
+    if (!is_product(sum)) return sum;
     const Expr& term = sum.arg(0);
     const Expr& inner = sum.args().back();
     for (const Expr& factor : term.args()) {
@@ -38,7 +37,7 @@ class SplitProducts : public Rewriter {
       Expr total;
       Expr start = 0;
       for (Value* piece : concat.operands) {
-        Exprs axes(sum.args().begin() + 1, sum.args().end());
+        Exprs axes = reduced_axes(sum);
         const Expr k = axes.back() = rebuild(inner, {piece->size(concat.number)});
         const Expr part = reduce(Reducer::Sum, axes, transform(term, [&](const Expr& expr, Recurse recurse) {
                                    if (expr != factor) return expr == inner ? start + k : Expr();

@@ -4,6 +4,7 @@
 
 #include "compiler/ir/estimate.h"
 #include "compiler/ir/polynomial.h"
+#include "compiler/ir/reductions.h"
 #include "compiler/passes/rewriter.h"
 
 namespace ingot::passes {
@@ -126,10 +127,10 @@ class StageOperands : public Rewriter {
     formulas = transform(formulas, [&](const Expr& sum, auto) -> Expr {
       if (sum.is(ExprKind::When) || outer.empty()) return sum;
       if (!sum.is(ExprKind::Reduce)) return {};
-      if (byte_size(sum.dtype()) < 4 || sum.dtype() == DType::C64 || !sum.arg(0).is(ExprKind::Mul)) return sum;
-      const Exprs inner(sum.args().begin() + 1, sum.args().end());
+      if (!is_product(sum) || byte_size(sum.dtype()) < 4) return sum;
+      const Exprs inner = reduced_axes(sum);
       const Expr first = stage(sum.arg(0).arg(0), outer, inner);
-      return reduce(static_cast<Reducer>(sum.number()), inner, first * stage(sum.arg(0).arg(1), outer, inner));
+      return reduce(Reducer::Sum, inner, first * stage(sum.arg(0).arg(1), outer, inner));
     });
     bind(op.results, builder().compute_all(domain, formulas));
   }

@@ -170,3 +170,14 @@ TEST_CASE("kernels work with four lanes, and over weights packed for several CPU
   check_kernels({Backend::Llvm, {"x86-64-v2", "x86-64-v3"}});
 }
 #endif
+
+TEST_CASE("an empty tensor takes no time, however large its other sizes are") {
+  test::Compiled compiled(parse(R"(function "main"
+    input %x "x" f32[?, ?, ?]
+    %y: f32[size(%x, 1), size(%x, 0), size(%x, 2)] = compute { %x[i1, i0, i2] * f32(2) }
+    output %y "y"
+  end)"),
+                          {});
+  CHECK(compiled.run(0, {Array(DType::F32, {kMaxSize, kMaxSize - 1, 0})})[0].shape() ==
+        Ints{kMaxSize - 1, kMaxSize, 0});
+}

@@ -9,6 +9,7 @@
 #include "compiler/backend/common/names.h"
 #include "compiler/backend/common/spelling.h"
 #include "compiler/support/error.h"
+#include "compiler/support/join.h"
 
 namespace ingot {
 namespace {
@@ -111,9 +112,9 @@ std::string ExpressionPrinter::print_store(const std::vector<loop::Expr>& args) 
 
 ExpressionPrinter::Spelling ExpressionPrinter::helper(const std::string& name,
                                                       const std::vector<loop::Expr>& args) const {
-  std::string text;
-  for (const loop::Expr& arg : args) text += (text.empty() ? "" : ", ") + typed(arg);
-  return {fmt::format("{}({})", name, text)};
+  std::vector<std::string> texts;
+  for (const loop::Expr& arg : args) texts.push_back(typed(arg));
+  return {fmt::format("{}({})", name, join(texts))};
 }
 
 ExpressionPrinter::Spelling ExpressionPrinter::constant(const loop::Node& node) const {
@@ -229,9 +230,9 @@ ExpressionPrinter::Spelling ExpressionPrinter::spell(const loop::Expr& expr) con
     case Op::Prefetch: return helper("__builtin_prefetch", args);
     case Op::Splat: return {fmt::format("splat<{}>({})", type(), lane(args[0]))};
     case Op::Vector: {
-      std::string lanes;
-      for (const loop::Expr& value : args) lanes += (lanes.empty() ? "" : ", ") + lane(value);
-      return {fmt::format("{}{{{}}}", type(), lanes)};
+      std::vector<std::string> lanes;
+      for (const loop::Expr& value : args) lanes.push_back(lane(value));
+      return {fmt::format("{}{{{}}}", type(), join(lanes))};
     }
     case Op::Lane: {
       const std::string text = fmt::format("{}[{}]", operand(args[0], Precedence::Primary), node.bits);

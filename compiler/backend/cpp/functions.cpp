@@ -7,6 +7,7 @@
 #include "compiler/backend/common/names.h"
 #include "compiler/backend/common/spelling.h"
 #include "compiler/backend/cpp/expressions.h"
+#include "compiler/support/join.h"
 
 namespace ingot {
 namespace {
@@ -40,18 +41,17 @@ class FunctionPrinter {
   void print(bool is_used) {
     text_ += '\n';
     for (const std::string& comment : function_.comment_lines) line("// " + comment_text(comment));
-    std::string parameters;
+    std::vector<std::string> parameters;
     for (const loop::Parameter& parameter : function_.parameters) {
-      parameters +=
-          fmt::format("{}{}{}{} {}", parameters.empty() ? "" : ", ", mark(parameter.name), type_name(parameter.type),
-                      parameter.is_restrict ? " __restrict" : "", name(parameter.name));
+      parameters.push_back(fmt::format("{}{}{} {}", mark(parameter.name), type_name(parameter.type),
+                                       parameter.is_restrict ? " __restrict" : "", name(parameter.name)));
     }
     const bool is_inlined = function_.inlining == loop::Inlining::Always;
     line(fmt::format("{} {} {}({}) {{",
                      is_inlined ? "INGOT_INLINE"
                      : is_used  ? "INGOT_FUNCTION"
                                 : "[[maybe_unused]] INGOT_FUNCTION",
-                     type_name(function_.result), function_name(function_.name), parameters));
+                     type_name(function_.result), function_name(function_.name), join(parameters)));
     print_inside(function_.body);
     line("}");
   }

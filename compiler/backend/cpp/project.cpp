@@ -10,6 +10,7 @@
 #include "compiler/backend/common/targets.h"
 #include "compiler/backend/cpp/expressions.h"
 #include "compiler/backend/cpp/functions.h"
+#include "compiler/support/join.h"
 
 namespace ingot {
 namespace {
@@ -71,10 +72,10 @@ std::string print_table(const Blueprint& blueprint, const Table& table) {
     return fmt::format("const {} {} = {{\n{}}};\n\n", table.type, table.name, text);
   }
   for (const std::vector<Datum>& row : table.rows) {
-    std::string fields;
-    for (const Datum& datum : row) fields += (fields.empty() ? "" : ", ") + print_datum(blueprint, datum);
-    text += table.form == Table::Form::ArrayOfStructs ? fmt::format("    {{{}}},\n", fields)
-                                                      : fmt::format("    {},\n", fields);
+    std::vector<std::string> fields;
+    for (const Datum& datum : row) fields.push_back(print_datum(blueprint, datum));
+    text += table.form == Table::Form::ArrayOfStructs ? fmt::format("    {{{}}},\n", join(fields))
+                                                      : fmt::format("    {},\n", join(fields));
   }
   return fmt::format("const {} {}[] = {{\n{}}};\n\n", table.type, table.name, text);
 }
