@@ -16,6 +16,8 @@ struct SnapshotHeader {
 };
 
 constexpr uint32_t kSnapshotMagic = 'I' | 'N' << 8 | 'G' << 16 | 'S' << 24;
+// Goes up with any change to a state's bytes, a table's included. tests/driver/saved_state holds a sample of each
+// version.
 constexpr uint32_t kSnapshotVersion = 1;
 
 inline SnapshotHeader header_for(const uint8_t* body, const uint8_t* end) {
@@ -32,8 +34,15 @@ inline uint64_t read_size(const uint8_t*& at) {
   return size;
 }
 
+// 0 if it is no snapshot.
+inline uint32_t version_of(const uint8_t* start, size_t bytes) {
+  SnapshotHeader header{};
+  if (start != nullptr && bytes >= sizeof header) __builtin_memcpy(&header, start, sizeof header);
+  return header.magic == kSnapshotMagic ? header.version : 0;
+}
+
 inline bool is_valid_snapshot(const uint8_t* start, size_t bytes) {
-  if (start == nullptr || bytes < sizeof(SnapshotHeader)) return false;
+  if (version_of(start, bytes) != kSnapshotVersion) return false;
   const uint8_t* at = start + sizeof(SnapshotHeader);
   const auto left = [&] { return bytes - static_cast<size_t>(at - start); };
   for (int32_t index = 0; index < model().state_count; ++index) {
@@ -82,6 +91,10 @@ INGOT_API ingot_status ingot_api_restore(ingot_instance* instance, const void* s
   if (instance == nullptr) return INGOT_INVALID_ARGUMENT;
   Instance& self = instance_of(instance);
   const auto* start = static_cast<const uint8_t*>(snapshot);
+  if (const uint32_t version = version_of(start, bytes); version > kSnapshotVersion) {
+    return fail_with(self, INGOT_INVALID_SNAPSHOT, "the snapshot has version {}, and this library reads version {}",
+                     version, kSnapshotVersion);
+  }
   if (!is_valid_snapshot(start, bytes)) {
     return fail_with(self, INGOT_INVALID_SNAPSHOT, "the snapshot is damaged, or not of this model");
   }

@@ -32,7 +32,7 @@ enum {
   INGOT_CANCELLED = 5,        /* by the cancel callback, or by the limit on a loop's iterations */
   INGOT_UNSUPPORTED_CPU = 6,  /* the library holds no code that this processor can run */
   INGOT_BUFFER_TOO_SMALL = 7, /* the caller's buffer for an output, or for saved state */
-  INGOT_INVALID_SNAPSHOT = 8  /* saved state that is damaged, or from another model */
+  INGOT_INVALID_SNAPSHOT = 8  /* saved state that is damaged, or from another model or a later Ingot */
 };
 
 typedef int32_t ingot_type;
@@ -138,7 +138,7 @@ typedef struct ingot_options {
 } ingot_options;
 
 #define INGOT_OPTIONS_INIT \
-  { sizeof(ingot_options), {NULL, NULL, NULL}, NULL, 0, NULL, 0, {NULL, NULL, 0}, {NULL, NULL}, {NULL, NULL}, 0 }
+  {sizeof(ingot_options), {NULL, NULL, NULL}, NULL, 0, NULL, 0, {NULL, NULL, 0}, {NULL, NULL}, {NULL, NULL}, 0}
 
 /* ---- The descriptor: a model as data, for programs that pick one at run time ---- */
 

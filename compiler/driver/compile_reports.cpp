@@ -44,10 +44,14 @@ std::string how_to_build(const CompileOptions& options) {
   return to_shell_text({"cmake", "-S", folder, "-B", build}) + " && " + to_shell_text({"cmake", "--build", build});
 }
 
+// A model chooses the names of its own files, and Make would run what follows a semicolon.
 std::string escape_for_make(const std::string& path) {
+  if (path.find_first_of("\n\r\t;|\\") != std::string::npos) {
+    throw UserError(fmt::format("a depfile cannot list the path '{}'", path))
+        .help("rename it, without a semicolon, a bar, a backslash, a tab or a line end");
+  }
   std::string escaped;
   for (const char letter : path) {
-    if (letter == '\n' || letter == '\r') throw UserError(fmt::format("a depfile cannot list the path '{}'", path));
     if (letter == ' ' || letter == '#') escaped += '\\';
     if (letter == '$') escaped += '$';
     escaped += letter;
@@ -113,10 +117,13 @@ void check_ram(const loop::Module& module, const MemoryLayout& memory, int64_t l
 std::string format_depfile(const std::string& target, const std::vector<std::string>& sources) {
   std::set<std::string> paths;
   for (const std::string& source : sources) paths.insert(absolute(source));
-  std::string text = escape_for_make(target) + ":";
+  // To Make, a "=" in the first word of a rule or of its prerequisites is an assignment, and "!=" runs a command.
+  std::string text = escape_for_make(target) + ": " + escape_for_make(real_path("/proc/self/exe"));
   for (const std::string& path : paths) text += " \\\n  " + escape_for_make(path);
   // An empty rule for each lets Make go on when one is gone, as old checkpoints are.
-  for (const std::string& path : paths) text += "\n" + escape_for_make(path) + ":";
+  for (const std::string& path : paths) {
+    if (path.find('=') == std::string::npos) text += "\n" + escape_for_make(path) + ":";
+  }
   return text + "\n";
 }
 

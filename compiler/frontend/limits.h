@@ -6,7 +6,7 @@
 namespace ingot::tf {
 
 // Live nodes, once functions are inlined.
-constexpr int kMaxLiveNodes = 1'000'000;
+constexpr int kMaxLiveNodes = 500'000;
 // Functions that call functions, with branches and loop bodies counted as calls.
 constexpr int kMaxCallDepth = 200;
 // Loops and branches inside each other.

@@ -17,6 +17,9 @@ using ir::Value;
 
 namespace {
 
+// So that a runaway loop over large tensors is stopped as soon as one over scalars.
+constexpr int64_t kElementsPerIteration = 20;
+
 void for_each_position(const Ints& shape, FunctionRef<void(const Ints& position, int64_t flat)> action) {
   if (std::any_of(shape.begin(), shape.end(), [](int64_t size) { return size <= 0; })) return;
   Ints position(shape.size());
@@ -215,9 +218,17 @@ void Frame::execute(const Op& op) {
     case OpKind::While:
       assign(op.arguments, op.operands);
       for (execute(op.regions[0]); evaluate(op.condition); execute(op.regions[0])) {
-        if (++iterations_ > max_iterations_)
-          fail(op, fmt::format("the loop passed the limit of {} iterations", max_iterations_));
+        if (++iterations_ > max_iterations_) {
+          fail(op, fmt::format(
+                       "the loop passed the limit of {} iterations, counting one more for each {} elements computed",
+                       max_iterations_, kElementsPerIteration));
+        }
         execute(op.regions[1]);
+        for (const Op* step : op.regions[1].ops) {
+          const bool computes =
+              step->kind == OpKind::Compute || step->kind == OpKind::Update || step->kind == OpKind::Concat;
+          if (computes) iterations_ += tensor(step->result()).size() / kElementsPerIteration;
+        }
         assign(op.arguments, op.regions[1].yields);
       }
       return assign(op.results, op.arguments);

@@ -58,7 +58,8 @@ void parse_type(std::string_view text, Header& header) {
   if (header.kind == 'S' || header.kind == 'U') {
     std::string_view digits = type.substr(2);
     const int64_t length = take_number(digits);
-    if (length > kMaxArrayBytes) fail_header();
+    // NumPy pads to one byte at least. With none, a tiny file could hold any number of strings.
+    if (length == 0 || length > kMaxArrayBytes) fail_header();
     header.dtype = DType::String;
     header.item_bytes = length * (header.kind == 'U' ? 4 : 1);
     return;
@@ -159,7 +160,7 @@ Array decode_npy(std::string_view bytes) {
   }
   Array array(header.dtype, header.shape);
   if (header.dtype == DType::String) {
-    for (int64_t i = 0; i < array.size() && header.item_bytes > 0; ++i) {
+    for (int64_t i = 0; i < array.size(); ++i) {
       array.set_string(i, decode_string(bytes.substr(i * header.item_bytes, header.item_bytes), header));
     }
   } else {

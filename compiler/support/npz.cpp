@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <zip.h>
 
+#include <array>
 #include <ctime>
 #include <memory>
 #include <vector>
@@ -37,13 +38,14 @@ Zip<zip_t> open_for_reading(const std::string& path) {
 std::string read_member(zip_t* archive, const zip_stat_t& member) {
   const Zip<zip_file_t> file(zip_fopen_index(archive, member.index, 0));
   if (!file) throw UserError(zip_strerror(archive));
-  std::string bytes(member.size, '\0');
-  char beyond = 0;
-  // Reading on to the end is what verifies the checksum.
-  if (zip_fread(file.get(), bytes.data(), bytes.size()) != std::ssize(bytes) ||
-      zip_fread(file.get(), &beyond, 1) != 0) {
-    throw UserError("it is damaged or truncated");
+  // Memory follows the bytes that arrive, not the size that is claimed. Reading on to the end verifies the checksum.
+  std::string bytes;
+  std::array<char, 1 << 16> piece;
+  zip_int64_t got = 0;
+  while (bytes.size() <= member.size && (got = zip_fread(file.get(), piece.data(), piece.size())) > 0) {
+    bytes.append(piece.data(), got);
   }
+  if (got < 0 || bytes.size() != member.size) throw UserError("it is damaged or truncated");
   return bytes;
 }
 

@@ -62,6 +62,12 @@ TEST_CASE("the C API keeps its promises", "[api]") {
   CHECK(run_c_program("api.c", target, folder, concatenate(flags, split_command(sanitizers))) == "passed\n");
 }
 
+TEST_CASE("a million calls do not grow memory", "[api]") {
+  const TemporaryFolder folder;
+  write_strictly(lower_for(api_model({}), host()), {.backend = GENERATE(Backend::Cpp, Backend::Llvm)}, folder);
+  CHECK(run_c_program("api.c", host(), folder, {"-O1", "-DCALLS=1000000"}) == "passed\n");
+}
+
 TEST_CASE("the C++ wrapper works without exceptions", "[api]") {
   const TemporaryFolder folder;
   write_strictly(lower_for(api_model({}), host()), {.backend = Backend::Llvm, .cpp_namespace = "acme::demo"}, folder);
@@ -95,6 +101,12 @@ TEST_CASE("any name stays text, and gets a field by the documented rule", "[name
   require_success(
       {"cc", "-std=c99", "-pedantic-errors", "-Wall", "-Werror", "-fsyntax-only", "-x", "c", folder / "model.h"});
   run_cpp(folder, R"(CHECK(std::string_view(m.descriptor().entries[0].inputs[10].name) == "*/ #error \"\n\\");)");
+}
+
+TEST_CASE("signatures whose keys differ only in case get macros of their own", "[names]") {
+  loop::Module module;
+  module.entries = {{.name = "serve"}, {.name = "Serve"}};
+  CHECK(name_entries(module, {})[1].prefix == "model_Serve_2");
 }
 
 TEST_CASE("names and options that cannot work are refused", "[names]") {

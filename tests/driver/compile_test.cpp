@@ -1,4 +1,5 @@
 // The command line, `compile`, `inspect` and `ops`.
+#include "tests/driver/graph_text.h"
 #include "tests/driver/workspace.h"
 
 namespace ingot::test {
@@ -62,12 +63,37 @@ TEST_CASE_METHOD(Workspace, "a failed compile changes nothing") {
   require_status(1, concatenate(again, {"--output", "none"}), path());
   require_status(1, concatenate(again, {"--no-build", "--depfile", "adder.pbtxt/x.d"}), path());
   require_status(1, concatenate({"env", "CXX=false"}, again), path());
-  // A limit on the size of files stands for a full disk.
-  CHECK_THAT(require_status(1, concatenate({"prlimit", "--fsize=2000"}, again), path()), mentions("File too large"));
   // This compiler interrupts Ingot.
   CHECK(run_process(concatenate({"env", "CXX=sh -c 'kill -TERM $PPID'"}, again), path()).signal == 15);
   CHECK((contents("out") == before));
   CHECK(list_folder(path("out")) == names);
+}
+
+TEST_CASE_METHOD(Workspace, "a disk that fills at any point leaves the previous output whole") {
+  const std::string backend = GENERATE("cpp", "llvm");
+  write_file(path("big.pbtxt"), placeholder("x", "FLOAT", {50000}) +
+                                    constant("w", "FLOAT", {50000}, "float_val: [1, 2]") +
+                                    node("y", "AddV2", {"x", "w"}));
+  compile();
+  const auto before = contents("out");
+  const Strings names = list_folder(path("out"));
+  // A limit on the size of files stands for it. These stop at a header, a source, the weights, and their object file.
+  for (const char* bytes : {"2000", "14000", "100000", "200100"}) {
+    const Command limited = {"prlimit", std::string("--fsize=") + bytes, kIngot, "compile", "big.pbtxt", "-o", "out"};
+    CHECK_THAT(require_status(1, concatenate(limited, {"--backend", backend}), path()), mentions("File"));
+    CHECK((contents("out") == before));
+    CHECK(list_folder(path("out")) == names);
+  }
+}
+
+TEST_CASE_METHOD(Workspace, "compile shows its progress on a terminal, and only there") {
+  const Command on_terminal = {kPython, "-c",      "import pty, sys; pty.spawn(sys.argv[1:])",
+                               kIngot,  "compile", "adder.pbtxt",
+                               "-o",    "out",     "--no-build"};
+  CHECK_THAT(require_success(on_terminal, path()),
+             mentions(" s] importing 3 nodes...\r\33[K") && mentions(" s] building"));
+  CHECK(require_success(concatenate(on_terminal, {"--quiet"}), path()).empty());
+  CHECK_THAT(compile(), !mentions(" s] "));
 }
 
 TEST_CASE_METHOD(Workspace, "compile replaces its own files, and never the user's") {
@@ -109,6 +135,20 @@ TEST_CASE_METHOD(Workspace, "the depfile lists the graph, the checkpoint and the
                                  "variables/variables.data-00000-of-00001"}) {
     CHECK_THAT(rule, mentions("/my\\ \\#1\\ $$model/" + file));
   }
+}
+
+TEST_CASE_METHOD(Workspace, "Make takes any path in the depfile as a path") {
+  const std::string model = GENERATE("lr=0.1 run", "x!=touch pwned #", "$(shell touch pwned).pbtxt");
+  write_file(path(model), kAdder);
+  compile({"--depfile", "model.d", "--no-build"}, model);
+  write_file(path("Makefile"), "out/model.h:\n\t@echo stale\ninclude model.d\n");
+  CHECK_THAT(require_success({"make"}, path()), !mentions("stale"));
+  require_success({"touch", "-d", "tomorrow", model}, path());
+  CHECK_THAT(require_success({"make"}, path()), mentions("stale"));
+  CHECK_FALSE(is_file(path("pwned")));
+
+  move_file(path(model), path("a;b"));
+  CHECK_THAT(ingot(1, {"compile", "a;b", "-o", "out", "--no-build", "--depfile", "model.d"}), mentions("semicolon"));
 }
 
 TEST_CASE_METHOD(Workspace, "--config gives inputs, outputs and field names") {

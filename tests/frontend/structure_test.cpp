@@ -133,7 +133,7 @@ TEST_CASE("functions are limited in recursion, depth and inlined size") {
   };
   CHECK(call(imported(tower(kMaxCallDepth - 1, 1), kToY), {floats({1})})[0] == floats({-1}));
   CHECK_THAT(refusal(tower(kMaxCallDepth, 1), kToY), mentions("200 deep"));
-  CHECK_THAT(refusal(tower(60, 2), kToY), mentions("more than 1000000 live nodes"));
+  CHECK_THAT(refusal(tower(60, 2), kToY), mentions("more than 500000 live nodes"));
 
   Model model = tower(2, 1);
   add_function(model, "f0", {{"last", "f2", {"x"}}}, "last:y:0");

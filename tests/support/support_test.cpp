@@ -114,7 +114,10 @@ np.savez("objects.npz", x=np.array([b"a"], object))
 np.savez("wide.npz", x=np.array([1j]))
 np.save("single.npy", np.zeros(3))
 with zipfile.ZipFile("lying.npz", "w") as archive, archive.open("x.npy", "w") as member:
-    np.lib.format.write_array_header_1_0(member, {"descr": "<f4", "fortran_order": False, "shape": (1 << 62, 4)}))");
+    np.lib.format.write_array_header_1_0(member, {"descr": "<f4", "fortran_order": False, "shape": (1 << 62, 4)})
+with zipfile.ZipFile("hollow.npz", "w") as archive, archive.open("x.npy", "w") as member:
+    np.lib.format.write_array_header_1_0(member, {"descr": "|S0", "fortran_order": True, "shape": (1 << 14, 1 << 14)}))");
+  CHECK_THROWS_WITH(read_npz(folder / "hollow.npz"), mentions("malformed"));
   CHECK_THROWS_WITH(read_npz(folder / "objects.npz"), mentions("astype('S')"));
   CHECK_THROWS_WITH(read_npz(folder / "wide.npz"), mentions("'<c16'"));
   CHECK_THROWS_WITH(read_npz(folder / "single.npy"), mentions("a single array"));

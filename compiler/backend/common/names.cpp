@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "compiler/support/error.h"
+#include "compiler/support/function_ref.h"
 #include "compiler/support/join.h"
 
 namespace ingot {
@@ -21,7 +22,8 @@ constexpr std::string_view kReserved =
     " virtual void volatile wchar_t while xor xor_eq"
     " complex errno i386 imaginary linux noreturn stderr stdin stdout unix"
     " int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t size_t"
-    " BUFSIZ EOF INFINITY NAN NULL Inputs Outputs ";
+    " BUFSIZ EOF INFINITY NAN NULL NFDBITS WCONTINUED WEOF WEXITED WNOHANG WNOWAIT WSTOPPED WUNTRACED"
+    " Inputs Outputs ";
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
@@ -41,26 +43,18 @@ std::string clean(std::string_view name) {
   return is_reserved(result) ? result + "_" : result;
 }
 
-// Fills in the empty ones of `chosen`. The first to want a name gets it.
-std::vector<std::string> choose_names(const std::vector<std::string>& texts, std::vector<std::string> chosen) {
-  std::unordered_set<std::string> used(chosen.begin(), chosen.end());
-  for (size_t i = 0; i < texts.size(); ++i) {
-    if (!chosen[i].empty()) continue;
-    const std::string wanted = clean(texts[i]);
-    chosen[i] = wanted;
-    for (int number = 2; !used.insert(chosen[i]).second; ++number) {
-      chosen[i] = fmt::format("{}{}{}", wanted, wanted.ends_with('_') ? "" : "_", number);
-    }
-  }
-  return chosen;
+// `wanted`, or the first numbered form of it that `take` accepts.
+std::string first_free_name(const std::string& wanted, FunctionRef<bool(const std::string&)> take) {
+  std::string name = wanted;
+  for (int number = 2; !take(name); ++number)
+    name = fmt::format("{}{}{}", wanted, wanted.ends_with('_') ? "" : "_", number);
+  return name;
 }
 
 std::vector<std::string> name_fields(const std::vector<loop::Port>& ports, const LibraryOptions& options,
                                      std::unordered_set<std::string>& aliased) {
-  std::vector<std::string> texts;
   std::vector<std::string> fields(ports.size());
   for (size_t i = 0; i < ports.size(); ++i) {
-    texts.push_back(ports[i].name);
     for (const auto& [name, field] : options.aliases) {
       if (name != ports[i].name) continue;
       if (!fields[i].empty()) throw UserError(fmt::format("--alias names '{}' twice", name));
@@ -71,7 +65,12 @@ std::vector<std::string> name_fields(const std::vector<loop::Port>& ports, const
       aliased.insert(name);
     }
   }
-  return choose_names(texts, std::move(fields));
+  std::unordered_set<std::string> used(fields.begin(), fields.end());
+  const auto take = [&](const std::string& name) { return used.insert(name).second; };
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (fields[i].empty()) fields[i] = first_free_name(clean(ports[i].name), take);
+  }
+  return fields;
 }
 
 }  // namespace
@@ -87,7 +86,7 @@ bool is_reserved(std::string_view name) {
   const bool is_like_macro =
       name.find('_') != std::string_view::npos && std::none_of(name.begin(), name.end(), is_lower);
   const bool is_compilers = name.size() > 1 && name[0] == '_' && (name[1] == '_' || is_upper(name[1]));
-  return is_like_macro || is_compilers || name.starts_with("ingot_") ||
+  return is_like_macro || is_compilers || name.starts_with("ingot_") || name.starts_with("INGOT_") ||
          kReserved.find(fmt::format(" {} ", name)) != std::string_view::npos;
 }
 
@@ -133,14 +132,13 @@ std::string describe_sizes(const loop::Port& port) {
 }
 
 std::vector<EntryNames> name_entries(const loop::Module& module, const LibraryOptions& options) {
-  std::vector<std::string> keys;
-  for (const loop::Entry& entry : module.entries) keys.push_back(entry.name);
-  keys = choose_names(keys, std::vector<std::string>(keys.size()));
-
+  // A key is also part of macros, in capitals.
+  std::unordered_set<std::string> keys;
+  const auto take = [&](const std::string& key) { return keys.insert(to_upper(key)).second; };
   std::vector<EntryNames> names;
   std::unordered_set<std::string> aliased;
   for (const loop::Entry& entry : module.entries) {
-    const std::string key = keys.size() > 1 ? keys[names.size()] : "";
+    const std::string key = module.entries.size() > 1 ? first_free_name(clean(entry.name), take) : "";
     names.push_back({key, key.empty() ? options.name : options.name + "_" + key,
                      name_fields(entry.inputs, options, aliased), name_fields(entry.outputs, options, aliased)});
   }

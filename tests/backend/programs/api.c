@@ -255,6 +255,45 @@ static void test_steady_state(void) {
   model_destroy(model);
 }
 
+#ifndef CALLS
+#define CALLS 2000
+#endif
+
+/* After the largest call of each kind, no mix of smaller or failing ones takes any more memory. */
+static void test_long_life(void) {
+  static char letters[200];
+  model_instance* model = create(counted());
+  ingot_string words[kMostRows];
+  model_swap_outputs swapped = MODEL_SWAP_OUTPUTS_INIT;
+  model_cut_inputs in = MODEL_CUT_INPUTS_INIT;
+  model_cut_outputs cut = MODEL_CUT_OUTPUTS_INIT;
+  uint32_t random = 1;
+  long call, allocations = 0;
+  size_t bytes = 0;
+  for (call = -16; call < CALLS; ++call) {
+    int32_t size, length, i;
+    random = random * 1664525 + 1013904223;
+    size = call < 0 ? kMostRows : (int32_t)(random >> 8) % (kMostRows + 1);
+    length = call < 0 ? (int32_t)sizeof letters : (int32_t)(random >> 24) % 100 - 10;
+    for (i = 0; i < size; ++i) {
+      words[i].data = letters;
+      words[i].size = call < 0 ? sizeof letters : (size_t)(call + 7 * i) % sizeof letters;
+    }
+    in.words.data = words;
+    in.words.shape[0] = size;
+    in.length.data = &length;
+    if (call == 0) allocations = heap.calls, bytes = heap.bytes;
+    switch (call < 0 ? (uint32_t)-call % 4 : random >> 20 & 3) {
+      case 0: total_after(model, size); break;
+      case 1: CHECK(count_to(model, 3 * size) == INGOT_OK); break;
+      case 2: CHECK(swap_words(model, words, size, &swapped) == INGOT_OK); break;
+      default: CHECK(model_cut_run(model, &in, &cut) == (length < 0 ? INGOT_FAILED : INGOT_OK));
+    }
+  }
+  CHECK(heap.calls == allocations && heap.bytes == bytes);
+  model_destroy(model);
+}
+
 static void test_failing_allocator(void) {
   long failing;
   for (failing = 1;; ++failing) {
@@ -385,6 +424,7 @@ int main(void) {
   test_strings();
   test_snapshots();
   test_steady_state();
+  test_long_life();
   test_failing_allocator();
   test_cancel();
   test_denormals();
