@@ -99,7 +99,9 @@ class Compilation {
 
   ir::Program optimize_program(ir::Program program) {
     progress_.show("optimising");
-    optimize(program, {options_.weights, options_.lower.optimize_size || options_.target.bare_metal},
+    optimize(program,
+             {options_.weights, options_.lower.optimize_size || options_.target.bare_metal,
+              options_.lower.max_iterations == 0},
              [&](std::string_view pass) {
                after_stage(pass, program);
                progress_.show(fmt::format("optimising, after {}", pass));

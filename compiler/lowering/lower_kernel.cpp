@@ -10,10 +10,10 @@
 namespace ingot::lowering {
 namespace {
 
-// Some ten microseconds: less than this is not worth waking a thread for.
-constexpr int64_t kParallelWork = 600'000;
+// Some fifteen microseconds. Below this, moving the operands to a distant core can cost more than it saves.
+constexpr int64_t kParallelWork = 1'500'000;
 // What moving one element costs, in arithmetic operations.
-constexpr int64_t kElementWork = 16;
+constexpr int64_t kElementWork = 40;
 
 // A kernel's parameters, made as its code asks for them and named by position, so that kernels that differ only in
 // their operands have the same code.

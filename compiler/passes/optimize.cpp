@@ -12,6 +12,7 @@
 #include "compiler/passes/lists_to_buffers.h"
 #include "compiler/passes/merge_siblings.h"
 #include "compiler/passes/simplify_loops.h"
+#include "compiler/passes/slice_batch.h"
 #include "compiler/passes/slide_products.h"
 #include "compiler/passes/split_products.h"
 #include "compiler/passes/stage_operands.h"
@@ -64,6 +65,7 @@ void optimize(ir::Program& program, const OptimizeOptions& options,
     run("compress_weights", [&](ir::Program& p) { compress_weights(p, options.weights); });
   run("hoist_invariants", hoist_invariants);
   run("freeze_state", freeze_state);
+  if (options.may_add_loops) run("slice_batch", [](ir::Program& p) { slice_batch(p); });
 }
 
 }  // namespace ingot

@@ -13,6 +13,8 @@ struct OptimizeOptions {
   DType weights = DType::F32;
   // Leaves out what buys speed with scratch memory.
   bool favours_memory = false;
+  // False where iterations are limited: a loop that is not the user's must not fail a call.
+  bool may_add_loops = true;
 };
 
 // Leaves a program that lower() accepts. `after_pass` is told each pass's name, for --dump-ir and progress.

@@ -18,6 +18,7 @@
 #include "compiler/passes/lists_to_buffers.h"
 #include "compiler/passes/optimize.h"
 #include "compiler/passes/simplify_loops.h"
+#include "compiler/passes/slice_batch.h"
 #include "compiler/passes/slide_products.h"
 #include "compiler/passes/split_products.h"
 #include "compiler/passes/stage_operands.h"
@@ -277,6 +278,27 @@ TEST_CASE("a product in half precision reads and writes float32") {
     output %y "y"
   end)",
                           isolate_products)) == "compute compute* compute");
+}
+
+TEST_CASE("large items go through one at a time, up to an op that mixes them") {
+  const auto text = [](const std::string& row) {
+    return R"(function "main"
+      input %x "x" f32[?, 4, 6]
+      %a: f32[size(%x, 0), 4, 6] = compute { tanh(%x[i0, i1, i2]) }
+      %b: f32[size(%x, 0), 4, 12] = concat #2 (%a, %a)
+      %c: f32[size(%x, 0) * 4, 12] = reshape (%b)
+      %d: f32[size(%x, 0) * 4] = compute { sum[k0: 12](%c[i0, k0]) }
+      %y: f32[size(%x, 0)] = compute { sum[k0: 4](%d[)" +
+           row + R"( * 4 + k0]) }
+      output %y "y"
+    end)";
+  };
+  const auto slice = [](Program& program) { slice_batch(program, {.bytes = 100}); };
+  CHECK(outline(optimized(text("i0"), slice)) == "compute while[][compute concat reshape compute* compute* update]");
+  CHECK(outline(optimized(text("(size(%x, 0) - 1 - i0)"), slice)) ==
+        "compute while[][compute concat reshape compute* update] compute*");
+  CHECK(outline(optimized(text("i0"), [](Program& program) { slice_batch(program); })) ==
+        "compute concat reshape compute* compute*");
 }
 
 TEST_CASE("a state that is only read becomes a constant") {

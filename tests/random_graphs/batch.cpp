@@ -10,6 +10,7 @@
 #include "compiler/interpreter/interpreter.h"
 #include "compiler/ir/verifier.h"
 #include "compiler/passes/optimize.h"
+#include "compiler/passes/slice_batch.h"
 #include "compiler/support/files.h"
 #include "compiler/support/npz.h"
 #include "compiler/support/process.h"
@@ -105,7 +106,12 @@ std::vector<Arrays> interpret(const Batch& batch, Passes passes) {
   for (const auto& feed : batch.feeds[0]) options.inputs.push_back({feed.first});
   ir::Program program = tf::import_model(tf::load_model({folder / kModel}), options).program;
   ir::verify(program);
-  if (passes == Passes::All) optimize(program, {}, [&](std::string_view) { ir::verify(program); });
+  if (passes == Passes::All) {
+    optimize(program, {}, [&](std::string_view) { ir::verify(program); });
+    // These tensors are too small for it otherwise.
+    passes::slice_batch(program, {0, 0});
+    ir::verify(program);
+  }
   Interpreter interpreter(program);
   std::vector<Arrays> results;
   for (const Arrays& feeds : batch.feeds) {

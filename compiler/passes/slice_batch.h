@@ -1,0 +1,20 @@
+// Takes a batch through a stretch of kernels one item at a time, where an item alone fills the cache, as an image in a
+// CNN does. Then a batch takes no more time for each item than a single one, and hardly more memory.
+// Weak spot: an item's own sizes must be fixed, or it might turn out too small to be worth a pass over the weights.
+#pragma once
+
+#include "compiler/ir/program.h"
+
+namespace ingot::passes {
+
+// When a stretch is worth a loop.
+struct SliceThresholds {
+  // Of an item's largest tensor.
+  double bytes = 256 << 10;
+  // What a stretch hands on is cleared and copied, so it must make this many times as much.
+  double made_for_each_kept = 8;
+};
+
+void slice_batch(ir::Program& program, SliceThresholds thresholds = {});
+
+}  // namespace ingot::passes
