@@ -1,4 +1,4 @@
-file(GLOB core_sources CONFIGURE_DEPENDS *.cpp structure/*.cpp translate/*.cpp)
+file(GLOB core_sources CONFIGURE_DEPENDS *.cpp pipeline/*.cpp resources/*.cpp structure/*.cpp translate/*.cpp)
 list(FILTER core_sources EXCLUDE REGEX "/graph\\.cpp$") # part of ingot_load
 file(GLOB_RECURSE op_sources CONFIGURE_DEPENDS ops/*.cpp)
 

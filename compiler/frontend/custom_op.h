@@ -2,10 +2,11 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "compiler/frontend/op_context.h"
+#include "compiler/support/dtype.h"
 
 namespace ingot::tf {
 
@@ -38,7 +39,5 @@ using CustomOps = std::map<std::string, CustomOp, std::less<>>;
 
 // Throws UserError.
 CustomOps parse_custom_ops(const std::vector<std::string>& texts);
-
-void import_custom_op(OpContext& ctx, const CustomOp& op);
 
 }  // namespace ingot::tf

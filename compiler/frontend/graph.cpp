@@ -1,7 +1,9 @@
+// The names of types, and the reading of attributes.
 #include "compiler/frontend/graph.h"
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "compiler/support/error.h"
@@ -64,7 +66,7 @@ T convert(const Node& node, std::string_view name, const Attr& attr) {
     return values;
   } else {
     if (const T* value = std::get_if<T>(&attr.value)) return *value;
-    throw UserError(fmt::format("attribute '{}' of node '{}' ({}) is {}, where {} is needed", name, node.name, node.op,
+    throw UserError(fmt::format("attribute '{}' of {} is {}, where {} is needed", name, describe(node),
                                 kKinds[attr.value.index()], kKinds[Attr{T{}}.value.index()]));
   }
 }
@@ -80,12 +82,20 @@ std::string to_string(DataType type) {
   return is_known(type) ? std::string(kTypes[number].name) : fmt::format("type number {}", number);
 }
 
+DataType to_data_type(DType dtype) {
+  const auto is_it = [&](const TypeDescription& type) { return type.dtype == dtype && !type.name.starts_with('q'); };
+  return static_cast<DataType>(std::find_if(kTypes.begin(), kTypes.end(), is_it) - kTypes.begin());
+}
+
+std::string describe(const Node& node) { return fmt::format("node '{}' ({})", node.name, node.op); }
+
 bool Node::has(std::string_view attr) const { return attrs.find(attr) != attrs.end(); }
 
 template <typename T>
 T Node::get(std::string_view attr) const {
   const auto found = attrs.find(attr);
-  if (found == attrs.end()) throw UserError(fmt::format("node '{}' ({}) lacks the attribute '{}'", name, op, attr));
+  if (found == attrs.end()) throw UserError(fmt::format("{} lacks the attribute '{}'", describe(*this), attr));
+  found->second.was_read = true;
   return convert<T>(*this, attr, found->second);
 }
 

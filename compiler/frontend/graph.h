@@ -19,6 +19,8 @@ enum class DataType : int { Invalid = 0, Resource = 20, Variant = 21 };
 std::optional<DType> to_dtype(DataType type);
 // As TensorFlow's Python spells it: "float32", "quint8".
 std::string to_string(DataType type);
+// The type that is not quantised.
+DataType to_data_type(DType dtype);
 
 // Empty for an unknown rank; -1 is an unknown size.
 using PartialShape = std::optional<Ints>;
@@ -47,6 +49,8 @@ struct Attr {
   std::variant<std::monostate, int64_t, double, bool, std::string, DataType, PartialShape, TensorAttr, FunctionAttr,
                AttrPlaceholder, std::vector<Attr>>
       value;
+  // Node::get() sets it, so that an attribute which nothing has read can be refused.
+  mutable bool was_read = false;
 };
 
 struct Node {
@@ -67,6 +71,9 @@ struct Node {
     return has(attr) ? get<T>(attr) : fallback;
   }
 };
+
+// "node 'a/b' (Add)"
+std::string describe(const Node& node);
 
 struct FunctionArgument {
   std::string name;

@@ -3,6 +3,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "compiler/interpreter/fold.h"
 
 namespace ingot::tf {
@@ -15,8 +17,6 @@ namespace {
 constexpr int64_t kMaxListedInts = 1 << 16;
 // Arithmetic on values that are not constants takes time quadratic in their number.
 constexpr int64_t kMaxComputedInts = 64;
-
-std::string describe(const Node& node) { return fmt::format("node '{}' ({})", node.name, node.op); }
 
 // A check's message, with what is known of its details filled in.
 std::string fill_in(std::string_view message, const Exprs& details) {
@@ -41,6 +41,12 @@ Values branch_on_values(Builder& b, const Expr& selector, std::span<const int64_
   return b.branch(
       b.uniform(equal(selector, values[0])), [&] { return each(values[0]); },
       [&] { return branch_on_values(b, selector, values.subspan(1), each); });
+}
+
+DType known_dtype(const OpContext& ctx, std::string_view attr, DataType type) {
+  if (const auto dtype = to_dtype(type)) return *dtype;
+  ctx.refuse(fmt::format("attribute '{}' has {}, a type that Ingot lacks here", attr, to_string(type)),
+             "export the model with another type, or cut the graph with --input or --output");
 }
 
 Value* integer_input(OpContext& ctx, int index) {
@@ -104,10 +110,7 @@ Expr OpContext::input_int(int index) {
 
 Shape OpContext::input_sizes(int index) {
   Shape sizes = input_ints(index);
-  for (Expr& size : sizes) {
-    size = builder().uniform(size);
-    require(greater_equal(size, 0) & less_equal(size, kMaxSize), "{} is not a valid size", {size});
-  }
+  for (Expr& size : sizes) size = require_size(*this, size, "a size");
   return sizes;
 }
 
@@ -139,13 +142,21 @@ Array OpContext::constant(int index, std::string_view what) {
 
 DType OpContext::dtype_attr(std::string_view name, std::optional<DType> fallback) {
   if (fallback && !node().has(name)) return *fallback;
-  const auto type = node().get<DataType>(name);
-  const auto dtype = to_dtype(type);
-  if (!dtype) {
-    refuse(fmt::format("attribute '{}' is {}, a type that Ingot lacks here", name, to_string(type)),
-           "export the model with another type, or cut the graph with --input or --output");
-  }
-  return *dtype;
+  return known_dtype(*this, name, node().get<DataType>(name));
+}
+
+std::vector<DType> OpContext::dtypes_attr(std::string_view name) const {
+  std::vector<DType> dtypes;
+  for (const DataType type : node().get<std::vector<DataType>>(name, {}))
+    dtypes.push_back(known_dtype(*this, name, type));
+  return dtypes;
+}
+
+int OpContext::choice_attr(std::string_view name, const std::vector<std::string_view>& choices) const {
+  const std::string chosen = node().get(name, std::string(choices[0]));
+  const auto found = std::find(choices.begin(), choices.end(), chosen);
+  if (found == choices.end()) fail(fmt::format("attribute '{}' cannot be '{}'", name, chosen));
+  return static_cast<int>(found - choices.begin());
 }
 
 void OpContext::require(const Expr& condition, std::string message, const Exprs& details) {
@@ -210,6 +221,19 @@ void OpContext::fail(std::string_view message) const {
 
 void OpContext::refuse(std::string_view message, std::string_view help) const {
   throw UserError(fmt::format("{}: {}", describe(node()), message)).help(help);
+}
+
+Expr require_size(OpContext& ctx, const Expr& size, std::string_view what) {
+  const Expr checked = ctx.builder().uniform(size);
+  ctx.require(greater_equal(checked, 0) & less_equal(checked, kMaxSize),
+              fmt::format("{} must be from 0 to {}, not {{}}", what, kMaxSize), {checked});
+  return checked;
+}
+
+std::string literal_message(std::string_view text) {
+  std::string message;
+  for (const char letter : text) message.append(letter == '{' ? 2 : 1, letter);
+  return message;
 }
 
 }  // namespace ingot::tf

@@ -30,7 +30,6 @@ class OpContext {
   // What the graph importer provides.
   virtual const Node& node() const = 0;
   virtual ir::Builder& builder() = 0;
-  virtual int producer_version() const = 0;
   // Control inputs do not count.
   virtual int input_count() const = 0;
   // A variable gives its current value. Refuses an input that is missing or is not a tensor.
@@ -44,6 +43,8 @@ class OpContext {
   virtual int random_state(const Array& initial) = 0;
   // The contents of a file that the graph names, to be built in.
   virtual std::string read_file(const std::string& name) = 0;
+  // The first output of another op's importer on these operands. It sees this node's attributes, and `attrs` over them.
+  virtual ir::Value* import_as(std::string_view op, const ir::Values& operands, const Attrs& attrs = {}) = 0;
 
   // Conveniences on top of that.
   ir::Values inputs(int first, int count);
@@ -63,6 +64,10 @@ class OpContext {
   Array constant(int index, std::string_view what);
   // The element type in an attribute. Refuses one that Ingot lacks.
   DType dtype_attr(std::string_view name, std::optional<DType> fallback = std::nullopt);
+  // The same for a list, which is empty if it is left out.
+  std::vector<DType> dtypes_attr(std::string_view name) const;
+  // The place of a string attribute among `choices`, the first of which is its default. Fails for any other value.
+  int choice_attr(std::string_view name, const std::vector<std::string_view>& choices) const;
 
   // A run-time check; see ir::Builder::check for `message`. Throws AlwaysFails if it is known to be false.
   void require(const ir::Expr& condition, std::string message, const ir::Exprs& details = {});
@@ -81,5 +86,10 @@ class OpContext {
   // TensorFlow accepts this, but Ingot cannot: throws UserError, naming the node and the way out.
   [[noreturn]] void refuse(std::string_view message, std::string_view help) const;
 };
+
+// Returns `size`, checked to be in [0, kMaxSize]. `what` names it: "the depth".
+ir::Expr require_size(OpContext& ctx, const ir::Expr& size, std::string_view what);
+// Text from the model, made safe to be part of a check's message.
+std::string literal_message(std::string_view text);
 
 }  // namespace ingot::tf

@@ -30,6 +30,9 @@ struct OpNotes {
   std::vector<std::string> outputs = {};
 };
 
+// The limit of the ops that take a maximum or a minimum, where TensorFlow has no rule for NaN.
+constexpr const char* kKeepsNan = "A NaN is kept, where TensorFlow may pass over it.";
+
 class OpTable {
  public:
   // Later ops are listed under this heading.

@@ -1,6 +1,4 @@
 // Activations, softmax and biases.
-#include <fmt/core.h>
-
 #include "compiler/frontend/ops/elementwise.h"
 
 namespace ingot::tf {
@@ -28,9 +26,7 @@ void import_bias_add(OpContext& ctx) {
   Value* x = typed_inputs(ctx, 0, 2, kNumbers)[0];
   Value* bias = ctx.input_of_rank(1, 1);
   require_min_rank(ctx, x, 2);
-  const auto format = ctx.node().get<std::string>("data_format", "NHWC");
-  if (format != "NHWC" && format != "NCHW") ctx.fail(fmt::format("'{}' is not a data format", format));
-  const int axis = format == "NCHW" ? 1 : x->rank() - 1;
+  const int axis = ctx.choice_attr("data_format", {"NHWC", "NCHW"}) == 1 ? 1 : x->rank() - 1;
   ctx.require_equal(x->size(axis), bias->size(0), "the numbers of channels and of biases");
   ctx.set_output(
       0, ctx.builder().compute(ctx.input_shape(0), [&](const Exprs& i) { return load(x, i) + load(bias, {i[axis]}); }));

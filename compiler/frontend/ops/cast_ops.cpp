@@ -37,9 +37,10 @@ Expr truncate_fraction(const Expr& x, DType narrow) {
 
 void import_cast(OpContext& ctx) {
   const DType dtype = ctx.dtype_attr("DstT");
+  const bool truncates = ctx.node().get("Truncate", false) && (type_set(dtype) & (kFloats | kComplex));
   if (ctx.input(0)->dtype() == dtype) return ctx.set_output(0, ctx.input(0));
   if (dtype == DType::String) ctx.fail("a number cannot be cast to a string");
-  const bool truncates = ctx.node().get("Truncate", false) && (type_set(dtype) & (kFloats | kComplex));
+
   unary_op(kNumbers | kBools, [&](const Expr& element) {
     const Expr x = real_part(element);
     return cast(dtype, truncates && is_float(x.dtype()) ? truncate_fraction(x, dtype) : x);
@@ -89,7 +90,9 @@ void add_cast_ops(OpTable& table) {
       {.limits =
            "A float outside an integer type's range saturates, and NaN gives 0; TensorFlow leaves both undefined."});
   table.add({"Bitcast"}, import_bitcast);
-  table.add({"Complex"}, import_complex, {.limits = "No complex128."});
+  table.add({"Complex"}, import_complex,
+            {.limits = "No complex128. Where complex arithmetic overflows or meets an infinity, it may give NaN and "
+                       "TensorFlow not, or the reverse."});
   table.add({"Real"}, unary_op(kComplex, real_part));
   table.add({"Imag"}, unary_op(kComplex, imaginary_part));
   table.add({"Conj"}, unary_op(kComplex, conjugate));

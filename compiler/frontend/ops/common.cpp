@@ -4,6 +4,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+
+#include "compiler/frontend/limits.h"
 
 namespace ingot::tf {
 
@@ -50,14 +53,15 @@ Expr scalar_input(OpContext& ctx, int index, TypeSet allowed) {
 
 // Each piece is an op, so a file of a few bytes must not ask for billions.
 int output_count(OpContext& ctx, std::string_view attr, int64_t least) {
-  constexpr int64_t kMaxPieces = 1 << 16;
   const auto count = ctx.node().get<int64_t>(attr);
   if (count < least) ctx.fail(fmt::format("{} must be at least {}", attr, least));
-  if (count > kMaxPieces) {
-    ctx.refuse(fmt::format("{} pieces are more than the limit of {}", count, kMaxPieces), "use a loop or Gather");
+  if (count > kMaxNodeOutputs) {
+    ctx.refuse(fmt::format("{} pieces are more than the limit of {}", count, kMaxNodeOutputs), "use a loop or Gather");
   }
   return static_cast<int>(count);
 }
+
+Expr is_finite(const Expr& x) { return less(unary(ExprKind::Abs, x), HUGE_VAL); }
 
 Expr widen(const Expr& x) { return cast(widened(x.dtype()), x); }
 
@@ -108,13 +112,6 @@ Shape require_same_shape(OpContext& ctx, const Shape& a, const Shape& b, std::st
     shape.push_back(ctx.require_equal(a[axis], b[axis], fmt::format("the sizes of {}", what)));
   }
   return shape;
-}
-
-Expr require_size(OpContext& ctx, const Expr& size, std::string_view what) {
-  const Expr checked = ctx.builder().uniform(size);
-  ctx.require(greater_equal(checked, 0) & less_equal(checked, kMaxSize),
-              fmt::format("{} must be from 0 to {}, not {{}}", what, kMaxSize), {checked});
-  return checked;
 }
 
 void require_indices(OpContext& ctx, Value* indices, const Expr& limit, const Expr& unused) {

@@ -31,6 +31,7 @@ int output_count(OpContext& ctx, std::string_view attr, int64_t least);
 // The type to accumulate in: f32 for f16 and bf16.
 constexpr DType widened(DType dtype) { return is_half(dtype) ? DType::F32 : dtype; }
 ir::Expr widen(const ir::Expr& x);
+ir::Expr is_finite(const ir::Expr& x);
 
 // Shapes and positions.
 
@@ -47,8 +48,6 @@ ir::Exprs flag_axes(OpContext& ctx, const ir::Exprs& axes, int rank);
 void require_min_rank(OpContext& ctx, const ir::Value* tensor, int rank);
 // Returns the shape to go on with. `what` names the two: "the operands".
 ir::Shape require_same_shape(OpContext& ctx, const ir::Shape& a, const ir::Shape& b, std::string_view what);
-// Returns `size`, checked to be in [0, kMaxSize]. `what` names it: "the depth".
-ir::Expr require_size(OpContext& ctx, const ir::Expr& size, std::string_view what);
 // Requires integers in [0, limit), unless `unused` holds at run time.
 void require_indices(OpContext& ctx, ir::Value* indices, const ir::Expr& limit, const ir::Expr& unused = {});
 
@@ -66,6 +65,7 @@ ir::Value* map_elements(ir::Builder& b, ir::Value* tensor, FunctionRef<ir::Expr(
 // `formula` gets one element of each operand.
 ir::Value* map_broadcast(OpContext& ctx, const ir::Values& operands, FunctionRef<ir::Expr(const ir::Exprs&)> formula);
 ir::Value* cast_tensor(ir::Builder& b, DType dtype, ir::Value* tensor);
+ir::Value* flatten(ir::Builder& b, ir::Value* tensor);
 // Axis k of the result is axis order[k] of the tensor.
 ir::Value* transpose(ir::Builder& b, ir::Value* tensor, const Ints& order);
 ir::Value* slice(ir::Builder& b, ir::Value* tensor, const ir::Exprs& begin, const ir::Shape& shape);

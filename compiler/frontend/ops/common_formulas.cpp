@@ -78,6 +78,8 @@ Value* cast_tensor(Builder& b, DType dtype, Value* tensor) {
   return map_elements(b, tensor, [&](const Expr& x) { return cast(dtype, x); });
 }
 
+Value* flatten(Builder& b, Value* tensor) { return b.reshape(tensor, {product(tensor->shape())}); }
+
 Value* transpose(Builder& b, Value* tensor, const Ints& order) {
   Shape shape;
   for (int64_t axis : order) shape.push_back(tensor->shape()[axis]);

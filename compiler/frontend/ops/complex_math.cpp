@@ -1,3 +1,4 @@
+// The textbook identities, arranged so that they do not overflow early.
 #include "compiler/frontend/ops/complex_math.h"
 
 #include <cmath>

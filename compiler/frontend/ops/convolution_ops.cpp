@@ -1,8 +1,7 @@
 // Convolutions and their transposes. Each becomes one sum over a window and the input channels, channels last.
-#include <fmt/core.h>
+#include <utility>
 
-#include "compiler/frontend/ops/compose.h"
-#include "compiler/frontend/ops/normalization.h"
+#include "compiler/frontend/ops/fused_steps.h"
 #include "compiler/frontend/ops/window.h"
 
 namespace ingot::tf {
@@ -47,69 +46,93 @@ Value* convolve(Builder& b, Value* image, Value* filter, const Window& window, c
   return is_grouped ? b.reshape(sums, window.output_shape(image->size(0), {outputs})) : sums;
 }
 
-// One axis of a transposed convolution. Positions in the padded result are split into cells of `stride` phases.
-// Each phase meets only every stride-th tap, so the cells are an ordinary convolution with stride 1.
-struct PhasedAxis {
-  explicit PhasedAxis(const WindowAxis& axis) : forward(axis) {
-    const bool is_strided = axis.stride.as_int() != 1;
-    cells.input = axis.output;
-    cells.taps = is_strided ? ceil_div(axis.span(), axis.stride) : axis.taps;
-    cells.stride = 1;
-    cells.dilation = is_strided ? Expr(1) : axis.dilation;
-    first_cell = axis.before.is_constant() ? axis.before / axis.stride : Expr(0);
-    cells.before = cells.span() - 1 - first_cell;
-    cells.output = ceil_div(axis.input + axis.before, axis.stride) - first_cell;
-    cells.is_padded = true;
-  }
-
-  // How far into the forward window a tap of a phase lies.
-  Expr reach(const Expr& tap, const Expr& phase) const {
-    return (cells.taps - 1 - tap) * cells.dilation * forward.stride + phase;
-  }
-
-  WindowAxis forward, cells;
-  Expr first_cell;
+// A transposed convolution splits each axis of its padded result into cells of `stride` phases. A phase meets only
+// every stride-th tap, so its cells are an ordinary convolution with stride 1. Phases that meet equally many taps share
+// one, as extra output channels. The others cannot join it with weights of zero, which would turn an infinity into NaN.
+struct Phases {
+  Exprs first, count;
+  Window cells;
 };
 
-// The transpose of convolve(), for an image of this shape. The phases are extra output channels, then put in place.
-Value* convolve_transposed(Builder& b, Value* values, Value* filter, const Window& forward, const Expr& groups,
+Expr first_cell(const WindowAxis& axis) { return axis.before.is_constant() ? axis.before / axis.stride : Expr(0); }
+
+std::vector<Phases> group_phases(const Window& forward) {
+  std::vector<Phases> groups(1);
+  for (const WindowAxis& axis : forward.axes) {
+    std::vector<Phases> longer;
+    const auto add = [&](const Expr& first, const Expr& count, const Expr& taps) {
+      WindowAxis cells{.input = axis.output, .taps = taps, .stride = 1, .dilation = axis.dilation, .is_padded = true};
+      cells.before = cells.span() - 1 - first_cell(axis);
+      cells.output = ceil_div(axis.input + axis.before, axis.stride) - first_cell(axis);
+      for (const Phases& group : groups) {
+        longer.push_back({join_axes({group.first, {first}}), join_axes({group.count, {count}}), group.cells});
+        longer.back().cells.axes.push_back(cells);
+      }
+    };
+    const Expr left_over = axis.taps % axis.stride;
+    if (!left_over.is_false()) add(0, left_over, axis.taps / axis.stride + 1);
+    add(left_over, axis.stride - left_over, axis.taps / axis.stride);
+    groups = std::move(longer);
+  }
+  return groups;
+}
+
+// Makes the stride of an axis 1, by putting zeros between the values.
+Value* spread(Builder& b, Value* values, int number, WindowAxis& axis) {
+  const Expr stride = std::exchange(axis.stride, 1);
+  axis.output = maximum((axis.output - 1) * stride + 1, 0);
+  return b.compute(with_axis(values->shape(), number, axis.output), [&](const Exprs& i) {
+    return select(equal(i[number] % stride, 0), load(values, with_axis(i, number, i[number] / stride)),
+                  zero(values->dtype()));
+  });
+}
+
+// The transpose of convolve(), for an image of this shape.
+Value* convolve_transposed(Builder& b, Value* values, Value* filter, Window forward, const Expr& groups,
                            const Shape& shape) {
-  const std::vector<PhasedAxis> axes(forward.axes.begin(), forward.axes.end());
-  const int count = static_cast<int>(axes.size());
+  const int count = static_cast<int>(forward.axes.size());
+  for (int n = 0; n < count; ++n) {
+    WindowAxis& axis = forward.axes[n];
+    const bool has_plain_phases = axis.dilation.as_int() == 1 && axis.taps.is_constant();
+    if (!has_plain_phases && axis.stride.as_int() != 1) values = spread(b, values, n + 1, axis);
+  }
   const Expr depth = b.resolve(filter->size(-1)) / groups;
   const Expr outputs = b.resolve(filter->size(-2));
-  Window window;
-  Shape phases;
-  for (const PhasedAxis& axis : axes) {
-    window.axes.push_back(axis.cells);
-    phases.push_back(axis.forward.stride);
-  }
-  const Shape channels = join_axes({{groups}, phases, {outputs}});
+  const auto channels_of = [&](const Phases& phases) { return join_axes({{groups}, phases.count, {outputs}}); };
 
-  Value* weights = b.compute(join_axes({window.taps(), {depth}, channels}), [&](const Exprs& i) {
-    Exprs tap;
-    Expr exists = boolean(true);
-    for (int n = 0; n < count; ++n) {
-      const Expr reach = axes[n].reach(i[n], i[count + 2 + n]);
-      tap.push_back(reach / axes[n].forward.dilation);
-      exists = exists & equal(reach % axes[n].forward.dilation, 0) & less(tap[n], axes[n].forward.taps);
-    }
-    return when(exists, load(filter, join_axes({tap, {i.back(), i[count + 1] * depth + i[count]}})),
-                zero(filter->dtype()));
-  });
-  weights = b.reshape(weights, join_axes({window.taps(), {depth, product(channels)}}));
-  Value* cells = convolve(b, values, weights, window, groups);
+  const std::vector<Phases> parts = group_phases(forward);
+  Values cells;
+  for (const Phases& phases : parts) {
+    const Shape taps = phases.cells.taps(), channels = channels_of(phases);
+    Value* weights = b.compute(join_axes({taps, {depth}, channels}), [&](const Exprs& i) {
+      Exprs tap;
+      for (int n = 0; n < count; ++n) {
+        tap.push_back((taps[n] - 1 - i[n]) * forward.axes[n].stride + phases.first[n] + i[count + 2 + n]);
+      }
+      return load(filter, join_axes({tap, {i.back(), i[count + 1] * depth + i[count]}}));
+    });
+    weights = b.reshape(weights, join_axes({taps, {depth, product(channels)}}));
+    cells.push_back(convolve(b, values, weights, phases.cells, groups));
+  }
 
   return b.compute(shape, [&](const Exprs& i) {
     const bool is_grouped = groups.as_int() != 1;
-    Exprs cell = {i[0]}, channel = {is_grouped ? i.back() / outputs : Expr(0)};
-    for (int n = 0; n < count; ++n) {
-      const Expr padded = i[n + 1] + axes[n].forward.before;
-      cell.push_back(padded / phases[n] - axes[n].first_cell);
-      channel.push_back(padded % phases[n]);
+    Expr element;
+    for (size_t part = 0; part < parts.size(); ++part) {
+      Exprs cell = {i[0]}, channel = {is_grouped ? i.back() / outputs : Expr(0)};
+      Expr is_here = boolean(true);
+      for (int n = 0; n < count; ++n) {
+        const WindowAxis& axis = forward.axes[n];
+        const Expr padded = i[n + 1] + axis.before;
+        cell.push_back(padded / axis.stride - first_cell(axis));
+        channel.push_back(padded % axis.stride - parts[part].first[n]);
+        is_here = is_here & in_range(channel.back(), parts[part].count[n]);
+      }
+      channel.push_back(is_grouped ? i.back() % outputs : i.back());
+      const Expr own = load(cells[part], join_axes({cell, {flatten_index(channel, channels_of(parts[part]))}}));
+      element = element ? when(is_here, own, element) : own;
     }
-    channel.push_back(is_grouped ? i.back() % outputs : i.back());
-    return load(cells, join_axes({cell, {flatten_index(channel, channels)}}));
+    return element;
   });
 }
 
@@ -151,38 +174,6 @@ Value* filter_input(OpContext& ctx, const Layout& layout, const Value* image) {
   return typed_input(ctx, 1, type_set(image->dtype()));
 }
 
-// The steps of `fused_ops`, whose operands start at input 2.
-Value* apply_fused_ops(OpContext& ctx, const Layout& layout, Value* sums) {
-  Builder& b = ctx.builder();
-  const Node& node = ctx.node();
-  int next = 2;
-  const auto operand = [&] { return cast_tensor(b, sums->dtype(), typed_input(ctx, next++, kConvolvable)); };
-  for (const std::string& step : node.get<std::vector<std::string>>("fused_ops", {})) {
-    if (step == "BiasAdd") {
-      Value* bias = operand();
-      require_channels(ctx, bias, sums->size(-1));
-      sums = b.compute(sums->shape(), [&](const Exprs& i) { return load(sums, i) + load(bias, {i.back()}); });
-    } else if (step == "FusedBatchNorm") {
-      const BatchNorm norm{operand(), operand(), operand(), operand(), node.get<double>("epsilon", 0.0001)};
-      sums = normalize_batch(ctx, sums, layout.rank() - 1, norm);
-    } else if (step == "Add") {
-      Value* addend = cast_tensor(b, sums->dtype(), layout.input(next++, kConvolvable));
-      sums = map_broadcast(ctx, {sums, addend}, [](const Exprs& x) { return x[0] + x[1]; });
-    } else {
-      sums = map_elements(b, sums, [&](const Expr& x) {
-        const Expr result = is_float(x.dtype()) ? activate(step, x, node.get<double>("leakyrelu_alpha", 0.2)) : Expr();
-        if (!result) {
-          ctx.refuse(fmt::format("the fused op '{}' is not supported", step),
-                     "export the graph before it is optimised");
-        }
-        return result;
-      });
-    }
-  }
-  if (next != ctx.input_count()) ctx.fail("the inputs do not match 'fused_ops'");
-  return sums;
-}
-
 ImportOp convolution(int rank, Filter kind) {
   return [=](OpContext& ctx) {
     Builder& b = ctx.builder();
@@ -197,7 +188,8 @@ ImportOp convolution(int rank, Filter kind) {
     } else {
       sums = convolve(b, image, filter, window, count_groups(ctx, image->size(-1), filter));
     }
-    layout.set_output(0, cast_tensor(b, image->dtype(), apply_fused_ops(ctx, layout, sums)));
+    sums = apply_fused_ops(ctx, sums, [&](int index) { return layout.input(index, kConvolvable); });
+    layout.set_output(0, cast_tensor(b, image->dtype(), sums));
   };
 }
 
@@ -215,6 +207,10 @@ ImportOp transposed_convolution(int rank, Filter kind, Target target) {
                                            : layout.reorder(shape, "the result's shape");
     Expr groups;
     if (kind == Filter::Depthwise) {
+      if (layout.spatial_attr("dilations", true) != Exprs(2, Expr(1))) {
+        ctx.refuse("TensorFlow documents 'dilations' for this op, but its kernel ignores them",
+                   "export the model without them, or put zeros between the filter's taps");
+      }
       groups = ctx.require_equal(shape.back(), filter->size(-2), "the channels of result and filter");
       filter = b.reshape(filter, {filter->size(0), filter->size(1), 1, groups * filter->size(-1)});
     } else {
@@ -235,10 +231,10 @@ void import_padded_convolution(OpContext& ctx) {
   const int last = ctx.input_count() - 1;
   if (ctx.node().op == "FusedResizeAndPadConv2D") {
     const Attrs attrs = {{"align_corners", {ctx.node().get<bool>("resize_align_corners", false)}}};
-    image = cast_tensor(ctx.builder(), image->dtype(), import_as(ctx, "ResizeBilinear", ctx.inputs(0, 2), attrs));
+    image = cast_tensor(ctx.builder(), image->dtype(), ctx.import_as("ResizeBilinear", ctx.inputs(0, 2), attrs));
   }
-  image = import_as(ctx, "MirrorPad", {image, ctx.input(last - 1)});
-  ctx.set_output(0, import_as(ctx, "Conv2D", {image, ctx.input(last)}));
+  image = ctx.import_as("MirrorPad", {image, ctx.input(last - 1)});
+  ctx.set_output(0, ctx.import_as("Conv2D", {image, ctx.input(last)}));
 }
 
 void import_dilation(OpContext& ctx) {
@@ -265,21 +261,19 @@ void import_dilation(OpContext& ctx) {
 void add_convolution_ops(OpTable& table) {
   table.begin_family("Convolution");
   const OpNotes grouped{.limits = "Groups need a number of channels that is known at compile time."};
-  const OpNotes transposed{.limits = grouped.limits +
-                                     " With strides, an infinite input can give NaN in the pixels beside its own."};
   table.add({"Conv2D", "_FusedConv2D"}, convolution(4, Filter::Dense), grouped);
   table.add({"Conv3D"}, convolution(5, Filter::Dense), grouped);
   table.add({"DepthwiseConv2dNative", "_FusedDepthwiseConv2dNative"}, convolution(4, Filter::Depthwise));
-  table.add({"Conv2DBackpropInput"}, transposed_convolution(4, Filter::Dense, Target::Sizes), transposed);
-  table.add({"Conv2DBackpropInputV2"}, transposed_convolution(4, Filter::Dense, Target::Tensor), transposed);
-  table.add({"Conv3DBackpropInput"}, transposed_convolution(5, Filter::Dense, Target::Tensor), transposed);
-  table.add({"Conv3DBackpropInputV2"}, transposed_convolution(5, Filter::Dense, Target::Sizes), transposed);
+  table.add({"Conv2DBackpropInput"}, transposed_convolution(4, Filter::Dense, Target::Sizes), grouped);
+  table.add({"Conv2DBackpropInputV2"}, transposed_convolution(4, Filter::Dense, Target::Tensor), grouped);
+  table.add({"Conv3DBackpropInput"}, transposed_convolution(5, Filter::Dense, Target::Tensor), grouped);
+  table.add({"Conv3DBackpropInputV2"}, transposed_convolution(5, Filter::Dense, Target::Sizes), grouped);
   table.add({"DepthwiseConv2dNativeBackpropInput"}, transposed_convolution(4, Filter::Depthwise, Target::Sizes),
-            transposed);
+            {"No dilations."});
   table.add(
       {"FusedPadConv2D", "FusedResizeAndPadConv2D"}, import_padded_convolution,
       {.limits = "Gives the result of the separate ops. TensorFlow's kernel does so only for a batch's first image."});
-  table.add({"Dilation2D"}, import_dilation);
+  table.add({"Dilation2D"}, import_dilation, {kKeepsNan});
 }
 
 }  // namespace ingot::tf

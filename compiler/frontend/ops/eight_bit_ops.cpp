@@ -1,6 +1,6 @@
 // The arithmetic of graphs that TensorFlow 1's tools rewrote to eight bits. Each tensor travels with the two floats
 // that its least and greatest level stand for.
-#include "compiler/frontend/ops/compose.h"
+#include "compiler/frontend/ops/common.h"
 #include "compiler/frontend/ops/rounding.h"
 
 namespace ingot::tf {
@@ -76,7 +76,7 @@ ImportOp quantized_product(std::string_view op, std::string_view type_attr) {
           map_elements(b, x.levels, [&](const Expr& level) { return cast(DType::I32, level) - load(origin); }));
       step = step * x.scale.step();
     }
-    set_quantized_output(ctx, import_as(ctx, op, factors), {DType::I32, step * -0x1p31, step * 0x1p31});
+    set_quantized_output(ctx, ctx.import_as(op, factors), {DType::I32, step * -0x1p31, step * 0x1p31});
   };
 }
 
@@ -95,7 +95,7 @@ ImportOp quantized_sum(std::string_view op, std::string_view type_attr, double h
     const Quantized x = quantized_input(ctx, 0, 2), y = quantized_input(ctx, 1, 4);
     const Expr reach = maximum(maximum(x.scale.max, -x.scale.min), maximum(y.scale.max, -y.scale.min)) * headroom;
     const Scale scale{DType::I32, -reach, reach};
-    set_quantized_output(ctx, import_as(ctx, op, {rescaled(b, x, scale), rescaled(b, y, scale)}), scale);
+    set_quantized_output(ctx, ctx.import_as(op, {rescaled(b, x, scale), rescaled(b, y, scale)}), scale);
   };
 }
 
@@ -113,20 +113,20 @@ ImportOp quantized_relu(std::optional<double> ceiling) {
 
 void import_max_pool(OpContext& ctx) {
   const Quantized x = quantized_input(ctx, 0, 1);
-  set_quantized_output(ctx, import_as(ctx, "MaxPool", {x.levels}), x.scale);
+  set_quantized_output(ctx, ctx.import_as("MaxPool", {x.levels}), x.scale);
 }
 
 void import_average_pool(OpContext& ctx) {
   Builder& b = ctx.builder();
   const Quantized x = quantized_input(ctx, 0, 1, type_set(DType::U8));
-  Value* means = import_as(ctx, "AvgPool", {cast_tensor(b, DType::F64, x.levels)});
+  Value* means = ctx.import_as("AvgPool", {cast_tensor(b, DType::F64, x.levels)});
   // The mean is truncated, and a whole one must not fall short by rounding.
   set_quantized_output(ctx, map_elements(b, means, [](const Expr& mean) { return mean + 1e-10; }), x.scale);
 }
 
 void import_reshape(OpContext& ctx) {
   const Quantized x = quantized_input(ctx, 0, 2, kIntegers);
-  set_quantized_output(ctx, import_as(ctx, "Reshape", ctx.inputs(0, 2)), x.scale);
+  set_quantized_output(ctx, ctx.import_as("Reshape", ctx.inputs(0, 2)), x.scale);
 }
 
 void import_concat(OpContext& ctx) {
@@ -142,12 +142,12 @@ void import_concat(OpContext& ctx) {
   Values operands;
   for (const Quantized& piece : pieces) operands.push_back(rescaled(ctx.builder(), piece, all));
   operands.push_back(ctx.input(0));
-  set_quantized_output(ctx, import_as(ctx, "ConcatV2", operands), all);
+  set_quantized_output(ctx, ctx.import_as("ConcatV2", operands), all);
 }
 
 // The range that the elements use, with zero in it.
 Scale used_scale(Builder& b, const Quantized& x) {
-  Value* flat = b.reshape(x.levels, {product(x.levels->shape())});
+  Value* flat = flatten(b, x.levels);
   const auto extreme = [&](Reducer reducer) { return x.scale.number_of(load(reduce_axis(b, reducer, flat, 0))); };
   return {DType::U8, b.uniform(minimum(extreme(Reducer::Min), 0)), b.uniform(extreme(Reducer::Max))};
 }
@@ -197,8 +197,9 @@ void add_eight_bit_ops(OpTable& table) {
   const std::vector<std::string> plain = {"output", "min_output", "max_output"};
   const std::vector<std::string> ranged = {"output", "output_min", "output_max"};
   const std::vector<std::string> activations = {"activations", "min_activations", "max_activations"};
-  const std::string rounding = "A level may differ from TensorFlow's by rounding.";
-  table.add({"QuantizedConv2D"}, quantized_product("Conv2D", "out_type"), {.outputs = plain});
+  const std::string rounding = "The levels may differ from TensorFlow's, which rounds more coarsely.";
+  table.add({"QuantizedConv2D"}, quantized_product("Conv2D", "out_type"),
+            {"The padding stands for zero, even if the input's range lacks it.", plain});
   table.add({"QuantizedMatMul"}, quantized_product("MatMul", "Toutput"), {.outputs = {"out", "min_out", "max_out"}});
   table.add({"QuantizedMul"}, quantized_product("Mul", "Toutput"), {.outputs = {"z", "min_z", "max_z"}});
   table.add({"QuantizedAdd"}, quantized_sum("Add", "Toutput", 1 << 14), {rounding, {"z", "min_z", "max_z"}});

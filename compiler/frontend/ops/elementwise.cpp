@@ -1,3 +1,4 @@
+// Each importer checks its types, and maps its formula over the inputs.
 #include "compiler/frontend/ops/elementwise.h"
 
 namespace ingot::tf {

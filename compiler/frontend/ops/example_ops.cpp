@@ -64,9 +64,9 @@ class MapParser {
       keys_.insert(keys_.end(), request->keys.begin(), request->keys.end());
     }
     const Shape shape = {keys_.size(), product(batch_)};
-    entries_ =
-        b_.call("example_entries", {flatten(b_, serialized), texts_constant(b_, keys_), ints_constant(b_, {field})},
-                {{DType::String, shape}, {DType::Bool, shape}});
+    entries_ = b_.call("example_entries",
+                       {flatten(b_, serialized), texts_constant(b_, keys_), ints_constant(b_, entry_settings(field))},
+                       {{DType::String, shape}, {DType::Bool, shape}});
   }
 
   // The defaults of the dense features are the inputs from `first_default`.
@@ -125,11 +125,22 @@ class MapParser {
     Value* is_set;
   };
 
+  // Where concatenated Examples repeat a feature, TensorFlow passes over an empty one: of any kind in a lone record,
+  // and only a dense one in a batch.
+  Ints entry_settings(int field) const {
+    Ints settings = {field};
+    if (ctx_.node().op.find("Sequence") != std::string::npos) return settings;
+    const int64_t first_dense = std::ssize(requests_.sparse.keys);
+    for (int64_t key = 0; key < std::ssize(keys_); ++key) {
+      const bool is_dense = key >= first_dense && key < first_dense + std::ssize(requests_.dense.keys);
+      if (is_dense || batch_.empty()) settings.push_back(key);
+    }
+    return settings;
+  }
+
   // A check's message.
   std::string about(size_t key, std::string_view problem) const {
-    std::string escaped;
-    for (const char letter : keys_[key]) escaped.append(letter == '{' ? 2 : 1, letter);
-    return fmt::format("feature '{}' {}", escaped, problem);
+    return fmt::format("feature '{}' {}", literal_message(keys_[key]), problem);
   }
 
   Shape fixed_shape(const PartialShape& shape) const {
@@ -207,7 +218,7 @@ class MapParser {
     ctx_.require(equal(padding->size(0), 1) & greater(count, 0), about(key, "needs one padding value, and a size"));
     ctx_.require_all({rows.rows()}, [&](const Exprs& i) { return equal(rows.length(i[0]) % count, 0); },
                      about(key, "must have a multiple of {} values"), {count});
-    return pad_items(rows, longest_row(b_, rows) / count, item_shape, load(padding, {0}));
+    return pad_items(rows, longest_row(b_, rows.splits) / count, item_shape, load(padding, {0}));
   }
 
   Values sparse_list(size_t key, DType type) {
@@ -216,7 +227,8 @@ class MapParser {
     Value* indices = b_.compute({of_value->size(0), 3}, [&](const Exprs& i) {
       return when(less(i[1], 2), load(of_step, {load(of_value, {i[0], 0}), i[1]}), load(of_value, {i[0], 1}));
     });
-    return {indices, rows.values, b_.pack(DType::I64, {steps.rows(), longest_row(b_, steps), longest_row(b_, rows)})};
+    return {indices, rows.values,
+            b_.pack(DType::I64, {steps.rows(), longest_row(b_, steps.splits), longest_row(b_, rows.splits)})};
   }
 
   // The values, and the number of steps of each record.
@@ -227,7 +239,7 @@ class MapParser {
                      about(key, "must have {} values in each step"), {count});
     const Ragged records{rows.values, map_elements(b_, steps.splits, [&](const Expr& split) { return split * count; })};
     Value* lengths = b_.compute({steps.rows()}, [&](const Exprs& i) { return steps.length(i[0]); });
-    return {pad_items(records, longest_row(b_, steps), step_shape, zero(type)), b_.reshape(lengths, batch_)};
+    return {pad_items(records, longest_row(b_, steps.splits), step_shape, zero(type)), b_.reshape(lengths, batch_)};
   }
 
   OpContext& ctx_;
@@ -244,12 +256,12 @@ class MapParser {
 // attributes too.
 Requests requests_in_attributes(const OpContext& ctx, const std::string& prefix) {
   const std::string dense_types = prefix == "feature_list_" ? prefix + "dense_types" : "T" + prefix + "dense";
-  return {{keys_attr(ctx, prefix + "sparse_keys"), dtypes_attr(ctx, prefix + "sparse_types")},
+  return {{keys_attr(ctx, prefix + "sparse_keys"), ctx.dtypes_attr(prefix + "sparse_types")},
           {keys_attr(ctx, prefix + "dense_keys"),
-           dtypes_attr(ctx, dense_types),
+           ctx.dtypes_attr(dense_types),
            {},
            shapes_attr(ctx, prefix + "dense_shapes")},
-          {{}, dtypes_attr(ctx, prefix + "ragged_value_types"), dtypes_attr(ctx, prefix + "ragged_split_types")}};
+          {{}, ctx.dtypes_attr(prefix + "ragged_value_types"), ctx.dtypes_attr(prefix + "ragged_split_types")}};
 }
 
 // The first ops have a scalar input for each key.
@@ -308,7 +320,8 @@ void add_lists(OpNotes& notes, const std::string& prefix, std::initializer_list<
 }
 
 OpNotes feature_notes(const std::string& prefix, bool with_ragged) {
-  OpNotes notes{.limits = "constant keys; a record that is cut short always fails"};
+  OpNotes notes{.limits =
+                    "The keys must be constants. A malformed record fails, even where TensorFlow reads a part of it."};
   add_lists(notes, prefix + "sparse_", {"indices", "values", "shapes"}, prefix + "sparse_types");
   add_lists(notes, prefix + "dense_", {"values"}, "T" + prefix + "dense");
   if (with_ragged) add_lists(notes, prefix + "ragged_", {"values", "row_splits"}, prefix + "ragged_value_types");

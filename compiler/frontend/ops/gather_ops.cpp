@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "compiler/frontend/ops/common.h"
+#include "compiler/frontend/ops/merges.h"
 
 namespace ingot::tf {
 
@@ -39,11 +40,8 @@ class NdIndices {
     depth_ = static_cast<int>(*depth);
     ctx.require(not_equal(product(target), 0) | equal(product(outer_shape()), 0),
                 "there are indices into an empty tensor");
-    const auto policy = ctx.node().get<std::string>("bad_indices_policy", "");
-    ignores_bad_ = policy == "IGNORE";
+    ignores_bad_ = ctx.choice_attr("bad_indices_policy", {"", "IGNORE", "DEFAULT", "ERROR"}) == 1;
     if (ignores_bad_) return;
-    if (!policy.empty() && policy != "DEFAULT" && policy != "ERROR")
-      ctx.fail(fmt::format("'{}' is not a policy for bad indices", policy));
     ctx.require_all(outer_shape(), [&](const Exprs& i) { return is_inside(i); }, "an index is out of range");
   }
 
@@ -85,16 +83,6 @@ void import_gather_nd(OpContext& ctx) {
   }));
 }
 
-// How a scatter joins the element that is there with an update.
-using Merge = Expr (*)(const Expr& old, const Expr& update);
-
-Expr replace(const Expr&, const Expr& update) { return update; }
-Expr add(const Expr& old, const Expr& update) { return old.dtype() == DType::Bool ? old | update : old + update; }
-Expr subtract(const Expr& old, const Expr& update) { return old - update; }
-// As in TensorFlow, a NaN among the updates is passed over.
-Expr keep_least(const Expr& old, const Expr& update) { return select(less(update, old), update, old); }
-Expr keep_greatest(const Expr& old, const Expr& update) { return select(less(old, update), update, old); }
-
 Value* scatter_nd(OpContext& ctx, Value* base, Value* positions, Value* updates, Merge merge) {
   Builder& b = ctx.builder();
   require_min_rank(ctx, base, 1);
@@ -118,7 +106,7 @@ void import_scatter_nd(OpContext& ctx) {
   Value* updates = typed_input(ctx, 1, kNumbers | kBools);
   ctx.input_of_rank(2, 1);
   Value* zeros = ctx.builder().fill(ctx.input_sizes(2), zero(updates->dtype()));
-  ctx.set_output(0, scatter_nd(ctx, zeros, ctx.input(0), updates, add));
+  ctx.set_output(0, scatter_nd(ctx, zeros, ctx.input(0), updates, merges::add));
 }
 
 // Rows are counted modulo their number.
@@ -190,7 +178,7 @@ void import_dynamic_stitch(OpContext& ctx) {
     const Shape own = axes_from(data[n]->shape(), indices[n]->rank());
     row_shape = n == 0 ? own : require_same_shape(ctx, row_shape, own, "the rows");
     require_indices(ctx, indices[n], kMaxSize);
-    Value* flat = b.reshape(indices[n], {product(indices[n]->shape())});
+    Value* flat = flatten(b, indices[n]);
     rows = maximum(rows, to_size(load(reduce_axis(b, Reducer::Max, flat, 0))) + 1);
   }
   Value* merged = b.fill(insert_axis(row_shape, 0, rows), zero(data[0]->dtype()));
@@ -211,15 +199,15 @@ void add_gather_ops(OpTable& table) {
   const OpNotes nd = {.limits = "The last size of the indices must be fixed."};
   table.add({"GatherNd"}, import_gather_nd, nd);
   table.add({"ScatterNd"}, import_scatter_nd, nd);
-  table.add({"TensorScatterUpdate"}, tensor_scatter_op(kAllTypes, replace), nd);
-  table.add({"TensorScatterAdd", "ScatterNdNonAliasingAdd"}, tensor_scatter_op(kNumbers | kBools, add), nd);
-  table.add({"TensorScatterSub"}, tensor_scatter_op(kNumbers, subtract), nd);
-  table.add({"TensorScatterMin"}, tensor_scatter_op(kReals, keep_least), nd);
-  table.add({"TensorScatterMax"}, tensor_scatter_op(kReals, keep_greatest), nd);
+  table.add({"TensorScatterUpdate"}, tensor_scatter_op(kAllTypes, merges::replace), nd);
+  table.add({"TensorScatterAdd", "ScatterNdNonAliasingAdd"}, tensor_scatter_op(kNumbers | kBools, merges::add), nd);
+  table.add({"TensorScatterSub"}, tensor_scatter_op(kNumbers, merges::subtract), nd);
+  table.add({"TensorScatterMin"}, tensor_scatter_op(kReals, merges::keep_least), nd);
+  table.add({"TensorScatterMax"}, tensor_scatter_op(kReals, merges::keep_greatest), nd);
   const OpNotes inplace = {.limits = "The input's other readers do not see the change."};
-  table.add({"InplaceUpdate"}, inplace_op(kAllTypes, replace), inplace);
-  table.add({"InplaceAdd"}, inplace_op(kNumbers, add), inplace);
-  table.add({"InplaceSub"}, inplace_op(kNumbers, subtract), inplace);
+  table.add({"InplaceUpdate"}, inplace_op(kAllTypes, merges::replace), inplace);
+  table.add({"InplaceAdd"}, inplace_op(kNumbers, merges::add), inplace);
+  table.add({"InplaceSub"}, inplace_op(kNumbers, merges::subtract), inplace);
   table.add({"Where"}, import_where);
   table.add({"DynamicPartition"}, import_dynamic_partition, {.limits = "At most 65,536 pieces."});
   table.add({"DynamicStitch", "ParallelDynamicStitch"}, import_dynamic_stitch);

@@ -32,11 +32,9 @@ void import_assert(OpContext& ctx) {
     const std::optional<Array>& data = ctx.input(n)->constant;
     if (!data || data->dtype() != DType::String || data->size() != 1 || data->string_at(0).empty()) continue;
     message += message.ends_with("failed") ? ": " : " ";
-    for (const char letter : data->string_at(0)) {
-      if (message.size() < kLongestMessage) message.append(letter == '{' ? 2 : 1, letter);
-    }
+    message += data->string_at(0);
   }
-  ctx.require(scalar_input(ctx, 0, kBools), message);
+  ctx.require(scalar_input(ctx, 0, kBools), literal_message(message.substr(0, kLongestMessage)));
 }
 
 void import_optional(NodeContext& ctx) {
@@ -65,9 +63,9 @@ void add_graph_ops(OpTable& table) {
   table.add({"PlaceholderWithDefault", "Identity", "IdentityN", "RefIdentity", "StopGradient", "PreventGradient",
              "GuaranteeConst", "DebugGradientIdentity", "Snapshot", "DeepCopy", "NoOp", "ControlTrigger"},
             {});
-  table.add({"Print", "PrintV2"}, {}, {.limits = "prints nothing"});
-  table.add({"Assert"}, import_assert, {.limits = "the message has only the data that are constant strings"});
-  table.add({"PartitionedCall", "StatefulPartitionedCall"}, {}, {.limits = "no recursion"});
+  table.add({"Print", "PrintV2"}, {}, {.limits = "Nothing is printed."});
+  table.add({"Assert"}, import_assert, {.limits = "The message has only the data that are constant strings."});
+  table.add({"PartitionedCall", "StatefulPartitionedCall"}, {}, {.limits = "No recursion."});
 
   table.begin_family("Control flow");
   table.add({"Switch", "RefSwitch"}, {}, {.outputs = {"output_false", "output_true"}});
@@ -75,8 +73,8 @@ void add_graph_ops(OpTable& table) {
   table.add({"_SwitchN", "Enter", "RefEnter", "Exit", "RefExit", "NextIteration", "RefNextIteration", "LoopCond", "If",
              "StatelessIf", "_If", "Case", "StatelessCase"},
             {});
-  table.add({"While", "StatelessWhile", "_While"}, {}, {.limits = "a loop variable keeps its rank"});
-  table.add({"OptionalFromValue", "OptionalNone"}, with_items(import_optional), {.limits = "not as a loop variable"});
+  table.add({"While", "StatelessWhile", "_While"}, {}, {.limits = "A loop variable keeps its rank."});
+  table.add({"OptionalFromValue", "OptionalNone"}, with_items(import_optional), {.limits = "Not as a loop variable."});
   table.add({"OptionalHasValue"}, with_items([](NodeContext& ctx) { ctx.set_output(0, optional_input(ctx).value); }));
   table.add({"OptionalGetValue"}, with_items(import_optional_value));
 }

@@ -101,11 +101,12 @@ class Cross {
     return {to_buckets(b_, so_far, select(greater(buckets, 0), buckets, INT64_MAX)), picks.splits};
   }
 
-  // The form that the attributes of SparseCross and RaggedCross ask for.
-  Ragged as_attributes_say() {
-    if (!ctx_.node().get<bool>("hashed_output")) return joined(text_constant(b_, "_X_"));
+  // The form that the attributes of SparseCross and RaggedCross ask for. As in TensorFlow, the result's type decides.
+  Ragged as_attributes_say(std::string_view type_attr) {
     const Expr seed = from_bits(DType::U64, ctx_.node().get<int64_t>("hash_key"));
-    return hashed(seed, ctx_.node().get<int64_t>("num_buckets"), [&](Value* values, bool) {
+    const Expr buckets = ctx_.node().get<int64_t>("num_buckets");
+    if (ctx_.dtype_attr(type_attr) == DType::String) return joined(text_constant(b_, "_X_"));
+    return hashed(seed, buckets, [&](Value* values, bool) {
       return values->dtype() == DType::String ? fingerprint(b_, values) : cast_tensor(b_, DType::U64, values);
     });
   }
@@ -149,14 +150,14 @@ class Cross {
 // The sparse and dense columns, which all but the last `other_inputs` inputs are.
 Cross sparse_cross_columns(OpContext& ctx, int other_inputs) {
   Cross cross(ctx);
-  const auto sparse = static_cast<int>(dtypes_attr(ctx, "sparse_types").size());
+  const auto sparse = static_cast<int>(ctx.dtypes_attr("sparse_types").size());
   for (int n = 0; n < sparse; ++n) cross.add_sparse(n, sparse + n, 2 * sparse + n);
   for (int input = 3 * sparse; input < ctx.input_count() - other_inputs; ++input) cross.add_dense(input);
   return cross;
 }
 
 void import_sparse_cross(OpContext& ctx) {
-  ctx.set_outputs(ragged_to_sparse(ctx.builder(), sparse_cross_columns(ctx, 0).as_attributes_say()));
+  ctx.set_outputs(ragged_to_sparse(ctx.builder(), sparse_cross_columns(ctx, 0).as_attributes_say("out_type")));
 }
 
 void import_sparse_cross_v2(OpContext& ctx) {
@@ -187,11 +188,11 @@ void import_sparse_cross_hashed(OpContext& ctx) {
 }
 
 void import_ragged_cross(OpContext& ctx) {
-  const auto ragged = static_cast<int>(dtypes_attr(ctx, "ragged_values_types").size());
-  const auto sparse = static_cast<int>(dtypes_attr(ctx, "sparse_values_types").size());
+  const auto ragged = static_cast<int>(ctx.dtypes_attr("ragged_values_types").size());
+  const auto sparse = static_cast<int>(ctx.dtypes_attr("sparse_values_types").size());
   int next_ragged = 0, next_sparse = 2 * ragged, next_dense = 2 * ragged + 3 * sparse;
   Cross cross(ctx);
-  for (const char kind : text_attr(ctx, "input_order")) {
+  for (const char kind : ctx.node().get<std::string>("input_order", "")) {
     if (kind == 'R' && next_ragged < ragged) {
       cross.add_ragged(next_ragged, next_ragged + ragged);
       ++next_ragged;
@@ -204,7 +205,7 @@ void import_ragged_cross(OpContext& ctx) {
       ctx.fail("attribute 'input_order' does not match the inputs");
     }
   }
-  const Ragged result = cross.as_attributes_say();
+  const Ragged result = cross.as_attributes_say("out_values_type");
   ctx.set_outputs({result.values, cast_tensor(ctx.builder(), ctx.dtype_attr("out_row_splits_type"), result.splits)});
 }
 

@@ -11,8 +11,6 @@ using enum ExprKind;
 
 namespace {
 
-Expr is_finite(const Expr& x) { return less(unary(Abs, x), HUGE_VAL); }
-
 bool never_broadcast(const Shape& a, const Shape& b) {
   for (size_t back = 1; back <= a.size() && back <= b.size(); ++back) {
     const Expr &x = a[a.size() - back], &y = b[b.size() - back];
@@ -68,8 +66,7 @@ void import_select_v2(OpContext& ctx) {
 
 void import_check_numerics(OpContext& ctx) {
   Value* x = typed_input(ctx, 0, kFloats);
-  std::string message;
-  for (char letter : ctx.node().get<std::string>("message", "")) message.append(letter == '{' ? 2 : 1, letter);
+  const std::string message = literal_message(ctx.node().get<std::string>("message", ""));
   ctx.require_all(
       x->shape(), [&](const Exprs& i) { return is_finite(load(x, i)); },
       message + ": the tensor has NaN or infinite values");

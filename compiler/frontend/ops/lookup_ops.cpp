@@ -32,15 +32,21 @@ std::string encode_key(const Array& key) {
   return encoded;
 }
 
+Ints value_sizes(const Node& table) { return table.get<PartialShape>("value_shape", Ints()).value_or(Ints()); }
+
 void make_table(OpContext& ctx, const rt::TableHeader& header, const std::string& reserved_keys = "") {
   if (!(type_set(ctx.dtype_attr("key_dtype")) & (kIndexTypes | kStrings)))
     ctx.fail("keys must be int32, int64 or strings");
   ctx.dtype_attr("value_dtype");
+  const Ints sizes = value_sizes(ctx.node());
+  if (sizes.size() > 1 || element_count(sizes) < 0 || element_count(sizes) > kMaxSize) {
+    ctx.fail("the values must be scalars or vectors of a known size");
+  }
   ctx.output_table(0, Array::from_bytes(bytes_of(header) + reserved_keys));
 }
 
 void import_dense_table(OpContext& ctx) {
-  const int64_t buckets = int_attr(ctx, "initial_num_buckets", 131072);
+  const int64_t buckets = ctx.node().get<int64_t>("initial_num_buckets", 131072);
   const double load_factor = ctx.node().get<double>("max_load_factor", kDefaultLoadFactor);
   if (buckets < 4 || buckets > 1 << 30 || (buckets & (buckets - 1)) != 0) {
     ctx.fail("the number of buckets must be a power of two, and at least 4");
@@ -74,11 +80,7 @@ class TableInput {
     value_type = to_dtype(node.get<DataType>("value_dtype")).value();
     const auto header = rt::read_unaligned<rt::TableHeader>(b_.program().states[table_.state].initial.data());
     key_shape = Shape(header.key_rank, header.key_width);
-    const PartialShape shape = node.get<PartialShape>("value_shape", Ints()).value_or(Ints());
-    if (shape->size() > 1 || element_count(*shape) < 0 || element_count(*shape) > kMaxSize) {
-      ctx.fail(fmt::format("table '{}' must have values that are scalars or vectors of a known size", node.name));
-    }
-    value_shape = to_shape(*shape);
+    value_shape = to_shape(value_sizes(node));
   }
 
   bool is_mutable() const { return table_.node.op.find("Mutable") != std::string::npos; }
@@ -205,17 +207,17 @@ void add_lookup_ops(OpTable& table) {
   table.add({"MutableHashTable", "MutableHashTableV2", "MutableHashTableOfTensors", "MutableHashTableOfTensorsV2"},
             [](OpContext& ctx) { make_table(ctx, {.is_initialized = 1}); });
   table.add({"MutableDenseHashTable", "MutableDenseHashTableV2"}, import_dense_table,
-            {"constant empty and deleted keys"});
+            {"The empty and deleted keys must be constants."});
   table.add({"LookupTableFind", "LookupTableFindV2"}, import_find);
   table.add({"LookupTableSize", "LookupTableSizeV2"}, import_size);
   table.add({"LookupTableExport", "LookupTableExportV2"}, import_export,
-            {"the order, which TensorFlow leaves open, is Ingot's own", {"keys", "values"}});
+            {"The order, which TensorFlow leaves open, is Ingot's own.", {"keys", "values"}});
   table.add({"LookupTableInsert", "LookupTableInsertV2"}, import_insert);
   table.add({"LookupTableRemoveV2"}, import_remove);
   table.add({"LookupTableImport", "LookupTableImportV2"}, import_import);
   table.add({"InitializeTable", "InitializeTableV2"}, import_initialize);
   table.add({"InitializeTableFromTextFile", "InitializeTableFromTextFileV2"}, import_initialize_from_file,
-            {"the file is read at compile time"});
+            {"The file is read at compile time."});
 }
 
 }  // namespace ingot::tf

@@ -219,7 +219,7 @@ void add_math_ops(OpTable& table) {
   table.begin_family("Elementwise maths");
   add_functions(table);
   add_arithmetic(table);
-  table.add({"ClipByValue"}, import_clip, {.limits = "No complex numbers."});
+  table.add({"ClipByValue"}, import_clip, {"No complex numbers. A bound that is NaN gives NaN."});
   table.add({"Bucketize"}, import_bucketize);
   table.add({"Cross"}, import_cross);
 }

@@ -25,7 +25,8 @@ Value* channel_means(Builder& b, Value* x, int axis, FunctionRef<Expr(const Expr
 }
 
 // The outputs of a node in training mode, which normalises by the statistics of x itself.
-Values normalize_by_batch(OpContext& ctx, Value* x, int axis, const BatchNorm& running) {
+// Those have this weight in the new running ones.
+Values normalize_by_batch(OpContext& ctx, Value* x, int axis, const BatchNorm& running, double weight) {
   Builder& b = ctx.builder();
   require_channels(ctx, running.scale, x->size(axis));
   require_channels(ctx, running.offset, x->size(axis));
@@ -43,7 +44,6 @@ Values normalize_by_batch(OpContext& ctx, Value* x, int axis, const BatchNorm& r
 
   const Expr count = cast(y->dtype(), product(remove_axis(x->shape(), axis)));
   Value* unbiased = map_elements(b, own.variance, [&](const Expr& v) { return v * (count / maximum(count - 1, 1)); });
-  const double weight = ctx.node().get<double>("exponential_avg_factor", 1);
   const auto blend = [&](Value* old, Value* fresh) {
     if (weight == 1) return fresh;
     require_channels(ctx, old, x->size(axis));
@@ -60,7 +60,8 @@ void import_fused_batch_norm(OpContext& ctx) {
   const int axis = Layout(ctx, x->rank()).channel_axis();
   const Values given = typed_inputs(ctx, 1, 4, type_set(widened(x->dtype())));
   const BatchNorm norm{given[0], given[1], given[2], given[3], ctx.node().get<double>("epsilon", 0.0001)};
-  Values outputs = ctx.node().get<bool>("is_training", true) ? normalize_by_batch(ctx, x, axis, norm)
+  const double weight = ctx.node().get<double>("exponential_avg_factor", 1);
+  Values outputs = ctx.node().get<bool>("is_training", true) ? normalize_by_batch(ctx, x, axis, norm, weight)
                                                              : Values{normalize_batch(ctx, x, axis, norm), norm.mean,
                                                                       norm.variance, norm.mean, norm.variance};
   outputs[0] = cast_tensor(b, x->dtype(), outputs[0]);

@@ -63,8 +63,7 @@ void import_in_top_k(OpContext& ctx) {
   Value* rivals = b.compute({batch}, [&](const Exprs& i) {
     const Exprs k = inner_indices({classes});
     const Expr score = load(scores, {i[0], k[0]});
-    const Expr is_finite = less(unary(ExprKind::Abs, score), reducer_identity(Reducer::Min, score.dtype()));
-    return reduce(Reducer::Sum, k, select(is_finite, cast(DType::I64, greater(score, load(bars, i))), classes));
+    return reduce(Reducer::Sum, k, select(is_finite(score), cast(DType::I64, greater(score, load(bars, i))), classes));
   });
   const Expr k = minimum(k_of(ctx, 2), classes);
   ctx.set_output(0, b.compute({batch}, [&](const Exprs& i) { return is_known(i) & less(load(rivals, i), k); }));

@@ -35,6 +35,8 @@ Value* pool(Builder& b, Reducer reducer, Value* image, const Window& window) {
 Value* max_over_channels(OpContext& ctx, Value* image, const Exprs& sizes, const Exprs& strides) {
   Builder& b = ctx.builder();
   const Expr& run = sizes.back();
+  // The window divides the channels, so neither kind of padding adds any.
+  ctx.choice_attr("padding", {"VALID", "SAME"});
   for (int axis = 0; axis < 3; ++axis) {
     ctx.require(equal(sizes[axis], 1) & equal(strides[axis], 1), "cannot pool over channels and space at once");
   }
@@ -51,10 +53,12 @@ ImportOp max_pool(int rank) {
     const bool is_fed = ctx.node().op == "MaxPoolV2";
     const Exprs sizes = is_fed ? layout.reorder(ctx.input_sizes(1), "the window") : layout.attr("ksize");
     const Exprs strides = is_fed ? layout.reorder(ctx.input_sizes(2), "the strides") : layout.attr("strides");
-    layout.set_output(
-        0, rank == 4 && sizes.back().as_int() > 1
-               ? max_over_channels(ctx, image, sizes, strides)
-               : pool(ctx.builder(), Reducer::Max, image, pooling_window(ctx, layout, image, sizes, strides)));
+    if (rank == 4 && sizes.back().as_int() > 1)
+      return layout.set_output(0, max_over_channels(ctx, image, sizes, strides));
+    Value* maxima = pool(ctx.builder(), Reducer::Max, image, pooling_window(ctx, layout, image, sizes, strides));
+    // TensorFlow starts from the lowest finite value, so a window that is all masked with -inf gives that.
+    const Expr lowest = from_bits(image->dtype(), lowest_bits(image->dtype()));
+    layout.set_output(0, map_elements(ctx.builder(), maxima, [&](const Expr& x) { return maximum(x, lowest); }));
   };
 }
 
@@ -106,7 +110,13 @@ ImportOp extract_patches(int rank) {
     Value* image = layout.input(0, kNumbers | kBools);
     const Exprs taps = layout.spatial_attr("ksizes");
     const Exprs strides = layout.spatial_attr("strides");
-    const Window window = slide_window(ctx, layout, image->shape(), taps, strides, layout.spatial_attr("rates", true));
+    Window window = slide_window(ctx, layout, image->shape(), taps, strides, layout.spatial_attr("rates", true));
+    if (rank == 5 && ctx.node().get<std::string>("padding") == "SAME") {
+      // TensorFlow centres a volume's windows even where they leave a part of it over.
+      for (WindowAxis& axis : window.axes) {
+        axis.before = apply(ExprKind::Div, {(axis.output - 1) * axis.stride + axis.span() - axis.input, 2});
+      }
+    }
     const Shape patch = join_axes({taps, {image->size(-1)}});
     Expr depth = image->size(-1);
     for (const Expr& size : taps) depth = require_size(ctx, depth * size, "the size of a patch");
@@ -121,10 +131,10 @@ ImportOp extract_patches(int rank) {
 
 void add_pooling_ops(OpTable& table) {
   table.begin_family("Pooling and patches");
-  table.add({"MaxPool"}, max_pool(4));
-  table.add({"MaxPoolV2"}, max_pool(4), {.limits = "Pooling over channels needs a constant window."});
-  table.add({"MaxPool3D"}, max_pool(5));
-  table.add({"MaxPoolWithArgmax"}, import_max_pool_with_argmax, {.outputs = {"output", "argmax"}});
+  table.add({"MaxPool"}, max_pool(4), {kKeepsNan});
+  table.add({"MaxPoolV2"}, max_pool(4), {std::string(kKeepsNan) + " Pooling over channels needs a constant window."});
+  table.add({"MaxPool3D"}, max_pool(5), {kKeepsNan});
+  table.add({"MaxPoolWithArgmax"}, import_max_pool_with_argmax, {kKeepsNan, {"output", "argmax"}});
   table.add({"AvgPool"}, average_pool(4));
   table.add({"AvgPool3D"}, average_pool(5));
   table.add({"ExtractImagePatches"}, extract_patches(4));

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "compiler/frontend/ops/common.h"
 #include "compiler/frontend/ops/complex_math.h"
+#include "compiler/frontend/ops/fused_steps.h"
 
 namespace ingot::tf {
 
@@ -48,26 +48,7 @@ void import_batch_mat_mul(OpContext& ctx) {
 
 void import_fused_mat_mul(OpContext& ctx) {
   const DType dtype = typed_inputs(ctx, 0, ctx.input_count(), kFloats)[0]->dtype();
-  const double slope = ctx.node().get("leakyrelu_alpha", double{0.2f});
-  Value* result = matrix_product(ctx, dtype);
-  int next_input = 2;
-  for (const std::string& step : ctx.node().get("fused_ops", std::vector<std::string>{})) {
-    if (step == "BiasAdd" || step == "Add") {
-      Value* term = ctx.input(next_input++);
-      if (step == "BiasAdd") {
-        term = ctx.builder().reshape(
-            term, {ctx.require_equal(product(term->shape()), result->size(1), "the numbers of biases and of columns")});
-      }
-      result = map_broadcast(ctx, {result, term}, [](const Exprs& x) { return x[0] + x[1]; });
-    } else if (activate(step, zero(dtype), slope)) {
-      result = map_elements(ctx.builder(), result, [&](const Expr& x) { return activate(step, x, slope); });
-    } else {
-      ctx.refuse(fmt::format("the fused op '{}' is not implemented", step),
-                 "export the graph before Grappler's remapper runs");
-    }
-  }
-  if (next_input != ctx.input_count()) ctx.fail("there are more arguments than the fused ops take");
-  ctx.set_output(0, result);
+  ctx.set_output(0, apply_fused_ops(ctx, matrix_product(ctx, dtype), [&](int index) { return ctx.input(index); }));
 }
 
 // An axis's name in an equation: a letter, or for the axes of an ellipsis -1, -2 and so on from its end.
@@ -211,7 +192,7 @@ void add_product_ops(OpTable& table) {
   table.add({"MatMul"}, import_mat_mul);
   table.add({"SparseMatMul"}, [](OpContext& ctx) { ctx.set_output(0, matrix_product(ctx, DType::F32)); });
   table.add({"BatchMatMul", "BatchMatMulV2", "BatchMatMulV3"}, import_batch_mat_mul);
-  table.add({"_FusedMatMul"}, import_fused_mat_mul, {.limits = "Fuses BiasAdd, Add and activations."});
+  table.add({"_FusedMatMul"}, import_fused_mat_mul);
   table.add({"Einsum"}, [](OpContext& ctx) { ctx.set_output(0, Einsum(ctx).build()); });
 }
 

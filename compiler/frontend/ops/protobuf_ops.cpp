@@ -59,7 +59,7 @@ bool can_hold(DType tensor, DType field) {
 }
 
 pb::FileDescriptorSet read_descriptors(OpContext& ctx) {
-  const std::string source = text_attr(ctx, "descriptor_source", "local://");
+  const std::string source = ctx.node().get<std::string>("descriptor_source", "local://");
   if (source.empty() || source == "local://") {
     ctx.refuse("the message's descriptor is not in the model, but in the program that exported it",
                "export with descriptor_source=b'bytes://' + a serialized FileDescriptorSet");
@@ -122,12 +122,12 @@ Fields compile_fields(OpContext& ctx, const std::vector<DType>& tensor_types) {
 
 void import_decode(OpContext& ctx) {
   Builder& b = ctx.builder();
-  if (choice_attr(ctx, "message_format", {"binary", "text"}) != 0 || ctx.node().get<bool>("sanitize", false)) {
+  if (ctx.choice_attr("message_format", {"binary", "text"}) != 0 || ctx.node().get<bool>("sanitize", false)) {
     ctx.refuse("text messages and sanitizing need all of protobuf at run time",
                "export with message_format='binary' and sanitize=False");
   }
   Value* messages = string_input(ctx, 0);
-  const std::vector<DType> output_types = dtypes_attr(ctx, "output_types");
+  const std::vector<DType> output_types = ctx.dtypes_attr("output_types");
   const Fields fields = compile_fields(ctx, output_types);
   const Expr count = product(messages->shape());
   Values operands = {flatten(b, messages), fields.codings};
@@ -166,10 +166,10 @@ void import_encode(OpContext& ctx) {
 }  // namespace
 
 void add_protobuf_ops(OpTable& table) {
-  const std::string limits = "the descriptors come from `bytes://` or a file; no groups";
+  const std::string limits = "The descriptors come from `bytes://` or a file. No groups.";
   table.begin_family("Protobufs");
   table.add({"DecodeProtoV2"}, import_decode,
-            {limits + "; binary and not sanitized", {"sizes", "values*output_types"}});
+            {limits + " Only binary messages, not sanitized.", {"sizes", "values*output_types"}});
   table.add({"EncodeProto"}, import_encode, {limits});
 }
 

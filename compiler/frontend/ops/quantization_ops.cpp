@@ -80,6 +80,7 @@ bool is_narrow(OpContext& ctx) { return ctx.node().get<bool>("narrow_range", fal
 void fake_quantize(OpContext& ctx, const Ranges& ranges) {
   const auto bits = ctx.node().get<int64_t>("num_bits", 8);
   if (bits < 2 || bits > 16) ctx.fail("'num_bits' must be from 2 to 16");
+  ranges.require_ordered(ctx);
   const Levels levels{real(DType::F32, is_narrow(ctx) ? 1 : 0), integer(DType::F32, (1 << bits) - 1)};
   const auto nudge = [&](const Expr& min, const Expr& max) {
     const Expr is_blank = equal(min, 0) & equal(max, 0);
@@ -133,17 +134,17 @@ void import_quantize_and_dequantize(OpContext& ctx) {
   const bool is_v3 = node.op == "QuantizeAndDequantizeV3";
   const bool is_signed_input = node.get<bool>("signed_input", true);
   const bool is_given = node.get<bool>("range_given", is_v3);
-  const auto mode = node.get<std::string>("round_mode", "HALF_TO_EVEN");
-  if (mode != "HALF_TO_EVEN" && mode != "HALF_UP") ctx.fail(fmt::format("'{}' is not a round_mode", mode));
+  const bool halves_go_up = ctx.choice_attr("round_mode", {"HALF_TO_EVEN", "HALF_UP"}) == 1;
   const Expr bits = is_v3 ? ctx.input_int(3) : Expr(node.get<int64_t>("num_bits", 8));
   ctx.require(in_range(bits - 1, is_signed_input ? 61 : 62), "num_bits cannot be {}", {bits});
   const Expr top = Expr(1) << (is_signed_input ? bits - 1 : bits);
-  const Levels levels{cast(dtype, is_signed_input ? (is_narrow(ctx) ? 1 : 0) - top : Expr(0)), cast(dtype, top - 1)};
+  const Expr bottom = (is_narrow(ctx) ? 1 : 0) - top;
+  const Levels levels{cast(dtype, is_signed_input ? bottom : Expr(0)), cast(dtype, top - 1)};
 
+  const double stated_min = node.get<double>("input_min", 0), stated_max = node.get<double>("input_max", 0);
   const Ranges ranges = !is_given               ? observed_ranges(b, x, axis_attr(ctx))
                         : ctx.input_count() > 1 ? range_inputs(ctx, dtype, axis_attr(ctx))
-                                                : range_attrs(ctx, dtype, node.get<double>("input_min", 0),
-                                                              node.get<double>("input_max", 0));
+                                                : range_attrs(ctx, dtype, stated_min, stated_max);
   if (is_given) ranges.require_ordered(ctx);
   const auto fit = [&](const Expr& min, const Expr& max) {
     const Expr from_min = fitting_scale(levels.low, min), from_max = fitting_scale(levels.high, max);
@@ -155,18 +156,14 @@ void import_quantize_and_dequantize(OpContext& ctx) {
   ctx.set_output(0, ranges.apply(b, x, fit, [&](const Expr& element, const Exprs& derived) {
     const Expr &low = derived[0], &high = derived[1], &scale = derived[2], &step = derived[3];
     const Expr scaled = rounded_product(is_given ? maximum(minimum(element, high), low) : element, scale);
-    return (mode == "HALF_UP" ? round_half_up(scaled) : round_half_even(scaled)) * step;
+    return (halves_go_up ? round_half_up(scaled) : round_half_even(scaled)) * step;
   }));
 }
 
 enum class Mode { MinCombined, MinFirst, Scaled };
 
 Mode mode_attr(OpContext& ctx) {
-  const auto mode = ctx.node().get<std::string>("mode", "MIN_COMBINED");
-  if (mode == "MIN_COMBINED") return Mode::MinCombined;
-  if (mode == "MIN_FIRST") return Mode::MinFirst;
-  if (mode != "SCALED") ctx.fail(fmt::format("'{}' is not a mode", mode));
-  return Mode::Scaled;
+  return static_cast<Mode>(ctx.choice_attr("mode", {"MIN_COMBINED", "MIN_FIRST", "SCALED"}));
 }
 
 // The ranges that QuantizeV2 uses: they hold zero, and are not too small to divide by.
@@ -185,14 +182,12 @@ void import_quantize(OpContext& ctx) {
   const DType dtype = ctx.dtype_attr("T");
   if (!is_integer(dtype)) ctx.fail("'T' must be a quantised type");
   const Mode mode = mode_attr(ctx);
-  const auto rounding = ctx.node().get<std::string>("round_mode", "HALF_AWAY_FROM_ZERO");
-  const bool to_even = rounding == "HALF_TO_EVEN" && mode == Mode::Scaled;
-  if (!to_even && rounding != "HALF_AWAY_FROM_ZERO")
-    ctx.fail(fmt::format("round_mode '{}' does not suit the mode", rounding));
+  const bool to_even = ctx.choice_attr("round_mode", {"HALF_AWAY_FROM_ZERO", "HALF_TO_EVEN"}) == 1;
+  if (to_even && mode != Mode::Scaled) ctx.fail("only the mode SCALED can round halves to even");
   const Ranges given = range_inputs(ctx, DType::F32, axis_attr(ctx));
   given.require_ordered(ctx);
   Ranges ranges = usable_ranges(ctx, given);
-  const Levels levels = levels_of(dtype, mode == Mode::Scaled && is_narrow(ctx));
+  const Levels levels = levels_of(dtype, is_narrow(ctx) && mode == Mode::Scaled);
 
   const auto fit = [&](const Expr& min, const Expr& max) {
     if (mode != Mode::Scaled) return Exprs{min, max, (levels.high - levels.low) / (max - min)};
@@ -220,7 +215,7 @@ void import_dequantize(OpContext& ctx) {
   const Mode mode = mode_attr(ctx);
   const DType dtype = ctx.dtype_attr("dtype", DType::F32);
   if (!is_float(dtype)) ctx.fail("'dtype' must be a float type");
-  const Levels levels = levels_of(x->dtype(), mode == Mode::Scaled && is_narrow(ctx));
+  const Levels levels = levels_of(x->dtype(), is_narrow(ctx) && mode == Mode::Scaled);
   const auto line = [&](const Expr& min, const Expr& max) {
     if (mode == Mode::Scaled) {
       return Exprs{is_signed(x->dtype()) ? maximum(min / levels.low, max / levels.high) : max / levels.high,
@@ -242,13 +237,17 @@ void import_dequantize(OpContext& ctx) {
 
 void add_quantization_ops(OpTable& table) {
   table.begin_family("Quantisation");
-  table.add({"FakeQuantWithMinMaxArgs"}, import_fake_quant_args);
-  table.add({"FakeQuantWithMinMaxVars"},
-            [](OpContext& ctx) { fake_quantize(ctx, range_inputs(ctx, DType::F32, kWholeTensor)); });
-  table.add({"FakeQuantWithMinMaxVarsPerChannel"}, import_fake_quant_per_channel);
+  const OpNotes ties{"A value halfway between two levels may go to the other one than in TensorFlow."};
+  table.add({"FakeQuantWithMinMaxArgs"}, import_fake_quant_args, ties);
+  table.add(
+      {"FakeQuantWithMinMaxVars"},
+      [](OpContext& ctx) { fake_quantize(ctx, range_inputs(ctx, DType::F32, kWholeTensor)); }, ties);
+  table.add({"FakeQuantWithMinMaxVarsPerChannel"}, import_fake_quant_per_channel, ties);
   table.add({"QuantizeAndDequantize", "QuantizeAndDequantizeV2", "QuantizeAndDequantizeV3", "QuantizeAndDequantizeV4"},
             import_quantize_and_dequantize);
-  table.add({"QuantizeV2"}, import_quantize, {.outputs = {"output", "output_min", "output_max"}});
+  table.add({"QuantizeV2"}, import_quantize,
+            {"The top of a qint32 range is the greatest level, where TensorFlow overflows.",
+             {"output", "output_min", "output_max"}});
   table.add({"Dequantize"}, import_dequantize);
 }
 

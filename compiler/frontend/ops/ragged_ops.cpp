@@ -12,11 +12,6 @@ namespace {
 Expr row_start(Value* splits, const Expr& row) { return to_size(load(splits, {row})); }
 Expr row_length(Value* splits, const Expr& row) { return row_start(splits, row + 1) - row_start(splits, row); }
 
-Expr longest_row(Builder& b, Value* splits) {
-  const Exprs row = inner_indices({splits->size(0) - 1});
-  return b.uniform(maximum(load(b.scalar(reduce(Reducer::Max, row, row_length(splits, row[0])))), 0));
-}
-
 // Requires each level to cover the rows of the next, and the last to cover the values.
 void require_nested(OpContext& ctx, const Values& levels, const Value* values) {
   require_min_rank(ctx, values, 1);
@@ -74,7 +69,7 @@ Values partitions_as_splits(OpContext& ctx) {
 // The shape in input 0, where -1 (alone, or as a size) stands for what the data needs.
 Shape padded_shape(OpContext& ctx, const Values& levels, const Value* values) {
   Shape shape = {levels[0]->size(0) - 1};
-  for (Value* splits : levels) shape.push_back(require_size(ctx, longest_row(ctx.builder(), splits), "a row's length"));
+  for (Value* splits : levels) shape.push_back(longest_row(ctx.builder(), splits));
   shape = join_axes({shape, axes_from(values->shape(), 1)});
   const Exprs wanted = ctx.input_ints(0);
   if (ctx.input(0)->rank() == 0) {
@@ -162,7 +157,7 @@ void import_gather(OpContext& ctx) {
     outputs.push_back(b.compute({product(axes_between(indices->shape(), 0, axis)) + 1},
                                 [&](const Exprs& i) { return i[0] * indices->size(axis); }));
   }
-  Value* picked = cast_tensor(b, DType::I64, b.reshape(indices, {product(indices->shape())}));
+  Value* picked = cast_tensor(b, DType::I64, flatten(b, indices));
   for (Value* splits : levels) {
     const Rows rows(ctx, picked->size(0), [&](const Expr& row) { return row_length(splits, load(picked, {row})); });
     outputs.push_back(rows.splits);

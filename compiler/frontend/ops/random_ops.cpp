@@ -183,9 +183,10 @@ ImportOp shuffle(StreamSource source) {
   return [=](OpContext& ctx) {
     Builder& b = ctx.builder();
     Value* tensor = ctx.input(0);
+    const Stream stream = source(ctx, 1);
     if (tensor->rank() == 0) return ctx.set_output(0, tensor);
     const Shape rows = {tensor->size(0)};
-    const Samples samples(ctx, source(ctx, 1), DType::U32, rows[0]);
+    const Samples samples(ctx, stream, DType::U32, rows[0]);
     Value* words = b.compute(rows, [&](const Exprs& i) { return samples.bits(i[0]); });
     ctx.set_output(0, take_rows(b, tensor, b.call("shuffle_order", {words}, {{DType::I32, rows}}, Effect::None)[0]));
   };

@@ -112,9 +112,8 @@ void import_pad(OpContext& ctx) {
 }
 
 void import_mirror_pad(OpContext& ctx) {
-  const auto mode = ctx.node().get<std::string>("mode");
-  if (mode != "REFLECT" && mode != "SYMMETRIC") ctx.fail(fmt::format("'{}' is not a padding mode", mode));
-  const int skipped = mode == "REFLECT" ? 1 : 0;
+  // A reflection leaves out the element at the edge.
+  const int skipped = ctx.choice_attr("mode", {"REFLECT", "SYMMETRIC"}) == 0 ? 1 : 0;
   const Padding padding = read_padding(ctx);
   const Shape from = ctx.input_shape(0);
   for (size_t axis = 0; axis < from.size(); ++axis) {

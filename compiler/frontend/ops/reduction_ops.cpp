@@ -188,7 +188,7 @@ void add_reduction_ops(OpTable& table) {
   table.add({"ArgMax"}, arg_op(Reducer::Max));
   table.add({"Cumsum"}, scan_op(Reducer::Sum));
   table.add({"Cumprod"}, scan_op(Reducer::Product));
-  table.add({"CumulativeLogsumexp"}, import_cumulative_logsumexp);
+  table.add({"CumulativeLogsumexp"}, import_cumulative_logsumexp, {kKeepsNan});
 }
 
 }  // namespace ingot::tf

@@ -206,9 +206,9 @@ void import_replace(OpContext& ctx) {
 
 void add_regex_ops(OpTable& table) {
   table.begin_family("Strings");
-  const std::string limits = "a constant pattern of up to 100,000 bytes, without `\\C`";
+  const std::string limits = "The pattern must be a constant of up to 100,000 bytes, without `\\C`.";
   table.add({"StaticRegexFullMatch", "RegexFullMatch"}, import_full_match, {limits});
-  table.add({"StaticRegexReplace", "RegexReplace"}, import_replace, {limits + "; a constant rewrite"});
+  table.add({"StaticRegexReplace", "RegexReplace"}, import_replace, {limits + " The rewrite must be a constant."});
 }
 
 }  // namespace ingot::tf

@@ -1,3 +1,4 @@
+// A recursive-descent parser. Character classes become sets of code points as they are read.
 #include "compiler/frontend/ops/regex_syntax.h"
 
 #include <fmt/core.h>

@@ -248,15 +248,12 @@ void import_crop_and_resize(OpContext& ctx) {
   Builder& b = ctx.builder();
   Shape shape = resized_shape(ctx, 3);
   Value* image = ctx.input(0);
-  const auto method = ctx.node().get<std::string>("method", "bilinear");
-  if (method != "bilinear" && method != "nearest") ctx.fail("'method' must be bilinear or nearest");
+  const bool takes_nearest = ctx.choice_attr("method", {"bilinear", "nearest"}) == 1;
   Value* owners = ctx.input_of_rank(2, 1);
   Value* boxes = typed_input(ctx, 1, type_set(DType::F32));
   shape[0] = require_same_shape(ctx, boxes->shape(), {owners->size(0), 4}, "the boxes and four numbers a box")[0];
   require_indices(ctx, owners, image->size(0));
-  ctx.require_all(
-      boxes->shape(), [&](const Exprs& i) { return less_equal(magnitude(load(boxes, i)), FLT_MAX); },
-      "a box is not finite");
+  ctx.require_all(boxes->shape(), [&](const Exprs& i) { return is_finite(load(boxes, i)); }, "a box is not finite");
 
   const auto last_pixel = [&](int axis) { return as_float(image->size(axis) - 1); };
   const auto points_along = [&](int axis) {
@@ -272,7 +269,7 @@ void import_crop_and_resize(OpContext& ctx) {
   Value* ys = points_along(1);
   Value* xs = points_along(2);
   const auto neighbours = [&](Value* points, int axis) {
-    return Neighbours(b, method == "nearest" ? map_elements(b, points, round_half_up) : points, image->size(axis));
+    return Neighbours(b, takes_nearest ? map_elements(b, points, round_half_up) : points, image->size(axis));
   };
   const Neighbours rows = neighbours(ys, 1), columns = neighbours(xs, 2);
   ctx.set_output(0, b.compute(shape, [&](const Exprs& i) {
@@ -280,11 +277,10 @@ void import_crop_and_resize(OpContext& ctx) {
     const auto pixel = [&](const Expr& y, const Expr& x) {
       return as_float(load(image, {load(owners, {i[0]}), y, x, i[3]}));
     };
-    const Expr element = method == "nearest"
-                             ? pixel(load(rows.low, row), load(columns.low, column))
-                             : rows.blend(row, [&](const Expr& y) {
-                                 return columns.blend(column, [&](const Expr& x) { return pixel(y, x); });
-                               });
+    const Expr element =
+        takes_nearest ? pixel(load(rows.low, row), load(columns.low, column)) : rows.blend(row, [&](const Expr& y) {
+          return columns.blend(column, [&](const Expr& x) { return pixel(y, x); });
+        });
     const auto is_inside = [&](const Expr& point, int axis) {
       return less_equal(0, point) & less_equal(point, last_pixel(axis));
     };

@@ -59,6 +59,12 @@ Value* rows_from_offsets(Builder& b, Value* offsets, const Expr& count) {
   return scan(b, starts, 0, 0, [](const Expr& x, const Expr& y) { return maximum(x, y); });
 }
 
+Expr longest_row(Builder& b, Value* offsets) {
+  const Exprs row = inner_indices({offsets->size(0) - 1});
+  const Expr length = to_size(load(offsets, {row[0] + 1})) - to_size(load(offsets, row));
+  return clamp(load(b.scalar(reduce(Reducer::Max, row, length))), 0, kMaxSize);
+}
+
 void require_offsets(OpContext& ctx, Value* offsets, const Expr& count) {
   require_sorted(ctx, offsets, "the row splits");
   const auto at = [&](const Expr& position) { return to_size(load(offsets, {position})); };

@@ -15,6 +15,8 @@ ir::Value* offsets_of(ir::Builder& b, const ir::Expr& count, FunctionRef<ir::Exp
 ir::Value* kept_positions(ir::Builder& b, const ir::Expr& count, FunctionRef<ir::Expr(const ir::Expr&)> is_kept);
 // i64[count]: the row that each position lies in, given offsets that rise from 0 to `count`.
 ir::Value* rows_from_offsets(ir::Builder& b, ir::Value* offsets, const ir::Expr& count);
+// The most positions that a row of such offsets has.
+ir::Expr longest_row(ir::Builder& b, ir::Value* offsets);
 // Requires such offsets.
 void require_offsets(OpContext& ctx, ir::Value* offsets, const ir::Expr& count);
 // Requires a vector of integers that never fall. `what` names it.

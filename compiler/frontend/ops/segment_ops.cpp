@@ -134,7 +134,7 @@ void import_dense_bincount(OpContext& ctx) {
 void import_ragged_bincount(OpContext& ctx) {
   Builder& b = ctx.builder();
   Value* values = typed_input(ctx, 1, kIntegers);
-  values = b.reshape(values, {product(values->shape())});
+  values = flatten(b, values);
   Value* splits = ctx.input(0);
   require_offsets(ctx, splits, values->size(0));
   Value* rows = rows_from_offsets(b, splits, values->size(0));
@@ -160,12 +160,12 @@ void add_segment_ops(OpTable& table) {
   table.add({"SegmentSum"}, sorted_segments(Reducer::Sum));
   table.add({"SegmentProd"}, sorted_segments(Reducer::Product));
   table.add({"SegmentMean"}, sorted_segments(Reducer::Sum, mean));
-  table.add({"SegmentMin"}, sorted_segments(Reducer::Min, total_itself));
-  table.add({"SegmentMax"}, sorted_segments(Reducer::Max, total_itself));
+  table.add({"SegmentMin"}, sorted_segments(Reducer::Min, total_itself), {kKeepsNan});
+  table.add({"SegmentMax"}, sorted_segments(Reducer::Max, total_itself), {kKeepsNan});
   table.add({"UnsortedSegmentSum"}, unsorted_segments(Reducer::Sum));
   table.add({"UnsortedSegmentProd"}, unsorted_segments(Reducer::Product));
-  table.add({"UnsortedSegmentMin"}, unsorted_segments(Reducer::Min));
-  table.add({"UnsortedSegmentMax"}, unsorted_segments(Reducer::Max));
+  table.add({"UnsortedSegmentMin"}, unsorted_segments(Reducer::Min), {kKeepsNan});
+  table.add({"UnsortedSegmentMax"}, unsorted_segments(Reducer::Max), {kKeepsNan});
   table.add({"SparseSegmentSum", "SparseSegmentSumWithNumSegments"}, sparse_segments());
   table.add({"SparseSegmentMean", "SparseSegmentMeanWithNumSegments"}, sparse_segments(mean));
   table.add({"SparseSegmentSqrtN", "SparseSegmentSqrtNWithNumSegments"}, sparse_segments(root_scaled));

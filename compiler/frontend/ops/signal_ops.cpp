@@ -152,8 +152,8 @@ void import_mfcc(OpContext& ctx) {
   Value* power = float_input(ctx, 0, 3);
   const double lowest = ctx.node().get<double>("lower_frequency_limit", 20);
   const double highest = ctx.node().get<double>("upper_frequency_limit", 4000);
-  const int64_t filters = int_attr(ctx, "filterbank_channel_count", 40);
-  const int64_t coefficients = int_attr(ctx, "dct_coefficient_count", 13);
+  const int64_t filters = ctx.node().get<int64_t>("filterbank_channel_count", 40);
+  const int64_t coefficients = ctx.node().get<int64_t>("dct_coefficient_count", 13);
   if (!(lowest >= 0 && highest > lowest)) ctx.fail("the frequency limits are not valid");
   if (coefficients < 1 || coefficients > filters || filters > kMaxTableSize / coefficients) {
     ctx.fail(fmt::format("{} filters cannot give {} coefficients", filters, coefficients));
@@ -173,7 +173,7 @@ void import_mfcc(OpContext& ctx) {
 
 void import_decode_wav(OpContext& ctx) {
   Builder& b = ctx.builder();
-  const Ints wanted = {int_attr(ctx, "desired_samples", -1), int_attr(ctx, "desired_channels", -1)};
+  const Ints wanted = {ctx.node().get<int64_t>("desired_samples", -1), ctx.node().get<int64_t>("desired_channels", -1)};
   Shape shape;
   for (const int64_t size : wanted) shape.push_back(size == -1 ? Expr() : require_size(ctx, size, "a desired size"));
   ctx.set_outputs(b.call("wav_decode", {scalar_string_input(ctx, 0), ints_constant(b, wanted)},
@@ -196,9 +196,10 @@ void import_encode_wav(OpContext& ctx) {
 
 void add_signal_ops(OpTable& table) {
   table.begin_family("Fourier transforms and audio");
-  table.add({"FFT", "FFT2D", "FFT3D", "IFFT", "IFFT2D", "IFFT3D"}, import_complex, {"single precision"});
-  table.add({"RFFT", "RFFT2D", "RFFT3D"}, import_real, {"single precision; no transformed axis is empty"});
-  table.add({"IRFFT", "IRFFT2D", "IRFFT3D"}, import_real_inverse, {"single precision; no transformed axis is empty"});
+  table.add({"FFT", "FFT2D", "FFT3D", "IFFT", "IFFT2D", "IFFT3D"}, import_complex, {"Single precision."});
+  table.add({"RFFT", "RFFT2D", "RFFT3D"}, import_real, {"Single precision. No transformed axis may be empty."});
+  table.add({"IRFFT", "IRFFT2D", "IRFFT3D"}, import_real_inverse,
+            {"Single precision. No transformed axis may be empty."});
   table.add({"AudioSpectrogram"}, import_spectrogram);
   table.add({"Mfcc"}, import_mfcc);
   table.add({"DecodeWav"}, import_decode_wav, {.outputs = {"audio", "sample_rate"}});

@@ -310,11 +310,12 @@ ImportOp reduce_to_dense(Reducer reducer) {
     std::vector<bool> is_reduced(sparse.rank());
     for (const int64_t axis : ctx.constant(3, "the axes").to_ints())
       is_reduced[normalize_axis(ctx, axis, sparse.rank())] = true;
+    const bool keeps_axes = ctx.node().get<bool>("keep_dims", false);
     const auto kept = [&](const Exprs& items, const Expr& stand_in) {
       Exprs rest;
       for (int axis = 0; axis < sparse.rank(); ++axis) {
         if (!is_reduced[axis]) rest.push_back(items[axis]);
-        if (is_reduced[axis] && ctx.node().get<bool>("keep_dims", false)) rest.push_back(stand_in);
+        if (is_reduced[axis] && keeps_axes) rest.push_back(stand_in);
       }
       return rest;
     };
@@ -337,10 +338,11 @@ ImportOp reduce_to_dense(Reducer reducer) {
 void add_sparse_ops(OpTable& table) {
   table.begin_family("Sparse tensors");
   const OpNotes sparse{.outputs = {"output_indices", "output_values", "output_shape"}};
-  const std::string not_complex = "Not for complex numbers.";
+  const std::string not_complex = "No complex numbers.";
   table.add({"SparseToDense"}, import_sparse_to_dense);
   table.add({"SparseReorder"}, import_reorder, {.outputs = {"output_indices", "output_values"}});
-  table.add({"SparseReshape"}, import_reshape, {.outputs = {"output_indices", "output_shape"}});
+  table.add({"SparseReshape"}, import_reshape,
+            {"As in TensorFlow, the indices are not checked.", {"output_indices", "output_shape"}});
   table.add({"SparseFillEmptyRows"}, import_fill_empty_rows,
             {.outputs = {"output_indices", "output_values", "empty_row_indicator", "reverse_index_map"}});
   table.add({"SparseConcat"}, import_concat, sparse);
@@ -348,7 +350,8 @@ void add_sparse_ops(OpTable& table) {
   table.add({"SparseSplit"}, import_split,
             {.outputs = {"output_indices*num_split", "output_values*num_split", "output_shape*num_split"}});
   table.add({"SparseTensorDenseMatMul"}, import_dense_matmul, {not_complex});
-  table.add({"SparseAdd"}, import_add, {not_complex, {"sum_indices", "sum_values", "sum_shape"}});
+  table.add({"SparseAdd"}, import_add,
+            {not_complex + " The indices need not be sorted.", {"sum_indices", "sum_values", "sum_shape"}});
   table.add({"SparseSoftmax"}, import_softmax);
   table.add({"SparseTensorDenseAdd"}, import_dense_add);
   table.add({"SparseDenseCwiseAdd"}, with_dense(ExprKind::Add), {not_complex});

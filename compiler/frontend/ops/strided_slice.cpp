@@ -1,3 +1,4 @@
+// Turns the masks and bounds of each subscript into a start, a stride and a size.
 #include "compiler/frontend/ops/strided_slice.h"
 
 #include <fmt/core.h>
@@ -20,6 +21,7 @@ StridedSlice::StridedSlice(OpContext& ctx) {
     return static_cast<uint32_t>(ctx.node().get<int64_t>(name, 0)) & ((uint32_t{1} << count) - 1);
   };
   const uint32_t ellipsis = mask("ellipsis_mask"), new_axes = mask("new_axis_mask") & ~ellipsis;
+  const uint32_t shrunk = mask("shrink_axis_mask"), open_begins = mask("begin_mask"), open_ends = mask("end_mask");
   if (std::popcount(ellipsis) > 1) ctx.fail("there is more than one ellipsis");
   const size_t subscripted = count - std::popcount(ellipsis | new_axes);
   if (subscripted > from.size()) {
@@ -35,11 +37,11 @@ StridedSlice::StridedSlice(OpContext& ctx) {
       add_the_rest();
     } else if (new_axes & bit) {
       shape_.emplace_back(1);
-    } else if (mask("shrink_axis_mask") & bit) {
+    } else if (shrunk & bit) {
       add_index(ctx, from[axes_.size()], begin[n], strides[n]);
     } else {
-      add_range(ctx, from[axes_.size()], mask("begin_mask") & bit ? Expr() : begin[n],
-                mask("end_mask") & bit ? Expr() : end[n], strides[n]);
+      add_range(ctx, from[axes_.size()], open_begins & bit ? Expr() : begin[n], open_ends & bit ? Expr() : end[n],
+                strides[n]);
     }
   }
   if (!ellipsis) add_the_rest();

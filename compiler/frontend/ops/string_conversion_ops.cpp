@@ -14,8 +14,8 @@ constexpr TypeSet kParsedTypes = kIndexTypes | type_set(DType::U32, DType::U64) 
 // The runtime's NumberFormat.
 Value* number_format(OpContext& ctx, DType dtype) {
   const bool scientific = ctx.node().get<bool>("scientific", false), shortest = ctx.node().get<bool>("shortest", false);
-  const int64_t width = int_attr(ctx, "width", -1), precision = int_attr(ctx, "precision", -1);
-  const std::string fill = text_attr(ctx, "fill");
+  const int64_t width = ctx.node().get<int64_t>("width", -1), precision = ctx.node().get<int64_t>("precision", -1);
+  const std::string fill = ctx.node().get<std::string>("fill", "");
   const bool has_fraction = is_float(dtype) || dtype == DType::C64;
   if (scientific && shortest) ctx.fail("the notation cannot be both scientific and shortest");
   if (!has_fraction && (scientific || shortest || (precision >= 0 && dtype != DType::String))) {
@@ -40,8 +40,8 @@ void import_as_string(OpContext& ctx) {
     const Expr yes = load(text_constant(b, "true")), no = load(text_constant(b, "false"));
     ctx.set_output(0, map_elements(b, x, [&](const Expr& truth) { return select(truth, yes, no); }));
   } else if (x->dtype() == DType::String) {
-    if (int_attr(ctx, "width", -1) <= 0) return ctx.set_output(0, x);
-    if (const int64_t precision = int_attr(ctx, "precision", -1); precision >= 0) {
+    if (ctx.node().get<int64_t>("width", -1) <= 0) return ctx.set_output(0, x);
+    if (const int64_t precision = ctx.node().get<int64_t>("precision", -1); precision >= 0) {
       x = map_with_kernel(b, "strings_substring",
                           {x, b.fill(x->shape(), 0), b.fill(x->shape(), precision), ints_constant(b, {0})},
                           DType::String);
@@ -61,19 +61,21 @@ void import_as_string(OpContext& ctx) {
   }
 }
 
-Value* summarize(OpContext& ctx, int input) {
+// Shows `edge` elements at each end of an axis.
+Value* summarize(OpContext& ctx, int input, int64_t edge) {
   Builder& b = ctx.builder();
   Value* x = typed_input(ctx, input, kReals | kBools | kStrings);
   if (is_half(x->dtype())) x = cast_tensor(b, DType::F32, x);
   if (x->dtype() < DType::U64) x = cast_tensor(b, DType::I64, x);
-  return b.call("tensor_summary", {x, ints_constant(b, {int_attr(ctx, "summarize", 3)})}, {{DType::String, {}}},
-                Effect::None)[0];
+  return b.call("tensor_summary", {x, ints_constant(b, {edge})}, {{DType::String, {}}}, Effect::None)[0];
 }
 
 void import_format(OpContext& ctx) {
   Builder& b = ctx.builder();
-  const std::string text = text_attr(ctx, "template", "%s"), placeholder = text_attr(ctx, "placeholder", "%s");
+  const std::string text = ctx.node().get<std::string>("template", "%s"),
+                    placeholder = ctx.node().get<std::string>("placeholder", "%s");
   if (placeholder.empty()) ctx.fail("the placeholder is empty");
+  const auto edge = ctx.node().get<int64_t>("summarize", 3);
   Values pieces;
   size_t at = 0;
   for (int input = 0; input <= ctx.input_count(); ++input) {
@@ -82,7 +84,7 @@ void import_format(OpContext& ctx) {
       ctx.fail(fmt::format("the template must have {} placeholders", ctx.input_count()));
     }
     pieces.push_back(text_constant(b, text.substr(at, end - at)));
-    if (input < ctx.input_count()) pieces.push_back(summarize(ctx, input));
+    if (input < ctx.input_count()) pieces.push_back(summarize(ctx, input, edge));
     at = end + placeholder.size();
   }
   ctx.set_output(0, join_strings(b, {}, text_constant(b, ""), pieces));
@@ -162,7 +164,7 @@ void import_decode_csv(OpContext& ctx) {
   Builder& b = ctx.builder();
   Value* records = string_input(ctx, 0);
   const int columns = ctx.input_count() - 1;
-  const std::string delimiter = text_attr(ctx, "field_delim", ",");
+  const std::string delimiter = ctx.node().get<std::string>("field_delim", ",");
   if (delimiter.size() != 1) ctx.fail("the delimiter must be one byte");
   const auto selected = ctx.node().get<Ints>("select_cols", {});
   for (size_t i = 0; i < selected.size(); ++i) {
@@ -174,7 +176,7 @@ void import_decode_csv(OpContext& ctx) {
   const Values fields =
       b.call("csv_fields",
              {flatten(b, records), ints_constant(b, {delimiter[0], ctx.node().get<bool>("use_quote_delim", true)}),
-              text_constant(b, text_attr(ctx, "na_value")), ints_constant(b, selected)},
+              text_constant(b, ctx.node().get<std::string>("na_value", "")), ints_constant(b, selected)},
              {{DType::String, shape}, {DType::Bool, shape}});
   for (int column = 0; column < columns; ++column) {
     Value* values = csv_column(ctx, column, row_of(b, fields[0], column), row_of(b, fields[1], column));
@@ -187,7 +189,7 @@ void import_decode_csv(OpContext& ctx) {
 void add_string_conversion_ops(OpTable& table) {
   table.begin_family("Strings");
   table.add({"AsString"}, import_as_string);
-  table.add({"StringFormat"}, import_format, {.limits = "no complex inputs"});
+  table.add({"StringFormat"}, import_format, {.limits = "No complex numbers."});
   table.add({"StringToNumber"}, import_to_number);
   table.add({"DecodeRaw"}, import_decode_raw);
   table.add({"DecodePaddedRaw"}, import_decode_padded_raw);

@@ -11,7 +11,7 @@ using namespace ir;
 
 namespace {
 
-bool counts_characters(const OpContext& ctx) { return choice_attr(ctx, "unit", {"BYTE", "UTF8_CHAR"}) == 1; }
+bool counts_characters(const OpContext& ctx) { return ctx.choice_attr("unit", {"BYTE", "UTF8_CHAR"}) == 1; }
 
 void import_join(OpContext& ctx) {
   Builder& b = ctx.builder();
@@ -21,14 +21,15 @@ void import_join(OpContext& ctx) {
     if (piece->rank() == 0) continue;
     shape = shape.empty() ? piece->shape() : require_same_shape(ctx, shape, piece->shape(), "the inputs");
   }
-  ctx.set_output(0, join_strings(b, shape, text_constant(b, text_attr(ctx, "separator")), pieces));
+  ctx.set_output(0, join_strings(b, shape, text_constant(b, ctx.node().get<std::string>("separator", "")), pieces));
 }
 
 // Joins the rows of a matrix that belong to each segment.
 Value* join_segments(OpContext& ctx, Value* matrix, Value* segment_ids, const Expr& segments, bool keeps_empty) {
   Builder& b = ctx.builder();
   return b.call("strings_join_segments",
-                {matrix, segment_ids, text_constant(b, text_attr(ctx, "separator")), ints_constant(b, {keeps_empty})},
+                {matrix, segment_ids, text_constant(b, ctx.node().get<std::string>("separator", "")),
+                 ints_constant(b, {keeps_empty})},
                 {{DType::String, {segments, matrix->size(1)}}}, Effect::None)[0];
 }
 
@@ -37,12 +38,13 @@ Value* join_axes_of(OpContext& ctx, Value* strings, const Ints& axes) {
   Builder& b = ctx.builder();
   Ints order(axes.rbegin(), axes.rend());
   Shape joined, result;
+  const bool keeps_axes = ctx.node().get<bool>("keep_dims", false);
   for (int axis = 0; axis < strings->rank(); ++axis) {
     const auto mentions = std::count(axes.begin(), axes.end(), axis);
     if (mentions > 1) ctx.fail(fmt::format("axis {} is listed twice", axis));
     (mentions ? joined : result).push_back(strings->size(axis));
     if (!mentions) order.push_back(axis);
-    if (mentions && ctx.node().get<bool>("keep_dims", false)) result.emplace_back(1);
+    if (mentions && keeps_axes) result.emplace_back(1);
   }
   Value* matrix = b.reshape(transpose(b, strings, order), {product(joined), product(result)});
   return b.reshape(join_segments(ctx, matrix, b.fill({product(joined)}, 0), 1, true), result);
@@ -113,7 +115,8 @@ void import_ngrams(OpContext& ctx) {
     ctx.fail(fmt::format("{} is not a valid pad width", pad_width));
   }
   Value* texts =
-      texts_constant(b, {text_attr(ctx, "separator"), text_attr(ctx, "left_pad"), text_attr(ctx, "right_pad")});
+      texts_constant(b, {ctx.node().get<std::string>("separator", ""), ctx.node().get<std::string>("left_pad", ""),
+                         ctx.node().get<std::string>("right_pad", "")});
   const Ragged ngrams = call_ragged(b, "strings_ngrams",
                                     {tokens.values, tokens.splits, texts, ints_constant(b, widths),
                                      ints_constant(b, {pad_width}), ints_constant(b, {keeps_short})},
@@ -127,7 +130,7 @@ void add_string_ops(OpTable& table) {
   const OpNotes sparse = {.outputs = {"indices", "values", "shape"}};
   table.begin_family("Strings");
   table.add({"StringJoin"}, import_join);
-  table.add({"ReduceJoin"}, import_reduce_join, {.limits = "several axes must be constant"});
+  table.add({"ReduceJoin"}, import_reduce_join, {.limits = "Several axes must be constants."});
   table.add({"UnsortedSegmentJoin"}, import_segment_join);
   table.add({"StringLength"}, import_length);
   table.add({"StringStrip"}, import_strip);
@@ -136,7 +139,8 @@ void add_string_ops(OpTable& table) {
       {"StringSplit"},
       [](OpContext& ctx) { split(ctx, "strings_split_at_bytes", ctx.node().get<bool>("skip_empty", true)); }, sparse);
   table.add(
-      {"StringSplitV2"}, [](OpContext& ctx) { split(ctx, "strings_split", int_attr(ctx, "maxsplit", -1)); }, sparse);
+      {"StringSplitV2"}, [](OpContext& ctx) { split(ctx, "strings_split", ctx.node().get<int64_t>("maxsplit", -1)); },
+      sparse);
   table.add({"StringNGrams"}, import_ngrams, {.outputs = {"ngrams", "ngrams_splits"}});
 }
 

@@ -154,7 +154,8 @@ void add_suppression_ops(OpTable& table) {
             {.outputs = {"selected_indices", "selected_scores", "valid_outputs"}});
   table.add({"NonMaxSuppressionWithOverlaps"}, import_suppression_with_overlaps);
   table.add({"CombinedNonMaxSuppression"}, import_combined_suppression,
-            {.outputs = {"nmsed_boxes", "nmsed_scores", "nmsed_classes", "valid_detections"}});
+            {.limits = "Equal scores may come in another order than in TensorFlow.",
+             .outputs = {"nmsed_boxes", "nmsed_scores", "nmsed_classes", "valid_detections"}});
 }
 
 }  // namespace ingot::tf

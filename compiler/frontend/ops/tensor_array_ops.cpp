@@ -14,11 +14,12 @@ enum Flag : uint8_t { kWritten = 1, kCleared = 2 };
 
 class TensorArray {
  public:
-  TensorArray(NodeContext& ctx, int maker)
-      : ctx_(ctx), cells_(ctx.translator().cells()), maker_(maker), def_(*ctx.translator().plan().graph[maker].def) {
+  TensorArray(NodeContext& ctx, int maker) : ctx_(ctx), cells_(ctx.translator().cells()), maker_(maker) {
+    const Node& def = *ctx.translator().plan().graph[maker].def;
+    may_grow_ = def.get<bool>("dynamic_size", false);
     const auto& uses = ctx.translator().plan().uses.arrays;
     if (const auto found = uses.find(maker); found != uses.end()) use_ = found->second;
-    use_.may_read_twice &= def_.get<bool>("clear_after_read", true);
+    use_.may_read_twice &= def.get<bool>("clear_after_read", true);
   }
   explicit TensorArray(NodeContext& ctx) : TensorArray(ctx, ctx.item(0, Kind::Array, "a TensorArray").resource) {
     if (!cells_.get({maker_, kContentsPort}).is(Kind::List)) {
@@ -45,7 +46,7 @@ class TensorArray {
 
   // The list, grown to `length` if the array may grow. `length` is called only then.
   Item with_room(FunctionRef<Expr()> length) {
-    if (!def_.get<bool>("dynamic_size", false)) return list();
+    if (!may_grow_) return list();
     Item grown = resized(ctx_, list(), maximum(length_of(list()), length()));
     if (has_flags()) set_flags(ctx_.builder().resize(flags(), length_of(grown)));
     return grown;
@@ -83,7 +84,7 @@ class TensorArray {
   NodeContext& ctx_;
   Cells& cells_;
   int maker_;
-  const Node& def_;
+  bool may_grow_;
   ArrayUse use_;
 };
 
@@ -149,8 +150,8 @@ void add_tensor_array_ops(OpTable& table) {
     table.add({name, name + "V2", name + "V3"}, with_items(import), notes);
   };
   table.begin_family("TensorArrays");
-  add("", import_create, {.limits = "elements have one rank; no gradient arrays", .outputs = {"handle", "flow"}});
-  add("Read", import_read, {.limits = "an unwritten element reads as zeros whenever the others fix its shape"});
+  add("", import_create, {.limits = "The elements have one rank. No gradient arrays.", .outputs = {"handle", "flow"}});
+  add("Read", import_read, {.limits = "An unwritten element reads as zeros whenever the others fix its shape."});
   add("Write", import_write);
   add("Gather", import_gather);
   add("Scatter", import_scatter);

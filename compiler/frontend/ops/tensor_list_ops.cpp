@@ -138,7 +138,7 @@ void import_stack_change(NodeContext& ctx) {
 void add_tensor_list_ops(OpTable& table) {
   const auto add = [&](std::initializer_list<std::string_view> names, void (*import)(NodeContext&),
                        const OpNotes& notes = {}) { table.add(names, with_items(import), notes); };
-  const OpNotes made = {.limits = "elements are tensors of one rank"};
+  const OpNotes made = {.limits = "The elements are tensors of one rank."};
   table.begin_family("TensorLists and Stacks");
   add({"EmptyTensorList"}, import_empty, made);
   add({"TensorListReserve"}, [](NodeContext& ctx) { ctx.set_item(0, reserve(ctx, 0, ctx.input_int(1))); }, made);
@@ -163,8 +163,8 @@ void add_tensor_list_ops(OpTable& table) {
   add({"TensorListScatterIntoExistingList"}, import_scatter_into);
   add({"TensorListSplit"}, import_split);
   add({"TensorListConcat", "TensorListConcatV2"}, import_concat,
-      {.limits = "leading_dims must be empty", .outputs = {"tensor", "lengths"}});
-  add({"TensorListConcatLists"}, import_concat_lists, {.limits = "one list on each side"});
+      {.limits = "`leading_dims` must be empty.", .outputs = {"tensor", "lengths"}});
+  add({"TensorListConcatLists"}, import_concat_lists, {.limits = "One list on each side."});
 
   add({"Stack", "StackV2"}, import_new_stack, made);
   add({"StackPush", "StackPushV2", "StackPop", "StackPopV2"}, import_stack_change);

@@ -1,3 +1,4 @@
+// The operands and kernel calls of text_common.h.
 #include "compiler/frontend/ops/text_common.h"
 
 #include <fmt/core.h>
@@ -16,32 +17,6 @@ Value* ints_constant(Builder& b, const Ints& numbers) {
   return b.constant(Array::from_ints(DType::I64, {std::ssize(numbers)}, numbers));
 }
 
-std::string text_attr(const OpContext& ctx, std::string_view name, const std::string& fallback) {
-  return ctx.node().get<std::string>(name, fallback);
-}
-
-int64_t int_attr(const OpContext& ctx, std::string_view name, int64_t fallback) {
-  return ctx.node().get<int64_t>(name, fallback);
-}
-
-int choice_attr(const OpContext& ctx, std::string_view name, const std::vector<std::string_view>& choices) {
-  const std::string chosen = text_attr(ctx, name, std::string(choices[0]));
-  for (size_t i = 0; i < choices.size(); ++i) {
-    if (choices[i] == chosen) return static_cast<int>(i);
-  }
-  ctx.fail(fmt::format("attribute '{}' cannot be '{}'", name, chosen));
-}
-
-std::vector<DType> dtypes_attr(const OpContext& ctx, std::string_view name) {
-  std::vector<DType> dtypes;
-  for (const DataType type : ctx.node().get<std::vector<DataType>>(name, {})) {
-    const auto dtype = to_dtype(type);
-    if (!dtype) ctx.fail(fmt::format("attribute '{}' cannot list {}", name, to_string(type)));
-    dtypes.push_back(*dtype);
-  }
-  return dtypes;
-}
-
 Value* string_input(OpContext& ctx, int index) { return typed_input(ctx, index, kStrings); }
 
 Value* scalar_string_input(OpContext& ctx, int index) {
@@ -55,8 +30,6 @@ std::string constant_string_input(OpContext& ctx, int index, std::string_view wh
   if (text.size() != 1) ctx.fail(fmt::format("{} must be one string", what));
   return std::string(text.string_at(0));
 }
-
-Value* flatten(Builder& b, Value* tensor) { return b.reshape(tensor, {product(tensor->shape())}); }
 
 Value* row_of(Builder& b, Value* tensor, const Expr& row) {
   return b.compute(axes_from(tensor->shape(), 1), [&](const Exprs& i) { return load(tensor, insert_axis(i, 0, row)); });
@@ -86,22 +59,10 @@ Ragged call_ragged(Builder& b, std::string kernel, const Values& operands, DType
 
 Ragged ragged_input(OpContext& ctx, int values_index, int splits_index, TypeSet allowed) {
   ctx.input_of_rank(values_index, 1);
-  ctx.input_of_rank(splits_index, 1);
   const Ragged ragged{typed_input(ctx, values_index, allowed),
                       cast_tensor(ctx.builder(), DType::I64, typed_input(ctx, splits_index, kIndexTypes))};
-  ctx.require(greater_equal(ragged.rows(), 0), "the row splits are empty");
-  const Expr count = ragged.values->size(0);
-  ctx.require(equal(ragged.start(0), 0) & equal(ragged.start(ragged.rows()), count),
-              "the row splits must start at 0 and end at {}", {count});
-  ctx.require_all(
-      {ragged.rows()}, [&](const Exprs& i) { return less_equal(ragged.start(i[0]), ragged.start(i[0] + 1)); },
-      "the row splits must not fall");
+  require_offsets(ctx, ragged.splits, ragged.values->size(0));
   return ragged;
-}
-
-Expr longest_row(Builder& b, const Ragged& ragged) {
-  const Exprs row = inner_indices({ragged.rows()});
-  return clamp(load(b.scalar(reduce(Reducer::Max, row, ragged.length(row[0])))), 0, kMaxSize);
 }
 
 Value* ragged_positions(Builder& b, const Ragged& ragged) {
@@ -109,7 +70,8 @@ Value* ragged_positions(Builder& b, const Ragged& ragged) {
 }
 
 Values ragged_to_sparse(Builder& b, const Ragged& ragged) {
-  return {ragged_positions(b, ragged), ragged.values, b.pack(DType::I64, {ragged.rows(), longest_row(b, ragged)})};
+  return {ragged_positions(b, ragged), ragged.values,
+          b.pack(DType::I64, {ragged.rows(), longest_row(b, ragged.splits)})};
 }
 
 }  // namespace ingot::tf

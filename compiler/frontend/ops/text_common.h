@@ -1,7 +1,7 @@
 // What the importers that call string kernels share: constant operands, and ragged results.
 #pragma once
 
-#include "compiler/frontend/ops/common.h"
+#include "compiler/frontend/ops/rows.h"
 
 namespace ingot::tf {
 
@@ -21,19 +21,11 @@ ir::Value* records_constant(ir::Builder& b, const std::vector<Record>& records) 
   return ints_constant(b, words);
 }
 
-std::string text_attr(const OpContext& ctx, std::string_view name, const std::string& fallback = "");
-int64_t int_attr(const OpContext& ctx, std::string_view name, int64_t fallback);
-// The place of a string attribute among `choices`, the first of which is its default.
-int choice_attr(const OpContext& ctx, std::string_view name, const std::vector<std::string_view>& choices);
-// A missing list is empty.
-std::vector<DType> dtypes_attr(const OpContext& ctx, std::string_view name);
-
 ir::Value* string_input(OpContext& ctx, int index);
 ir::Value* scalar_string_input(OpContext& ctx, int index);
 // Refuses unless it is known at compile time. `what` names it: "the pattern".
 std::string constant_string_input(OpContext& ctx, int index, std::string_view what);
 
-ir::Value* flatten(ir::Builder& b, ir::Value* tensor);
 // Drops the first axis.
 ir::Value* row_of(ir::Builder& b, ir::Value* tensor, const ir::Expr& row);
 // Calls a kernel whose one result has the shape of its first operand.
@@ -59,7 +51,6 @@ Ragged call_ragged(ir::Builder& b, std::string kernel, const ir::Values& operand
                    ir::Effect effect = ir::Effect::None);
 // Requires a vector of values, and splits that rise from 0 to its size.
 Ragged ragged_input(OpContext& ctx, int values_index, int splits_index, TypeSet allowed);
-ir::Expr longest_row(ir::Builder& b, const Ragged& ragged);
 // i64[values, 2]: the row of each value, and its place there.
 ir::Value* ragged_positions(ir::Builder& b, const Ragged& ragged);
 // Indices, values and dense shape.

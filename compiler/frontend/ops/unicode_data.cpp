@@ -1,3 +1,4 @@
+// The only file that calls ICU.
 #include "compiler/frontend/ops/unicode_data.h"
 
 #define U_SHOW_CPLUSPLUS_API 0

@@ -19,7 +19,7 @@ Value* words_constant(Builder& b, const std::vector<int32_t>& words) {
 
 rt::Encoding input_encoding(const OpContext& ctx) {
   using enum rt::Encoding;
-  const std::string name = text_attr(ctx, "input_encoding", "UTF-8");
+  const std::string name = ctx.node().get<std::string>("input_encoding", "UTF-8");
   // As in ICU, only letters and digits count.
   std::string plain;
   for (const unsigned char letter : name) {
@@ -39,9 +39,9 @@ Value* unicode_options(OpContext& ctx) {
   constexpr rt::Encoding kOutputs[] = {rt::Encoding::Utf8, rt::Encoding::Utf16Be, rt::Encoding::Utf32Be};
   const rt::UnicodeOptions options{
       .from = input_encoding(ctx),
-      .to = kOutputs[choice_attr(ctx, "output_encoding", {"UTF-8", "UTF-16-BE", "UTF-32-BE"})],
-      .on_malformed = static_cast<rt::OnMalformed>(choice_attr(ctx, "errors", {"replace", "ignore", "strict"})),
-      .replacement = int_attr(ctx, "replacement_char", rt::kReplacementCharacter),
+      .to = kOutputs[ctx.choice_attr("output_encoding", {"UTF-8", "UTF-16-BE", "UTF-32-BE"})],
+      .on_malformed = static_cast<rt::OnMalformed>(ctx.choice_attr("errors", {"replace", "ignore", "strict"})),
+      .replacement = ctx.node().get<int64_t>("replacement_char", rt::kReplacementCharacter),
       .replaces_controls = ctx.node().get<bool>("replace_control_characters", false)};
   if (options.replacement < 0 || options.replacement > rt::kLastCodePoint) {
     ctx.fail("the replacement is not a code point");
@@ -83,7 +83,7 @@ void import_script(OpContext& ctx) {
 Value* change_case(OpContext& ctx, bool to_upper) {
   Builder& b = ctx.builder();
   Value* strings = string_input(ctx, 0);
-  if (choice_attr(ctx, "encoding", {"", "utf-8"}) == 0) {
+  if (ctx.choice_attr("encoding", {"", "utf-8"}) == 0) {
     return map_with_kernel(b, "strings_change_ascii_case", {strings, ints_constant(b, {to_upper ? 'a' : 'A'})},
                            DType::String);
   }
@@ -103,13 +103,14 @@ Value* change_case(OpContext& ctx, bool to_upper) {
 }  // namespace
 
 void add_unicode_ops(OpTable& table) {
-  const std::string limits = "reads UTF-8, UTF-16 and UTF-32 with a named byte order, Latin-1 and ASCII";
+  const std::string limits = "Reads UTF-8, UTF-16 and UTF-32 with a named byte order, Latin-1 and ASCII.";
   table.begin_family("Strings");
   table.add({"UnicodeDecode"}, [](OpContext& ctx) { decode(ctx, false); }, {limits, {"row_splits", "char_values"}});
   table.add({"UnicodeDecodeWithOffsets"}, [](OpContext& ctx) { decode(ctx, true); },
             {limits, {"row_splits", "char_values", "char_to_byte_starts"}});
   table.add({"UnicodeTranscode"}, import_transcode, {limits});
-  table.add({"UnicodeEncode"}, import_encode);
+  table.add({"UnicodeEncode"}, import_encode,
+            {"`errors='ignore'` drops surrogates and noncharacters, which TensorFlow's kernel keeps."});
   table.add({"UnicodeScript"}, import_script);
   table.add({"StringLower"}, [](OpContext& ctx) { ctx.set_output(0, change_case(ctx, false)); });
   table.add({"StringUpper"}, [](OpContext& ctx) { ctx.set_output(0, change_case(ctx, true)); });

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "compiler/frontend/ops/common.h"
+#include "compiler/frontend/ops/merges.h"
 #include "compiler/frontend/translate/node_context.h"
 
 namespace ingot::tf {
@@ -12,8 +13,6 @@ using namespace ir;
 using Kind = Item::Kind;
 
 namespace {
-
-using Combine = Expr (*)(const Expr& old, const Expr& update);
 
 int variable_input(NodeContext& ctx) {
   return ctx.item(0).is(Kind::Reference) ? ctx.item(0).resource : ctx.item(0, Kind::Variable, "a variable").resource;
@@ -57,12 +56,11 @@ void import_assign(NodeContext& ctx) {
   write(ctx, value);
 }
 
-void import_update(NodeContext& ctx, Combine combine) {
+void import_update(NodeContext& ctx, Merge merge) {
   Value* update = update_input(ctx, 1, kNumbers);
   Value* old = read(ctx);
   require_same_shape(ctx, old->shape(), update->shape(), "the variable and its update");
-  write(ctx,
-        ctx.builder().compute(old->shape(), [&](const Exprs& i) { return combine(load(old, i), load(update, i)); }));
+  write(ctx, ctx.builder().compute(old->shape(), [&](const Exprs& i) { return merge(load(old, i), load(update, i)); }));
 }
 
 void import_count_up_to(NodeContext& ctx) {
@@ -74,9 +72,7 @@ void import_count_up_to(NodeContext& ctx) {
   ctx.set_output(0, old);
 }
 
-Expr divide(const Expr& old, const Expr& update) { return apply(ExprKind::Div, {old, update}); }
-
-void import_scatter(NodeContext& ctx, Combine combine, TypeSet allowed) {
+void import_scatter(NodeContext& ctx, Merge merge, TypeSet allowed) {
   Value* indices = typed_input(ctx, 1, kIntegers);
   Value* updates = update_input(ctx, 2, allowed);
   Value* old = read(ctx);
@@ -84,14 +80,14 @@ void import_scatter(NodeContext& ctx, Combine combine, TypeSet allowed) {
   const Shape domain = join_axes({indices->shape(), axes_from(old->shape(), 1)});
   if (updates->rank() > 0) require_same_shape(ctx, domain, updates->shape(), "the indexed rows and the updates");
   require_indices(ctx, indices, old->size(0));
-  if (combine == divide && is_integer(updates->dtype())) {
+  if (merge == merges::divide && is_integer(updates->dtype())) {
     ctx.require_all(
         updates->shape(), [&](const Exprs& i) { return not_equal(load(updates, i), 0); }, "integer division by zero");
   }
   write(ctx, ctx.builder().update(old, domain, [&](const Exprs& i, Value* so_far) {
     const Exprs row = {to_size(load(indices, axes_between(i, 0, indices->rank())))};
     const Exprs position = join_axes({row, axes_from(i, indices->rank())});
-    return Write{position, combine(load(so_far, position), updates->rank() > 0 ? load(updates, i) : load(updates))};
+    return Write{position, merge(load(so_far, position), updates->rank() > 0 ? load(updates, i) : load(updates))};
   }));
 }
 
@@ -99,14 +95,14 @@ void import_scatter(NodeContext& ctx, Combine combine, TypeSet allowed) {
 Value* apply_to_contents(NodeContext& ctx, const std::string& op) {
   Values operands = {read(ctx)};
   for (int n = 1; n < ctx.input_count(); ++n) operands.push_back(ctx.input(n));
-  return ctx.apply(op, operands)[0];
+  return ctx.import_as(op, operands);
 }
 
 void import_gather(NodeContext& ctx) {
   Value* indices = typed_input(ctx, 1, kIntegers);
   const auto batch_rank = ctx.node().get<int64_t>("batch_dims", 0);
   Value* axis = ctx.builder().scalar(batch_rank < 0 ? batch_rank + indices->rank() : batch_rank);
-  ctx.set_output(0, ctx.apply("GatherV2", {read(ctx), indices, axis})[0]);
+  ctx.set_output(0, ctx.import_as("GatherV2", {read(ctx), indices, axis}));
 }
 
 }  // namespace
@@ -114,7 +110,7 @@ void import_gather(NodeContext& ctx) {
 void add_variable_ops(OpTable& table) {
   table.begin_family("Variables");
   table.add({"Variable", "VariableV2", "VarHandleOp", "TemporaryVariable"}, with_items(import_variable),
-            {.limits = "needs a first value, from a checkpoint or an initialiser, and keeps that rank"});
+            {.limits = "It needs a first value, from a checkpoint or an initialiser, and keeps that rank."});
   table.add({"ReadVariableOp", "DestroyTemporaryVariable"},
             with_items([](NodeContext& ctx) { ctx.set_output(0, read(ctx)); }));
   table.add({"DisableCopyOnRead"}, with_items(variable_input));
@@ -129,22 +125,22 @@ void add_variable_ops(OpTable& table) {
   table.add({"Assign", "AssignVariableOp"}, with_items(import_assign));
   table.add({"CountUpTo", "ResourceCountUpTo"}, with_items(import_count_up_to));
 
-  const Combine add = [](const Expr& old, const Expr& update) { return old + update; };
-  const Combine subtract = [](const Expr& old, const Expr& update) { return old - update; };
-  table.add({"AssignAdd", "AssignAddVariableOp"}, with_items([=](NodeContext& ctx) { import_update(ctx, add); }));
-  table.add({"AssignSub", "AssignSubVariableOp"}, with_items([=](NodeContext& ctx) { import_update(ctx, subtract); }));
+  table.add({"AssignAdd", "AssignAddVariableOp"},
+            with_items([](NodeContext& ctx) { import_update(ctx, merges::add); }));
+  table.add({"AssignSub", "AssignSubVariableOp"},
+            with_items([](NodeContext& ctx) { import_update(ctx, merges::subtract); }));
 
-  const auto add_scatter = [&](const std::string& verb, Combine combine, TypeSet allowed) {
+  const auto add_scatter = [&](const std::string& verb, Merge merge, TypeSet allowed) {
     table.add({"Scatter" + verb, "ResourceScatter" + verb},
-              with_items([=](NodeContext& ctx) { import_scatter(ctx, combine, allowed); }));
+              with_items([=](NodeContext& ctx) { import_scatter(ctx, merge, allowed); }));
   };
-  add_scatter("Update", [](const Expr&, const Expr& update) { return update; }, kAllTypes);
-  add_scatter("Add", add, kNumbers);
-  add_scatter("Sub", subtract, kNumbers);
-  add_scatter("Mul", [](const Expr& old, const Expr& update) { return old * update; }, kNumbers);
-  add_scatter("Div", divide, kNumbers);
-  add_scatter("Min", [](const Expr& old, const Expr& update) { return minimum(old, update); }, kReals);
-  add_scatter("Max", [](const Expr& old, const Expr& update) { return maximum(old, update); }, kReals);
+  add_scatter("Update", merges::replace, kAllTypes);
+  add_scatter("Add", merges::add, kNumbers);
+  add_scatter("Sub", merges::subtract, kNumbers);
+  add_scatter("Mul", merges::multiply, kNumbers);
+  add_scatter("Div", merges::divide, kNumbers);
+  add_scatter("Min", merges::keep_least, kReals);
+  add_scatter("Max", merges::keep_greatest, kReals);
 
   const auto add_in_place = [&](const std::string& name, const std::string& on_tensors) {
     table.add({name, "Resource" + name},

@@ -1,8 +1,8 @@
+// Splits the file into lines and columns, and parses the keys and values.
 #include "compiler/frontend/ops/vocabulary_file.h"
 
 #include <fmt/core.h>
 
-#include "compiler/frontend/ops/text_common.h"
 #include "runtime/text/parse_number.h"
 
 namespace ingot::tf {
@@ -35,19 +35,20 @@ bool parse_element(std::string_view field, Array& column, int64_t row) {
 }  // namespace
 
 Vocabulary read_vocabulary(OpContext& ctx, const std::string& file_name, DType key_type, DType value_type) {
-  const std::string delimiter = text_attr(ctx, "delimiter", "\t");
+  const std::string delimiter = ctx.node().get<std::string>("delimiter", "\t");
   if (delimiter.size() != 1) ctx.fail("the delimiter must be one byte");
   std::string contents = ctx.read_file(file_name);
   // TensorFlow drops every carriage return, not only those that end a line.
   std::erase(contents, '\r');
 
-  const int64_t wanted = int_attr(ctx, "vocab_size", -1);
+  const int64_t wanted = ctx.node().get<int64_t>("vocab_size", -1);
   std::vector<std::string_view> lines;
   for (std::string_view rest = contents; !rest.empty() && std::ssize(lines) != wanted;) {
     lines.push_back(*nth_field(rest, '\n', 0));
     if (lines.back().empty()) ctx.fail(fmt::format("line {} of '{}' is empty", lines.size(), file_name));
     rest.remove_prefix(std::min(rest.size(), lines.back().size() + 1));
   }
+  if (wanted == 0) ctx.fail("the vocabulary's size cannot be 0");
   if (std::ssize(lines) < wanted) {
     ctx.fail(fmt::format("'{}' has {} lines, but the vocabulary's size is {}", file_name, lines.size(), wanted));
   }
@@ -57,7 +58,7 @@ Vocabulary read_vocabulary(OpContext& ctx, const std::string& file_name, DType k
     if (index < kWholeLine || (index == kLineNumber && dtype != DType::I64)) {
       ctx.fail(fmt::format("attribute '{}' cannot be {} for {}", attribute, index, to_string(dtype)));
     }
-    const auto offset = static_cast<Bits>(int_attr(ctx, "offset", 0));
+    const auto offset = static_cast<Bits>(ctx.node().get<int64_t>("offset", 0));
     Array column(dtype, {std::ssize(lines)});
     for (int64_t row = 0; row < column.size(); ++row) {
       if (index == kLineNumber) {
@@ -69,6 +70,8 @@ Vocabulary read_vocabulary(OpContext& ctx, const std::string& file_name, DType k
       if (!parse_element(*field, column, row)) {
         ctx.fail(fmt::format("line {} of '{}': '{}' is not a valid {}", row + 1, file_name, *field, to_string(dtype)));
       }
+      // TensorFlow adds the offset to a parsed int32 too, though not to an int64.
+      if (dtype == DType::I32) column.set_bits(row, wrap_bits(dtype, column.bits_at(row) + offset));
     }
     return column;
   };

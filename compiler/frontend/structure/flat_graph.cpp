@@ -40,7 +40,7 @@ int FlatGraph::add_beside(int like, Role role, std::vector<Edge> inputs) {
 }
 
 std::string describe(const FlatNode& node) {
-  const std::string text = fmt::format("node '{}' ({})", node.def->name, node.def->op);
+  const std::string text = describe(*node.def);
   return node.function ? fmt::format("{} of function '{}'", text, node.function->name) : text;
 }
 

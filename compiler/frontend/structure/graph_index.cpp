@@ -83,8 +83,8 @@ GraphIndex::Ports GraphIndex::output_ports(const Node& node, std::string_view ou
     for (const CustomResult& result : custom->second.results) outputs.emplace_back(result.name, 1);
     const auto is_unnamed = [](const auto& entry) { return entry.first.empty(); };
     if (std::all_of(outputs.begin(), outputs.end(), is_unnamed)) {
-      throw UserError(fmt::format("node '{}' ({}) is inside a function, which asks for its output '{}' by name",
-                                  node.name, node.op, output))
+      throw UserError(
+          fmt::format("{} is inside a function, which asks for its output '{}' by name", describe(node), output))
           .help(fmt::format("name the results in --custom-op, as in '{}=in0'", output));
     }
   } else if (const FunctionDef* function = find_function(node.op)) {
@@ -103,7 +103,7 @@ GraphIndex::Ports GraphIndex::output_ports(const Node& node, std::string_view ou
     if (name == output) return {first, count};
     first += count;
   }
-  throw UserError(fmt::format("node '{}' ({}) has no output named '{}'", node.name, node.op, output));
+  throw UserError(fmt::format("{} has no output named '{}'", describe(node), output));
 }
 
 int tensor_count(const FunctionArgument& argument, const Attrs& attrs) {

@@ -8,8 +8,6 @@ namespace ingot::tf {
 using namespace ir;
 using Kind = Item::Kind;
 
-int NodeContext::producer_version() const { return translator_.resources().model().graph.producer; }
-
 const Item& NodeContext::item(int index) const {
   if (index < 0 || index >= input_count()) {
     refuse(fmt::format("it needs at least {} inputs, and has {}", index + 1, input_count()),
@@ -56,17 +54,18 @@ std::string NodeContext::read_file(const std::string& name) {
   }
 }
 
-Values NodeContext::apply(const std::string& op, const Values& operands) {
+Value* NodeContext::import_as(std::string_view op, const Values& operands, const Attrs& attrs) {
   const OpEntry* entry = op_table().find(op);
   INGOT_ASSERT(entry && entry->import);
-  const Node stand_in{def_.name, op, {}, def_.attrs};
+  // It keeps the node's name and op, so that errors speak of what is in the graph.
+  Node step{def_.name, def_.op, {}, attrs};
+  step.attrs.insert(def_.attrs.begin(), def_.attrs.end());
   std::vector<Item> inputs;
   for (Value* operand : operands) inputs.push_back(Item::tensor(operand));
-  NodeContext inner(translator_, id_, stand_in, inputs);
+  NodeContext inner(translator_, id_, step, inputs);
   entry->import(inner);
-  Values results;
-  for (const Item& output : inner.outputs_) results.push_back(output.value);
-  return results;
+  for (const auto& [name, attr] : def_.attrs) attr.was_read |= step.attrs.at(name).was_read && !attrs.contains(name);
+  return inner.outputs_.at(0).value;
 }
 
 }  // namespace ingot::tf

@@ -13,7 +13,6 @@ class NodeContext final : public OpContext {
 
   const Node& node() const override { return def_; }
   ir::Builder& builder() override { return translator_.builder(); }
-  int producer_version() const override;
   int input_count() const override { return static_cast<int>(inputs_.size()); }
   ir::Value* input(int index) override;
   void set_output(int index, ir::Value* tensor) override { set_item(index, Item::tensor(tensor)); }
@@ -21,6 +20,7 @@ class NodeContext final : public OpContext {
   const Table& input_table(int index) override;
   int random_state(const Array& initial) override { return translator_.random_state(id_, initial); }
   std::string read_file(const std::string& name) override;
+  ir::Value* import_as(std::string_view op, const ir::Values& operands, const Attrs& attrs = {}) override;
 
   Translator& translator() { return translator_; }
   int id() const { return id_; }
@@ -29,9 +29,8 @@ class NodeContext final : public OpContext {
   // Refuses an input of another kind. `what` names the kind: "a TensorList".
   const Item& item(int index, Item::Kind kind, std::string_view what) const;
   void set_item(int index, Item item);
+  const std::vector<Item>& outputs() const { return outputs_; }
   std::vector<Item> take_outputs() { return std::move(outputs_); }
-  // Imports another op in this node's place, with this node's attributes.
-  ir::Values apply(const std::string& op, const ir::Values& operands);
 
  private:
   Translator& translator_;

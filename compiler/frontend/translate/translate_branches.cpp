@@ -85,12 +85,6 @@ class Joiner {
   std::vector<Value**> places_;
 };
 
-std::string as_check_message(std::string_view text) {
-  std::string message;
-  for (const char letter : text) message.append(letter == '{' ? 2 : 1, letter);
-  return message;
-}
-
 }  // namespace
 
 Item Translator::settled(const Item& item, int user) {
@@ -112,7 +106,7 @@ bool Translator::survives(FunctionRef<void()> build) {
     return true;
   } catch (const AlwaysFails& failure) {
     last_failure_ = failure.what();
-    b_.check(boolean(false), as_check_message(last_failure_));
+    b_.check(boolean(false), literal_message(last_failure_));
     return false;
   }
 }

@@ -6,8 +6,10 @@
 #include <algorithm>
 
 #include "compiler/frontend/limits.h"
+#include "compiler/frontend/translate/custom_call.h"
 #include "compiler/frontend/translate/node_context.h"
-#include "compiler/frontend/unsupported.h"
+#include "compiler/frontend/translate/unread_attributes.h"
+#include "compiler/frontend/translate/unsupported.h"
 
 namespace ingot::tf {
 
@@ -27,6 +29,11 @@ Translator::Translator(const Plan& plan, const CustomOps& custom_ops, Resources&
 
 Values Translator::run(const Values& feeds) {
   feeds_ = feeds;
+  for (const FlatNode& node : graph_.nodes) {
+    // Planning has read all that it will of the ops that it handles itself.
+    const OpEntry* entry = node.role == Role::Op || node.role == Role::Input ? nullptr : op_table().find(node.def->op);
+    if (entry && !entry->import && !custom_ops_.contains(node.def->op)) refuse_unread_attributes(node, {}, {});
+  }
   for (const int node : plan_.uses.written) {
     const int variable = resources_.find_variable(graph_[node]);
     if (is_in_cell(variable) && resources_.has_value(variable)) {
@@ -152,7 +159,7 @@ std::vector<Item> Translator::evaluate(int id, const std::vector<Item>& inputs) 
     // A scalar is true unless it is zero or "", and any other tensor if it has elements.
     Value* tensor = ctx.input(0);
     if (tensor->rank() > 0) return {Item::tensor(b_.scalar(greater(product(tensor->shape()), 0)))};
-    if (tensor->dtype() == DType::String) tensor = ctx.apply("StringLength", {tensor})[0];
+    if (tensor->dtype() == DType::String) tensor = ctx.import_as("StringLength", {tensor});
     ctx.set_output(0, b_.scalar(cast(DType::Bool, load(tensor))));
   } else if (node.role == Role::CaseBelow) {
     ctx.set_output(0, b_.scalar(in_range(ctx.input_int(0), node.number)));
@@ -165,6 +172,7 @@ std::vector<Item> Translator::evaluate(int id, const std::vector<Item>& inputs) 
   } else if (const OpEntry* entry = op_table().find(node.def->op)) {
     INGOT_ASSERT(entry->import);
     entry->import(ctx);
+    refuse_unread_attributes(node, inputs, ctx.outputs());
   } else {
     refuse_unsupported_ops({&plan_}, custom_ops_);
   }

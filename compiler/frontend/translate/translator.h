@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "compiler/frontend/resources.h"
+#include "compiler/frontend/resources/resources.h"
 #include "compiler/frontend/structure/plan.h"
 #include "compiler/frontend/translate/item.h"
 

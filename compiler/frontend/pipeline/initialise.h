@@ -1,7 +1,7 @@
 // Runs in the compiler what TensorFlow runs before the first call. The results are the resources' first contents.
 #pragma once
 
-#include "compiler/frontend/resources.h"
+#include "compiler/frontend/resources/resources.h"
 
 namespace ingot::tf {
 

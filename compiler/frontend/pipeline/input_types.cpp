@@ -1,5 +1,5 @@
 // Looks for each input's type in the cheapest place that has it.
-#include "compiler/frontend/input_types.h"
+#include "compiler/frontend/pipeline/input_types.h"
 
 #include <fmt/core.h>
 
@@ -50,7 +50,7 @@ DataType first_type(const Node& node, std::initializer_list<std::string_view> na
 // What the node itself says of an output. Placeholders, variables, queues and iterators say something.
 InputType stated_type(const Node& node, int port, int producer) {
   const bool holds_one = is_placeholder(node.op) || node.op.starts_with("Variable");
-  if (holds_one && port != 0) throw UserError(fmt::format("node '{}' ({}) has no output {}", node.name, node.op, port));
+  if (holds_one && port != 0) throw UserError(fmt::format("{} has no output {}", describe(node), port));
   if (!holds_one && !node.op.starts_with("Iterator") && !node.op.starts_with("QueueDequeue")) return {};
   InputType type{first_type(node, {"dtype", "output_types", "component_types"}, port)};
   PartialShape shape =

@@ -1,5 +1,5 @@
 // Each initialiser is imported as a function that outputs the variables it assigns, and is then interpreted.
-#include "compiler/frontend/initialise.h"
+#include "compiler/frontend/pipeline/initialise.h"
 
 #include <fmt/core.h>
 
@@ -7,10 +7,10 @@
 #include <set>
 #include <utility>
 
-#include "compiler/frontend/entry_points.h"
+#include "compiler/frontend/pipeline/entry_points.h"
 #include "compiler/frontend/structure/op_kinds.h"
 #include "compiler/frontend/translate/translator.h"
-#include "compiler/frontend/unsupported.h"
+#include "compiler/frontend/translate/unsupported.h"
 #include "compiler/interpreter/fold.h"
 #include "compiler/interpreter/interpreter.h"
 #include "compiler/support/near_names.h"

@@ -8,7 +8,7 @@
 #include <map>
 
 #include "compiler/frontend/op_context.h"
-#include "compiler/frontend/restore.h"
+#include "compiler/frontend/resources/restore.h"
 #include "compiler/frontend/structure/plan.h"
 
 namespace ingot::tf {

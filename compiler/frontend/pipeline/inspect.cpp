@@ -4,25 +4,18 @@
 #include <algorithm>
 #include <set>
 
-#include "compiler/frontend/input_types.h"
+#include "compiler/frontend/pipeline/input_types.h"
 #include "compiler/frontend/structure/op_kinds.h"
-#include "compiler/frontend/unsupported.h"
+#include "compiler/frontend/translate/unsupported.h"
 
 namespace ingot::tf {
 namespace {
-
-std::string type_name(DType dtype) {
-  constexpr const char* kNames[] = {"",        "bool",    "int8",      "int16",  "int32",   "int64",
-                                    "uint8",   "uint16",  "uint32",    "uint64", "float16", "bfloat16",
-                                    "float32", "float64", "complex64", "string"};
-  return kNames[static_cast<int>(dtype)];
-}
 
 void summarise_inputs(const EntryPoint& entry, const GraphIndex& index, Resources& resources, Inspection& inspection) {
   const std::vector<InputType> types = find_input_types(entry, index, resources);
   for (size_t k = 0; k < types.size(); ++k) {
     TensorSummary& input = inspection.inputs.emplace_back(TensorSummary{entry.inputs[k].name});
-    if (types[k].dtype()) input.type = type_name(*types[k].dtype());
+    if (types[k].dtype()) input.type = to_string(to_data_type(*types[k].dtype()));
     if (!types[k].sizes) {
       inspection.suggested_arguments.insert(inspection.suggested_arguments.end(), {"--input", input.name + "=DIMS"});
       continue;
@@ -79,7 +72,7 @@ void fill_in_outputs(const ir::Program& program, Inspection& inspection) {
   auto output = inspection.outputs.begin();
   for (const ir::Function& function : program.functions) {
     for (const ir::Value* value : function.body.yields) {
-      output->type = type_name(value->dtype());
+      output->type = to_string(to_data_type(value->dtype()));
       output->shape.emplace();
       for (const ir::Expr& size : value->shape()) output->shape->push_back(size.as_int().value_or(-1));
       ++output;
@@ -95,7 +88,7 @@ Inspection inspect_model(const Model& model, const ImportOptions& given) {
   for (const auto& entry : model.graph.functions) inspection.node_count += std::ssize(entry.second.nodes);
 
   ImportOptions options = given;
-  const bool needs_signature = model.signatures.size() > 1 && !model.signatures.contains("serving_default");
+  const bool needs_signature = model.signatures.size() > 1 && !model.signatures.contains(kDefaultSignature);
   if (needs_signature && options.signatures.empty() && options.outputs.empty()) {
     for (const auto& entry : model.signatures) {
       options.signatures.push_back(entry.first);

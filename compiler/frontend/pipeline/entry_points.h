@@ -3,8 +3,11 @@
 
 #include "compiler/frontend/import.h"
 #include "compiler/frontend/structure/plan.h"
+#include "compiler/ir/builder.h"
 
 namespace ingot::tf {
+
+constexpr const char* kDefaultSignature = "serving_default";
 
 struct EntryInput {
   // As the user or the signature calls it.

@@ -1,5 +1,5 @@
 // Reads the saver's restore op as a table: output i of a RestoreV2 is tensor_names[i], and goes into some variable.
-#include "compiler/frontend/restore.h"
+#include "compiler/frontend/resources/restore.h"
 
 #include <fmt/core.h>
 
@@ -120,8 +120,8 @@ std::string resource_key(const FlatNode& node) {
   const auto shared = def.get<std::string>("shared_name", "");
   const std::string kind = is_table(def.op) ? "table" : "variable";
   const std::string scope = fmt::format("{}\n{}\n", kind, def.get<std::string>("container", ""));
+  const bool is_private = !def.get<bool>("use_node_name_sharing", false) && node.function;
   if (!shared.empty() && shared != kAnonymous) return scope + shared;
-  const bool is_private = node.function && !def.get<bool>("use_node_name_sharing", false);
   return scope + def.name + (is_private ? "\n" + node.function->name : "");
 }
 

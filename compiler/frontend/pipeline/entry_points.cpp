@@ -1,5 +1,5 @@
 // Resolves --signature, --input and --output, and fills in what they leave open.
-#include "compiler/frontend/entry_points.h"
+#include "compiler/frontend/pipeline/entry_points.h"
 
 #include <fmt/core.h>
 
@@ -12,8 +12,6 @@
 
 namespace ingot::tf {
 namespace {
-
-constexpr const char* kDefaultSignature = "serving_default";
 
 std::optional<ir::InputSize> parse_size(std::string_view text) {
   const auto number = [](std::string_view digits) -> std::optional<int64_t> {

@@ -1,7 +1,7 @@
 // Guesses a graph's outputs: the ends of the paths from its placeholders, once training and saving are set aside.
 #include <algorithm>
 
-#include "compiler/frontend/entry_points.h"
+#include "compiler/frontend/pipeline/entry_points.h"
 #include "compiler/frontend/structure/op_kinds.h"
 
 namespace ingot::tf {

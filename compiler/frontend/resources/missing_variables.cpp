@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <set>
 
-#include "compiler/frontend/resources.h"
+#include "compiler/frontend/resources/resources.h"
 #include "compiler/support/near_names.h"
 
 namespace ingot::tf {

@@ -1,5 +1,5 @@
 // Variables as constants or states, tables as states, and the files that a graph may read.
-#include "compiler/frontend/resources.h"
+#include "compiler/frontend/resources/resources.h"
 
 #include <fmt/core.h>
 
@@ -85,9 +85,9 @@ int Resources::find_variable(const FlatNode& node) {
   const Node& def = *node.def;
   const std::string key = resource_key(node);
   const auto [entry, is_new] = numbers_.emplace(key, variables_.size());
+  const auto shape = def.get<PartialShape>("shape", std::nullopt);
   if (!is_new) return entry->second;
-  Variable& variable = variables_.emplace_back(Variable{def.name, def.get<DataType>("dtype")});
-  variable.shape = def.get<PartialShape>("shape", std::nullopt);
+  Variable& variable = variables_.emplace_back(Variable{def.name, def.get<DataType>("dtype"), shape});
   // The first Variable op could not tell a scalar from an unknown shape.
   if (def.op == "Variable" && variable.shape == Ints()) variable.shape.reset();
   variable.saved = restorer_.find_variable(key, def.name);

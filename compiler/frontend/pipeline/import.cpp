@@ -1,10 +1,10 @@
 // The frontend from end to end. docs/frontend.md explains the steps.
 #include "compiler/frontend/import.h"
 
-#include "compiler/frontend/initialise.h"
-#include "compiler/frontend/input_types.h"
+#include "compiler/frontend/pipeline/initialise.h"
+#include "compiler/frontend/pipeline/input_types.h"
 #include "compiler/frontend/translate/translator.h"
-#include "compiler/frontend/unsupported.h"
+#include "compiler/frontend/translate/unsupported.h"
 #include "compiler/interpreter/fold.h"
 
 namespace ingot::tf {

@@ -1,5 +1,5 @@
 // Counts live ops and their bytes.
-#include "compiler/frontend/unsupported.h"
+#include "compiler/frontend/translate/unsupported.h"
 
 #include <fmt/core.h>
 

@@ -1,8 +1,8 @@
 // The element type and the shape of each input.
 #pragma once
 
-#include "compiler/frontend/entry_points.h"
-#include "compiler/frontend/resources.h"
+#include "compiler/frontend/pipeline/entry_points.h"
+#include "compiler/frontend/resources/resources.h"
 
 namespace ingot::tf {
 
