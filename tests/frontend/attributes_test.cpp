@@ -35,6 +35,10 @@ TEST_CASE("hints, notes, and the attributes of nodes that are not imported are l
   CHECK_THAT(refusal(model, {.outputs = {"y"}, .custom_ops = {"Neg=negate:in0"}}), mentions("not refused"));
 }
 
+TEST_CASE("a list that is shorter than its stated length is refused") {
+  CHECK_THAT(refusal_of({"y", "AddN", {"x"}, {{"N", {int64_t{2}}}}}), mentions("a list of 2 tensors"));
+}
+
 TEST_CASE("an op that is built of others hands them its attributes") {
   const auto gather = [](const std::string& attribute) {
     return refusal(model_of({variable("v", {1}),

@@ -171,6 +171,11 @@ std::vector<Item> Translator::evaluate(int id, const std::vector<Item>& inputs) 
     import_custom_op(ctx, custom->second);
   } else if (const OpEntry* entry = op_table().find(node.def->op)) {
     INGOT_ASSERT(entry->import);
+    // A function's body may name a whole list of outputs, of which only the first then arrives.
+    if (const auto listed = node.def->get<int64_t>("N", 0); listed > ctx.input_count()) {
+      ctx.refuse(fmt::format("it takes a list of {} tensors, but has {} inputs", listed, ctx.input_count()),
+                 "name each tensor of the list, as in 'node:output:1'");
+    }
     entry->import(ctx);
     refuse_unread_attributes(node, inputs, ctx.outputs());
   } else {
