@@ -106,5 +106,22 @@ TEST_CASE("damaged graphs are imported or refused", "[mutations]") {
   }
 }
 
+TEST_CASE("row splits and shapes that are not integers are refused") {
+  const Model ragged = model_of({placeholder("splits"),
+                                 placeholder("values"),
+                                 constant("fill", floats({0}).reshaped({})),
+                                 constant("shape", Array::from_ints(DType::I64, {}, {-1}), kLong),
+                                 {"y",
+                                  "RaggedTensorToTensor",
+                                  {"shape", "values", "fill", "splits"},
+                                  {{"row_partition_types", {std::vector<Attr>{{std::string("ROW_SPLITS")}}}}}}});
+  CHECK_THAT(refusal(ragged, {.outputs = {"y"}}), mentions("row splits must be integers"));
+  const Model offsets = model_of({constant("axis", Array(DType::I32, {}), kInt),
+                                  placeholder("a", Ints{2}, kInt),
+                                  placeholder("b", Ints{2}, kString),
+                                  {"y", "ConcatOffset", {"axis", "a", "b"}}});
+  CHECK_THAT(refusal(offsets, {.outputs = {"y"}}), mentions("integer"));
+}
+
 }  // namespace
 }  // namespace ingot::tf::test

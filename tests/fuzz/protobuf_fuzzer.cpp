@@ -38,7 +38,7 @@ void fuzz_features(Harness& h, const Tensor& features) {
 void fuzz(std::string_view input) {
   Harness h;
   fuzz_message(h, input);
-  h.run(example_entries, {h.text(input), h.texts({2}, {"", "a"}), h.ints({1})},
+  h.run(example_entries, {h.text(input), h.texts({2}, {"", "a"}), h.ints({1, 1})},
         {h.result(Type::String, {2, 1}), h.result(Type::Bool, {2, 1})});
   fuzz_features(h, h.text(input));
   const Tensors steps =

@@ -50,6 +50,7 @@ Values partitions_as_splits(OpContext& ctx) {
       rows = require_size(ctx, ctx.input_int(3), "the number of rows");
     } else if (kinds[n] == "ROW_SPLITS") {
       levels.push_back(ctx.input_of_rank(3 + n, 1));
+      if (!is_integer(levels.back()->dtype())) ctx.fail("the row splits must be integers");
       ctx.require(greater(levels.back()->size(0), 0), "row splits cannot be empty");
       rows = require_size(ctx, row_start(levels.back(), levels.back()->size(0) - 1), "the last row split");
     } else if (kinds[n] == "VALUE_ROWIDS" && rows) {

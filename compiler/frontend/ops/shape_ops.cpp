@@ -169,8 +169,8 @@ void import_concat_offset(OpContext& ctx) {
   const Expr axis = normalize_axis(ctx, ctx.input_int(0), static_cast<int>(first.size()));
   Exprs offset(first.size(), Expr(0));
   for (int n = 1; n < ctx.input_count(); ++n) {
-    ctx.set_output(n - 1, pack_sizes(ctx.builder(), ctx.input_of_rank(n, 1)->dtype(), offset));
     const Exprs shape = ctx.input_ints(n);
+    ctx.set_output(n - 1, pack_sizes(ctx.builder(), ctx.input_of_rank(n, 1)->dtype(), offset));
     if (shape.size() != first.size()) ctx.fail("the shapes differ in rank");
     for (size_t k = 0; k < shape.size(); ++k) {
       ctx.require(equal(axis, k) | equal(shape[k], first[k]), "sizes {} and {} differ", {first[k], shape[k]});
