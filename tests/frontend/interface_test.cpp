@@ -164,6 +164,8 @@ TEST_CASE("a graph builds in files from its own folder only") {
   CHECK_THAT(refusal(reading("../model2/secret.txt"), options), mentions("outside the model's folder"));
   CHECK_THAT(refusal(reading(root / "model2/secret.txt"), options), mentions("outside the model's folder"));
   CHECK_THAT(refusal(reading("lost.txt"), options), mentions("lost.txt") && mentions("needed by: fill"));
+  write_file(root / "model/empty.txt", "");
+  CHECK_THAT(refusal(reading("empty.txt"), options), mentions("'empty.txt' is empty"));
   options.allow_outside_files = true;
   CHECK(call(imported(reading("../model2/secret.txt"), options), {})[0].int_at(0) == 3);
 }

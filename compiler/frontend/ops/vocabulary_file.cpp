@@ -49,6 +49,7 @@ Vocabulary read_vocabulary(OpContext& ctx, const std::string& file_name, DType k
     rest.remove_prefix(std::min(rest.size(), lines.back().size() + 1));
   }
   if (wanted == 0) ctx.fail("the vocabulary's size cannot be 0");
+  if (lines.empty()) ctx.fail(fmt::format("'{}' is empty", file_name));
   if (std::ssize(lines) < wanted) {
     ctx.fail(fmt::format("'{}' has {} lines, but the vocabulary's size is {}", file_name, lines.size(), wanted));
   }
