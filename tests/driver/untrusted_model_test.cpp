@@ -133,6 +133,18 @@ TEST_CASE_METHOD(Workspace, "past a limit, the refusal takes under 5 s and 1 GB"
   CHECK_THAT(refusal(endless_initialiser({100'000}), {"--init", "init"}), mentions("limit of 1000000 iterations"));
 }
 
+TEST_CASE_METHOD(Workspace, "a long run of kernels is kept from LLVM's quadratic pass") {
+  constexpr int kLength = 2100;
+  std::string graph = placeholder("n0", "FLOAT", {1, 2}) + constant("axis", "INT32", {}, "int_val: 1");
+  for (int n = 0; n < kLength; ++n) graph += node(fmt::format("n{}", n + 1), "Cumsum", {fmt::format("n{}", n), "axis"});
+  write_file(path("chain.pbtxt"), graph + node("y", "Identity", {fmt::format("n{}", kLength)}));
+  compile({}, "chain.pbtxt");
+  CHECK(read_file(path("out/model.ll")).find("optnone") != std::string::npos);
+  save("in.npz", {{"n0", row(1, 0)}});
+  ingot(0, {"run", "out", "--feed", "in.npz", "--save", "result.npz"});
+  CHECK(load("result.npz", "y") == row(1, kLength));
+}
+
 TEST_CASE_METHOD(Workspace, "an .npz file takes no memory for bytes that it only claims") {
   compile();
   save("in.npz", {{"x", row(1, 2)}});

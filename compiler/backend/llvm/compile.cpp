@@ -138,6 +138,21 @@ constexpr const char* kOptimisations =
     "sroa,gvn,instcombine<no-verify-fixpoint>,loop-mssa(licm<allowspeculation>),adce,simplifycfg)),"
     "deadargelim,globalopt,globaldce,constmerge,strip-dead-prototypes";
 
+// LLVM's x86 code generator compares every pair of addresses in a block, which takes minutes for the entry of a long
+// chain. Such a function spends its time in what it calls, so it loses nothing by being left as it is.
+void spare_long_runs_of_calls(const Unit& unit) {
+  constexpr int kMostCalls = 2000;
+  for (auto* function = LLVMGetFirstFunction(unit.module()); function; function = LLVMGetNextFunction(function)) {
+    for (auto* block = LLVMGetFirstBasicBlock(function); block; block = LLVMGetNextBasicBlock(block)) {
+      int calls = 0;
+      for (auto* step = LLVMGetFirstInstruction(block); step; step = LLVMGetNextInstruction(step)) {
+        calls += LLVMIsACallInst(step) != nullptr && LLVMIsAIntrinsicInst(step) == nullptr;
+      }
+      if (calls > kMostCalls) unit.add_attribute(function, LLVMAttributeFunctionIndex, "optnone");
+    }
+  }
+}
+
 // So that a firmware's --gc-sections drops the parts of the API that it does not call.
 void split_into_sections(LLVMModuleRef module) {
   for (auto* value = LLVMGetFirstFunction(module); value; value = LLVMGetNextFunction(value)) {
@@ -213,6 +228,7 @@ void compile_with_llvm(const Blueprint& blueprint, Folder& folder, const Objects
   context.check(is_broken, message);
 
   run_passes(context, module.get(), machine.get(), kOptimisations);
+  if (!blueprint.options.optimize_size) spare_long_runs_of_calls(unit);
   if (blueprint.options.sanitize) run_passes(context, module.get(), machine.get(), "asan");
   if (blueprint.module.target.bare_metal) split_into_sections(module.get());
   folder.write(name + ".ll", take_message(LLVMPrintModuleToString(module.get())));
