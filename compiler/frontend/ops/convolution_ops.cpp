@@ -261,15 +261,17 @@ void import_dilation(OpContext& ctx) {
 void add_convolution_ops(OpTable& table) {
   table.begin_family("Convolution");
   const OpNotes grouped{.limits = "Groups need a number of channels that is known at compile time."};
+  const std::string infinite = " An infinite weight can give NaN where TensorFlow does not, or the reverse.";
+  const OpNotes transposed{grouped.limits + infinite};
   table.add({"Conv2D", "_FusedConv2D"}, convolution(4, Filter::Dense), grouped);
   table.add({"Conv3D"}, convolution(5, Filter::Dense), grouped);
   table.add({"DepthwiseConv2dNative", "_FusedDepthwiseConv2dNative"}, convolution(4, Filter::Depthwise));
-  table.add({"Conv2DBackpropInput"}, transposed_convolution(4, Filter::Dense, Target::Sizes), grouped);
-  table.add({"Conv2DBackpropInputV2"}, transposed_convolution(4, Filter::Dense, Target::Tensor), grouped);
-  table.add({"Conv3DBackpropInput"}, transposed_convolution(5, Filter::Dense, Target::Tensor), grouped);
-  table.add({"Conv3DBackpropInputV2"}, transposed_convolution(5, Filter::Dense, Target::Sizes), grouped);
+  table.add({"Conv2DBackpropInput"}, transposed_convolution(4, Filter::Dense, Target::Sizes), transposed);
+  table.add({"Conv2DBackpropInputV2"}, transposed_convolution(4, Filter::Dense, Target::Tensor), transposed);
+  table.add({"Conv3DBackpropInput"}, transposed_convolution(5, Filter::Dense, Target::Tensor), transposed);
+  table.add({"Conv3DBackpropInputV2"}, transposed_convolution(5, Filter::Dense, Target::Sizes), transposed);
   table.add({"DepthwiseConv2dNativeBackpropInput"}, transposed_convolution(4, Filter::Depthwise, Target::Sizes),
-            {"No dilations."});
+            {"No dilations." + infinite});
   table.add(
       {"FusedPadConv2D", "FusedResizeAndPadConv2D"}, import_padded_convolution,
       {.limits = "Gives the result of the separate ops. TensorFlow's kernel does so only for a batch's first image."});
