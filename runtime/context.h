@@ -11,7 +11,7 @@ namespace ingot::rt {
 namespace {
 
 // The numbers are those of ingot_status in ingot.h.
-enum Status : int32_t { kOk = 0, kInvalidArgument = 1, kInvalidShape = 2, kFailed = 3, kOutOfMemory = 4 };
+enum Status : int32_t { kOk = 0, kFailed = 3, kOutOfMemory = 4 };
 
 // The numbers are those of ingot_type in ingot.h.
 enum class Type : int32_t { Bool = 1, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64, C64, String };
