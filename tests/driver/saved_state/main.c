@@ -1,12 +1,13 @@
-/* "save FILE" makes a first call and saves the state, and "restore FILE" takes it from the file. Both print a second call. */
+/* "save FILE" makes a first call and saves the state, and "restore FILE" takes it from the file. Both print a second
+ * call. */
 #include <stdio.h>
 #include <string.h>
 
 #include "model.h"
 
 /* A key is hashed differently at each of these lengths. */
-static const ingot_string kWords[] = {{"", 0},         {"ab", 2}, {"abcde", 5}, {"abcdefgh", 8}, {"a word of several blocks", 24},
-                                      {"new", 3}};
+static const ingot_string kWords[] = {
+    {"", 0}, {"ab", 2}, {"abcde", 5}, {"abcdefgh", 8}, {"a word of several blocks", 24}, {"new", 3}};
 
 static ingot_status call(model_instance* model, int64_t word_count, model_outputs* out) {
   model_inputs in = MODEL_INPUTS_INIT;
