@@ -32,8 +32,8 @@ TEST_CASE("AddressSanitizer sees a read just outside a tensor in the scratch") {
   options.sanitize = true;
   const TemporaryFolder folder;
   write_library(lower(ir::parse(kProgram), resolve_target("", {}), {.fences = true}), options, folder.path());
-  require_success({"cc", "-fsanitize=address,undefined", "-I.", INGOT_SOURCE_DIR "/tests/lowering/read_at.c",
-                   "libmodel.a", "-lm", "-o", "read_at"},
+  const std::string source = INGOT_SOURCE_DIR "/tests/lowering/read_at.c";
+  require_success({"cc", "-fsanitize=address,undefined", "-I.", source, "libmodel.a", "-lm", "-o", "read_at"},
                   folder.path());
   const std::string program = folder / "read_at";
   CHECK(require_success({program, "15", "15", "15", "16"}) == "90\n");
