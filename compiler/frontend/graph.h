@@ -90,7 +90,6 @@ struct FunctionDef {
   std::map<std::string, std::string> returns;
   // Nodes that must run although no output depends on them.
   std::vector<std::string> control_returns;
-  Attrs attrs;
 };
 
 struct Graph {

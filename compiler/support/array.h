@@ -62,7 +62,6 @@ class Array {
 
   Array reshaped(Ints shape) const;
   Array clone() const;
-  bool shares_elements() const { return data_.use_count() > 1; }
   // Whether it has elements, all with the same bits.
   bool is_splat() const;
   // Type, shape and bits.

@@ -124,7 +124,6 @@ FunctionDef take_function(proto::Function& source) {
   for (const auto& entry : source.control_ret()) function.control_returns.push_back(entry.value());
   // A map is written in any order.
   std::sort(function.control_returns.begin(), function.control_returns.end());
-  function.attrs = take_attrs(*source.mutable_attr());
   return function;
 }
 
