@@ -206,6 +206,12 @@ void Frame::execute(const Op& op) {
       std::memcpy(after.data(), before.data(), std::min(before.byte_count(), after.byte_count()));
       return bind(op.result(), after);
     }
+    case OpKind::Allocate: {
+      // NaN, so that a test sees an element that was left out.
+      Array unset(op.result()->dtype(), stated_shape(op.result()));
+      std::fill_n(unset.data(), unset.byte_count(), std::byte{0xff});
+      return bind(op.result(), unset);
+    }
     case OpKind::Call: return call(op);
     case OpKind::Check: return check(op);
     case OpKind::ReadState: return bind(op.result(), states_[op.number]);

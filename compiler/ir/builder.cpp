@@ -19,7 +19,7 @@ void append_word(std::string& key, uint64_t word) { key.append(reinterpret_cast<
 bool is_repeatable(const Op& op) {
   if (op.kind == OpKind::Call) return op.effect == Effect::None || op.effect == Effect::MayFail;
   return op.regions.empty() && op.kind != OpKind::Update && op.kind != OpKind::Check && op.kind != OpKind::ReadState &&
-         op.kind != OpKind::WriteState;
+         op.kind != OpKind::WriteState && op.kind != OpKind::Allocate;
 }
 
 std::string identity_of(const Op& op) {
@@ -315,6 +315,14 @@ Value* Builder::resize(Value* tensor, const Expr& rows) {
   if (shape[0] == resolve(tensor->size(0))) return tensor;
   Op* op = new_op(OpKind::Resize, {tensor});
   add_result(op, {tensor->dtype(), shape});
+  return append(op)[0];
+}
+
+Value* Builder::allocate(DType dtype, const Shape& shape) {
+  // A string that is not set would be a wild handle.
+  if (dtype == DType::String) return fill(shape, zero(dtype));
+  Op* op = new_op(OpKind::Allocate, {});
+  add_result(op, {dtype, uniform_shape(shape)});
   return append(op)[0];
 }
 

@@ -52,6 +52,8 @@ class Builder {
   Value* concat(const Values& pieces, int axis);
   // In place, in amortised constant time per row, if this is the tensor's last use.
   Value* resize(Value* tensor, const Expr& rows);
+  // Each element must be written by update() before it is read.
+  Value* allocate(DType dtype, const Shape& shape);
   // Null sizes in `results` are set by the kernel.
   Values call(std::string kernel, const Values& operands, const std::vector<Type>& results,
               Effect effect = Effect::MayFail, int state = -1);

@@ -194,8 +194,8 @@ class Printer {
 
 std::string_view to_string(OpKind kind) {
   constexpr std::string_view kNames[] = {
-      "compute", "update", "reshape",  "concat",    "resize",   "call",     "check",       "read_state", "write_state",
-      "if",      "while",  "list_new", "list_from", "list_get", "list_set", "list_resize", "list_stack"};
+      "compute",     "update", "reshape", "concat",   "resize",    "allocate", "call",     "check",       "read_state",
+      "write_state", "if",     "while",   "list_new", "list_from", "list_get", "list_set", "list_resize", "list_stack"};
   return kNames[static_cast<int>(kind)];
 }
 

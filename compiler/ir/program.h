@@ -74,6 +74,7 @@ enum class OpKind : uint8_t {
   Reshape,     // operands[0] with the result's shape, which has as many elements
   Concat,      // operands joined along axis `number`
   Resize,      // operands[0] cut or padded with zeros along axis 0
+  Allocate,    // a tensor whose elements are not set: each must be written by an Update before it is read
   Call,        // the runtime kernel `text`; `number` is the state that it writes, or -1
   Check,       // fails the call with message `text` unless `condition`; each "{}" shows one of exprs
   ReadState,   // the contents of state `number`

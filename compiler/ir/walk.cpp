@@ -157,6 +157,12 @@ void for_each_op(const Region& region, FunctionRef<void(const Op&)> action) {
   }
 }
 
+bool any_op(const Region& region, FunctionRef<bool(const Op&)> wanted) {
+  bool found = false;
+  for_each_op(region, [&](const Op& op) { found = found || wanted(op); });
+  return found;
+}
+
 const Expr& formula_of(const Value* result) {
   const Values& results = result->op->results;
   return result->op->exprs[std::find(results.begin(), results.end(), result) - results.begin()];

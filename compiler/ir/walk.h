@@ -47,6 +47,7 @@ Exprs expressions_of(const Op& op);
 void for_each_use(const Op& op, FunctionRef<void(Value*, bool reads_data)> use);
 // In program order, nested ops after their parent.
 void for_each_op(const Region& region, FunctionRef<void(const Op&)> action);
+bool any_op(const Region& region, FunctionRef<bool(const Op&)> wanted);
 
 // The formula of one result of a Compute.
 const Expr& formula_of(const Value* result);

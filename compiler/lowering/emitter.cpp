@@ -35,6 +35,11 @@ Expr Emitter::symbol(const loop::Expr& value, Range range) {
   return load(stand_in);
 }
 
+Expr Emitter::below(const Expr& number, const Expr& end) {
+  if (end.is_true()) return 0;
+  return number.is_constant() ? number : symbol(emit(number), {0, std::min(end.range().high, int64_t{1} << 56) - 1});
+}
+
 Value* Emitter::local_tensor(std::string_view hint, DType dtype, int64_t count) {
   Value* tensor = stand_in(dtype);
   locals_[tensor] = code.local(hint, loop::memory_scalar(dtype), count);
@@ -58,10 +63,15 @@ int Emitter::depth_of(const Expr& expr) {
   return depth;
 }
 
-void Emitter::prepare_indices(const Exprs& terms) {
+void Emitter::prepare_indices(const Exprs& terms, bool is_guarded) {
   visit(terms, [&](const Expr& part) {
+    if (part.is(ExprKind::When) && !is_guarded) {
+      prepare_indices(part.args(), true);
+      return false;
+    }
     const bool is_atom = part.dtype() == DType::I64 && !part.is(ExprKind::Add) && !part.is(ExprKind::Mul);
-    if (is_atom && part.is_uniform()) emit(part);
+    const bool is_invariant = is_guarded ? part.is_uniform() : part.index_mask() == 0 && part.inner_mask() == 0;
+    if (is_atom && is_invariant) emit(part);
     return !is_atom;
   });
 }

@@ -62,11 +62,13 @@ class Emitter {
   void bind(const Expr& expr, const loop::Expr& value) { remember(code.depth(), expr, value); }
   // An expression that stands for the i64 `value`, which is in `range`.
   Expr symbol(const loop::Expr& value, Range range);
+  // The same i64, known to be from 0 to less than `end`. That often settles the tests of padding.
+  Expr below(const Expr& number, const Expr& end);
   // A flat tensor without memory, whose loads the caller binds.
   Value* stand_in(DType dtype) { return symbols_.new_value({dtype, {kMaxSize}}, nullptr, 0); }
   // Computes here the divisions and the like in the terms' indices that do not depend on the reduction, so that
-  // addresses made from them can stay outside its loops.
-  void prepare_indices(const Exprs& terms);
+  // addresses made from them can stay outside its loops. Under a guard, that leaves out what reads a tensor.
+  void prepare_indices(const Exprs& terms, bool is_guarded = false);
   // A flat tensor on the stack.
   Value* local_tensor(std::string_view hint, DType dtype, int64_t count);
 

@@ -49,6 +49,18 @@ Expr count_operations(const Exprs& exprs) {
   return count;
 }
 
+// Whether an Update writes one block of its result, each element once, and reads none of it.
+bool has_independent_steps(const Op& op) {
+  const Exprs position = axes_from(op.exprs, 1);
+  const auto is_along_the_block = [&](const Expr& axis) {
+    return axis.is_constant() ||
+           std::any_of(position.begin(), position.end(), [&](const Expr& at) { return (at - axis).is_uniform(); });
+  };
+  const Exprs axes = indices(op.domain);
+  return op.condition.is_true() && std::all_of(axes.begin(), axes.end(), is_along_the_block) &&
+         !mentions(op.exprs, [&](const Value* value) { return value == op.result(); });
+}
+
 }  // namespace
 
 Value* Kernel::add_operand(DType dtype, const Operand& operand) {
@@ -129,7 +141,7 @@ Kernel Kernel::for_update(const Op& op) {
   kernel.domain = op.domain;
   kernel.exprs = {op.condition};
   kernel.write(op.result(), axes_from(op.exprs, 1), op.exprs[0]);
-  kernel.is_ordered = true;
+  kernel.is_ordered = !has_independent_steps(op);
   kernel.normalize();
   return kernel;
 }

@@ -238,6 +238,7 @@ class EntryLowering {
       case OpKind::Reshape: return load_scalars(op);
       case OpKind::Concat: return lower_concat(op);
       case OpKind::Resize: return lower_resize(op);
+      case OpKind::Allocate: return frame_.reserve(op.result());
       case OpKind::Call: return lower_call(op);
       case OpKind::Check:
         return code_.if_then(emitter_.emit(~op.condition),

@@ -25,8 +25,6 @@ struct Block {
   int64_t offset = 0;
 };
 
-int64_t round_up(int64_t bytes, int64_t alignment) { return (bytes + alignment - 1) / alignment * alignment; }
-
 // Largest first, each at the lowest offset that is free for its whole life. Returns the bytes used.
 int64_t pack(std::vector<Block>& blocks, int alignment) {
   constexpr int kEpoch = 64;
@@ -52,12 +50,12 @@ int64_t pack(std::vector<Block>& blocks, int alignment) {
     int64_t offset = 0;
     for (const auto& [begin, end] : used) {
       if (offset + block.bytes <= begin) break;
-      offset = std::max(offset, round_up(end, step));
+      offset = std::max(offset, align_up(end, step));
     }
     block.offset = offset;
     peak = std::max(peak, offset + block.bytes);
   }
-  return round_up(peak, alignment);
+  return align_up(peak, alignment);
 }
 
 // What one slot or buffer must hold for a while.
@@ -212,7 +210,7 @@ MemoryPlan plan_memory(const Function& function, const std::vector<Storage>& sto
   if (margin == 0) pack_alike(sized, plan.placements, alignment);
   plan.slots = assign_slots(sized, plan.placements);
   plan.buffer_count = static_cast<int>(assign_slots(growing, plan.placements).size());
-  const int64_t records = round_up(plan.buffer_count * kBufferRecordBytes, alignment);
+  const int64_t records = align_up(plan.buffer_count * kBufferRecordBytes, alignment);
   plan.fixed_bytes = records + pack(blocks, alignment);
   for (size_t i = 0; i < fixed.size(); ++i)
     plan.placements[fixed[i]].offset.bytes = records + blocks[i].offset + margin;

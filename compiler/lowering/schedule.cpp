@@ -11,6 +11,8 @@ namespace {
 // Enough tasks to balance a few threads.
 constexpr double kEnoughTasks = 24;
 constexpr int64_t kTaskElements = 2048;
+// So few elements take less time than it takes to find their position.
+constexpr int64_t kTaskGrain = 128;
 
 bool can_use_vectors(const Kernel& kernel, int lanes) {
   if (kernel.domain.empty() || lanes == 1 || kernel.domain.back().range().high < 4) return false;
@@ -76,23 +78,35 @@ void schedule_transpose(Emitter& emitter, const Kernel& kernel, Tasks& tasks, in
 
 }  // namespace
 
-void Tasks::for_each(const Exprs& extents, FunctionRef<void(const Exprs&)> body) {
+void Tasks::for_steps(const Expr& begin, const Expr& end, const Expr& count, Emitter::Step body) {
+  emitter_.for_range("task", begin, end, [&](const Expr& step) {
+    const Expr task = select(is_reversed_, begin + end - 1 - step, step);
+    body(emitter_.below(task, count));
+  });
+}
+
+void Tasks::for_each(const Exprs& extents, FunctionRef<void(const Exprs&)> body, int64_t grain) {
   if (!is_parallel()) return emitter_.for_each(extents, body);
-  Exprs shared;
-  while (shared.size() < extents.size() && estimate_count(shared, 1) < kEnoughTasks) {
-    shared.push_back(maximum(extents[shared.size()], 0));
-  }
+  const auto is_too_fine = [&](int axis) { return product(axes_from(extents, axis)).range().high <= grain; };
+  Exprs shared = {maximum(extents[0], 0)};
+  for (int axis = 1; axis < extents.size() && estimate_count(shared, 1) < kEnoughTasks && !is_too_fine(axis); ++axis)
+    shared.push_back(maximum(extents[axis], 0));
   count_ = product(shared);
-  emitter_.for_range("task", begin_, end_, [&](const Expr& step) {
-    const Expr any_task = select(is_reversed_, begin_ + end_ - 1 - step, step);
-    const Expr task =
-        emitter_.symbol(emitter_.emit(any_task), {0, std::min(count_.range().high, int64_t{1} << 56) - 1});
-    Exprs position = unflatten_index(task, shared);
-    for (size_t axis = 0; axis < position.size(); ++axis) {
-      const Range range{0, std::min(shared[axis].range().high, kMaxSize << 20) - 1};
-      if (!position[axis].is_constant()) position[axis] = emitter_.symbol(emitter_.emit(position[axis]), range);
-    }
-    emitter_.for_each(extents, body, position);
+  const Expr length = shared.back();
+  shared.pop_back();
+  const auto run_row = [&](Exprs position, const Expr& begin, const Expr& end) {
+    position.emplace_back();
+    for_steps(begin, end, length, [&](const Expr& last) {
+      position.back() = last;
+      emitter_.for_each(extents, body, position);
+    });
+  };
+  if (product(shared).is_true()) return run_row(Exprs(shared.size(), Expr(0)), begin_, end_);
+  // Finding a position takes divisions, so it is done once for a row of tasks.
+  for_steps(begin_ / length, ceil_div(end_, length), product(shared), [&](const Expr& row) {
+    Exprs position = unflatten_index(row, shared);
+    for (size_t axis = 0; axis < position.size(); ++axis) position[axis] = emitter_.below(position[axis], shared[axis]);
+    run_row(position, maximum(begin_ - row * length, 0), minimum(end_ - row * length, length));
   });
 }
 
@@ -127,24 +141,29 @@ void emit_stores(Emitter& emitter, const Kernel& kernel, const Exprs& exprs) {
 void schedule_plain(Emitter& emitter, const Kernel& kernel, Tasks& tasks) {
   if (const int axis = transposed_axis(kernel, emitter.unit.cpu.lanes); axis >= 0)
     return schedule_transpose(emitter, kernel, tasks, axis);
+  const int64_t grain = collect(kernel.exprs, ExprKind::Reduce).empty() ? kTaskGrain : 1;
   if (!can_use_vectors(kernel, emitter.unit.cpu.lanes)) {
-    return tasks.for_each(kernel.domain,
-                          [&](const Exprs& position) { emit_stores(emitter, kernel, kernel.at(position)); });
+    return tasks.for_each(
+        kernel.domain, [&](const Exprs& position) { emit_stores(emitter, kernel, kernel.at(position)); }, grain);
   }
   const Expr& length = kernel.domain.back();
   Exprs outer(kernel.domain.begin(), kernel.domain.end() - 1);
   const bool splits_rows = tasks.is_parallel() && outer.empty();
   outer.push_back(splits_rows ? ceil_div(length, kTaskElements) : Expr(1));
-  tasks.for_each(outer, [&](const Exprs& row) {
-    const Expr start = row.back() * kTaskElements;
-    const Expr count =
-        splits_rows ? emitter.symbol(emitter.emit(minimum(length - start, kTaskElements)), {1, kTaskElements}) : length;
-    emitter.for_vectors(count, !kernel.is_ordered, [&](const Expr& column) {
-      Exprs position = row;
-      position.back() = start + column;
-      emit_stores(emitter, kernel, kernel.at(position));
-    });
-  });
+  tasks.for_each(
+      outer,
+      [&](const Exprs& row) {
+        const Expr start = row.back() * kTaskElements;
+        const Expr count =
+            splits_rows ? emitter.symbol(emitter.emit(minimum(length - start, kTaskElements)), {1, kTaskElements})
+                        : length;
+        emitter.for_vectors(count, !kernel.is_ordered, [&](const Expr& column) {
+          Exprs position = row;
+          position.back() = start + column;
+          emit_stores(emitter, kernel, kernel.at(position));
+        });
+      },
+      std::max<int64_t>(1, grain / std::max<int64_t>(1, estimate(length))));
 }
 
 }  // namespace ingot::lowering

@@ -18,10 +18,14 @@ class Tasks {
   bool is_parallel() const { return static_cast<bool>(begin_); }
   const Expr& count() const { return count_; }
   // Like Emitter::for_each. It may be called once, or once on each side of a branch().
-  void for_each(const Exprs& extents, FunctionRef<void(const Exprs&)> body);
+  // Last axes of up to `grain` positions in all are too little work to be tasks.
+  void for_each(const Exprs& extents, FunctionRef<void(const Exprs&)> body, int64_t grain = 1);
   void branch(const Expr& condition, loop::Code::Body if_true, loop::Code::Body if_false);
 
  private:
+  // From `begin` to `end`, in the order of the tasks. Each step is less than `count`.
+  void for_steps(const Expr& begin, const Expr& end, const Expr& count, Emitter::Step body);
+
   Emitter& emitter_;
   Expr begin_;
   Expr end_;

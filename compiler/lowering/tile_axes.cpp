@@ -58,6 +58,7 @@ bool suits_a_tile(const Kernel& kernel) {
   const DType dtype = kernel.targets[0]->dtype();
   if (dtype != DType::F32 && dtype != DType::F64 && dtype != DType::I32 && dtype != DType::I64) return false;
   const Expr column = indices(kernel.domain).back();
+  if (!stride_along(kernel.offset(0), column).is_true()) return false;
   // A tile computes all its reductions first, which one under a guard or in an index does not allow.
   const Exprs reductions = collect(kernel.exprs, [](const Expr& expr) {
     return expr.is(ExprKind::Reduce) || (expr.has_reduce() && (expr.is(ExprKind::When) || expr.is(ExprKind::Load)));

@@ -92,12 +92,6 @@ class Tiler {
     return all;
   }
 
-  // The same number, known to be less than `end`. That often settles the tests of padding.
-  Expr below(const Expr& number, const Expr& end) {
-    if (end.is_true()) return 0;
-    return number.is_constant() ? number : emitter_.symbol(emitter_.emit(number), {0, end.range().high - 1});
-  }
-
   void pack_weights() {
     const Expr columns = column();
     kernel_.exprs = transform(kernel_.exprs, [&](const Expr& reduction, auto) -> Expr {
@@ -136,7 +130,7 @@ class Tiler {
     };
     emitter_.branch(
         rest.is_false() ? boolean(true) : less(number, whole),
-        [&] { body({below(number, whole) * width, width, shape_.vectors}); }, last_panel);
+        [&] { body({emitter_.below(number, whole) * width, width, shape_.vectors}); }, last_panel);
   }
 
   void emit_tiles(TileShape shape, const Expr& rows) {
@@ -281,13 +275,13 @@ class Tiler {
     const Expr whole = rows / height;
     const Expr rest = rows % height;
     const auto full_tile = [&] {
-      const Expr first = below(tile, whole) * height;
+      const Expr first = emitter_.below(tile, whole) * height;
       compute(height, [&](int r) { return first + r; });
     };
     const auto last_tile = [&] {
       if (rest.is_constant()) return compute(*rest.as_int(), [&](int r) { return whole * height + r; });
       // The last row is repeated to fill a tile. A lower one does where the latency would bound it anyway.
-      const auto repeated = [&](int r) { return below(minimum(start + r, rows - 1), rows); };
+      const auto repeated = [&](int r) { return emitter_.below(minimum(start + r, rows - 1), rows); };
       const int lower = std::max(1, kBusyTotals / panel.vectors);
       const bool has_lower = lower < height - 1 && !problem_.favours_size;
       emitter_.branch(
@@ -297,7 +291,7 @@ class Tiler {
     emitter_.branch(rest.is_false() ? boolean(true) : less(tile, whole), full_tile, last_tile);
     if (is_direct) return;
     emitter_.for_range("r", 0, rest.is_false() ? Expr(height) : minimum(rows - start, height), [&](const Expr& r) {
-      const Expr row = below(start + r, rows);
+      const Expr row = emitter_.below(start + r, rows);
       const auto finish = [&](const Expr& tile_column) { emit_epilogue(row, r, tile_column, panel); };
       lanes_ == 1 ? emitter_.for_range("v", 0, panel.count, finish) : emitter_.for_vectors(panel.count, true, finish);
     });

@@ -25,7 +25,7 @@ int64_t WeightPool::place(const Array& array) {
     known = &entry->second;
   }
   const int64_t alignment = array.byte_count() >= alignment_ ? alignment_ : kWordBytes;
-  const int64_t offset = (weights_.bytes + alignment - 1) / alignment * alignment;
+  const int64_t offset = align_up(weights_.bytes, alignment);
   weights_.pieces.push_back({offset, array});
   weights_.bytes = offset + array.byte_count();
   if (known) *known = offset;

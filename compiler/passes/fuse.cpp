@@ -101,7 +101,7 @@ class Fuse : public Rewriter {
 
   bool prepare(const Function& function) override {
     reads_.clear();
-    overwritten_.clear();
+    overwritten_ = overwritten_values(function);
     for (const Value* output : function.body.yields) reads_[output].is_shared = true;
     for_each_op(function.body, [&](const Op& op) {
       const bool is_kernel = op.kind == OpKind::Compute || op.kind == OpKind::Update;
@@ -111,18 +111,13 @@ class Fuse : public Rewriter {
         count_reads(op, formulas, estimate_count(op.domain), op.kind == OpKind::Update);
       for_each_use(op, [&](Value* used, bool) { reads_[used].is_shared |= !is_kernel; });
       for (const Value* operand : op.operands) reads_[operand].is_shared = true;
-      if (op.kind == OpKind::Update || op.kind == OpKind::Resize || op.kind == OpKind::While) {
-        for (const Value* operand : op.operands) {
-          if (operand->rank() > 0 && !operand->constant) overwritten_.insert(operand);
-        }
-      }
     });
     return true;
   }
 
   bool should_inline(const Value* value) {
     const Op& producer = *value->op;
-    // Reading later would keep the old contents alive, and turn an update in place into a copy.
+
     if (producer.results.size() > 1 || mentions_any(producer.exprs, overwritten_)) return false;
     if (is_view(value)) return true;
     const Reads& reads = reads_[value];

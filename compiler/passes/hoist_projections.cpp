@@ -46,8 +46,7 @@ class HoistProjections : public Rewriter {
   Value* compute_all_steps(Sweep& sweep, const Expr& formula, const Shape& domain) {
     if (const auto found = sweep.over_all_steps.find(formula); found != sweep.over_all_steps.end()) {
       Value* earlier = found->second;
-      if (earlier && Shape(earlier->shape().begin() + 1, earlier->shape().end()) == builder().resolve(map(domain)))
-        return earlier;
+      if (earlier && axes_from(earlier->shape(), 1) == builder().resolve(map(domain))) return earlier;
     }
     Expr steps = sweep.limits[0];
     for (const Expr& limit : sweep.limits) steps = minimum(steps, limit);

@@ -33,11 +33,7 @@ class IsolateProducts : public Rewriter {
     return !products.empty() && (has_narrow_result(op) || !collect(products, is_widened).empty());
   }
 
-  bool prepare(const Function& function) override {
-    bool applies = false;
-    for_each_op(function.body, [&](const Op& op) { applies |= applies_to(op); });
-    return applies;
-  }
+  bool prepare(const Function& function) override { return any_op(function.body, applies_to); }
 
   Expr widen_operands(const Expr& product) {
     return transform(product, [&](const Expr& expr, auto) -> Expr {

@@ -1,5 +1,5 @@
-// A register tile reads and writes float32. This gives a product a kernel of its own where its results become another
-// type, and widens its float16 and bfloat16 operands once, not at each of their many uses.
+// A register tile writes the type that it sums in. This gives a float32 product a kernel of its own where its results
+// become another type, and widens its float16 and bfloat16 operands once, not at each of their many uses.
 #pragma once
 
 #include "compiler/ir/program.h"

@@ -33,9 +33,7 @@ class ListsToBuffers : public Rewriter {
  private:
   bool prepare(const Function& function) override {
     pools_.clear();
-    bool has_lists = false;
-    for_each_op(function.body, [&](const Op& op) { has_lists |= op.kind >= OpKind::ListNew; });
-    return has_lists;
+    return any_op(function.body, [](const Op& op) { return op.kind >= OpKind::ListNew; });
   }
 
   void bind_list(const Value* list, const Buffers& buffers) {

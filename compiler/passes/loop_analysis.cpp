@@ -10,9 +10,7 @@ namespace ingot::passes {
 using namespace ir;
 
 bool has_loops(const Function& function) {
-  bool found = false;
-  for_each_op(function.body, [&](const Op& op) { found |= op.kind == OpKind::While; });
-  return found;
+  return any_op(function.body, [](const Op& op) { return op.kind == OpKind::While; });
 }
 
 ValueSet values_inside(const Op& loop) {
@@ -24,6 +22,17 @@ ValueSet values_inside(const Op& loop) {
     });
   }
   return inside;
+}
+
+ValueSet overwritten_values(const Function& function) {
+  ValueSet overwritten;
+  for_each_op(function.body, [&](const Op& op) {
+    if (op.kind != OpKind::Update && op.kind != OpKind::Resize && op.kind != OpKind::While) return;
+    for (const Value* operand : op.operands) {
+      if (operand->rank() > 0 && !operand->constant) overwritten.insert(operand);
+    }
+  });
+  return overwritten;
 }
 
 bool mentions_any(const Exprs& exprs, const ValueSet& values) {

@@ -14,6 +14,8 @@ bool has_loops(const ir::Function& function);
 
 // The loop's arguments, and all that its regions define.
 ValueSet values_inside(const ir::Op& loop);
+// The tensors whose memory an op may take over. To read one later than before would turn that op into a copy.
+ValueSet overwritten_values(const ir::Function& function);
 bool mentions_any(const ir::Exprs& exprs, const ValueSet& values);
 
 // Whether the argument is an integer scalar that every iteration raises by one.

@@ -3,9 +3,11 @@
 #include "compiler/passes/append_in_place.h"
 #include "compiler/passes/compress_weights.h"
 #include "compiler/passes/dead_code.h"
+#include "compiler/passes/fold_lookups.h"
 #include "compiler/passes/fold_scales.h"
 #include "compiler/passes/freeze_state.h"
 #include "compiler/passes/fuse.h"
+#include "compiler/passes/fuse_gathers.h"
 #include "compiler/passes/hoist_invariants.h"
 #include "compiler/passes/hoist_projections.h"
 #include "compiler/passes/isolate_products.h"
@@ -16,6 +18,7 @@
 #include "compiler/passes/slide_products.h"
 #include "compiler/passes/split_products.h"
 #include "compiler/passes/stage_operands.h"
+#include "compiler/passes/write_in_place.h"
 
 namespace ingot {
 namespace {
@@ -59,6 +62,8 @@ void optimize(ir::Program& program, const OptimizeOptions& options,
   run("merge_siblings", merge_fully);
   run("fuse_reductions", fuse_fully<Fusion::Reductions>);
   run("fold_scales", fold_scales);
+  run("fuse_gathers", fuse_gathers);
+  if (!options.favours_memory && options.weights == DType::F32) run("fold_lookups", fold_lookups);
   if (!options.favours_memory) run("isolate_products", isolate_products);
   run("stage_operands", stage_operands);
   if (options.weights != DType::F32)
@@ -66,6 +71,7 @@ void optimize(ir::Program& program, const OptimizeOptions& options,
   run("hoist_invariants", hoist_invariants);
   run("freeze_state", freeze_state);
   if (options.may_add_loops) run("slice_batch", [](ir::Program& p) { slice_batch(p); });
+  if (!options.favours_memory) run("write_in_place", write_in_place);
 }
 
 }  // namespace ingot

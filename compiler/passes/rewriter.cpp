@@ -133,7 +133,7 @@ void Rewriter::copy_if(const Op& op) {
       Shape shape = types[i].shape;
       std::replace(shape.begin(), shape.end(), Expr(), Expr(0));
       const std::optional<Shape> element =
-          types[i].kind == TypeKind::List ? std::optional(Shape(shape.begin() + 1, shape.end())) : std::nullopt;
+          types[i].kind == TypeKind::List ? std::optional(axes_from(shape, 1)) : std::nullopt;
       results[i] = types[i].kind == TypeKind::Tensor ? b.fill(shape, zero(types[i].dtype))
                                                      : b.list_new(types[i].dtype, shape[0], element);
     }
@@ -184,6 +184,7 @@ Values Rewriter::copy_simple(const Op& op) {
     case OpKind::Reshape: return {b.reshape(operands[0], types[0].shape)};
     case OpKind::Concat: return {b.concat(operands, op.number)};
     case OpKind::Resize: return {b.resize(operands[0], types[0].shape[0])};
+    case OpKind::Allocate: return {b.allocate(types[0].dtype, types[0].shape)};
     case OpKind::Call: return b.call(op.text, operands, types, op.effect, op.number);
     case OpKind::Check: b.check(map(op.condition), op.text, exprs); return {};
     case OpKind::ReadState: return {b.read_state(op.number)};

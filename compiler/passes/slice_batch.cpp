@@ -109,8 +109,11 @@ class SliceBatch : public Rewriter {
     stretches_.assign(1, {});
     for (const Op* op : body.ops) {
       const auto fits = [&] { return stretches_.back().can_take(*op) && !waits_for_weights(*op); };
-      if (!fits() && stretches_.back().is_used_by(*op)) stretches_.emplace_back();
-      if (!fits()) continue;
+      if (!fits()) {
+        if (!stretches_.back().is_used_by(*op)) continue;
+        stretches_.emplace_back();
+        if (!fits()) continue;
+      }
       stretches_.back().ops.push_back(op);
       stretches_.back().made.insert(op->results.begin(), op->results.end());
       stretch_of_[op] = stretches_.size() - 1;
@@ -187,7 +190,7 @@ class SliceBatch : public Rewriter {
     const Stretch& stretch = stretches_[found->second];
     if (&op != stretch.ops.back()) return;
     Values initial = {builder().scalar(0)};
-    for (const Value* kept : stretch.kept) initial.push_back(builder().fill(map(kept->shape()), zero(kept->dtype())));
+    for (const Value* kept : stretch.kept) initial.push_back(builder().allocate(kept->dtype(), map(kept->shape())));
     std::vector<Type> types;
     for (const Value* variable : initial) types.push_back(variable->type);
     std::vector<Range> ranges(initial.size());

@@ -11,7 +11,7 @@ namespace ingot::passes {
 struct SliceThresholds {
   // Of an item's largest tensor.
   double bytes = 256 << 10;
-  // What a stretch hands on is cleared and copied, so it must make this many times as much.
+  // What a stretch hands on is copied, so it must make this many times as much.
   double made_for_each_kept = 8;
 };
 

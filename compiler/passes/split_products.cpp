@@ -14,9 +14,7 @@ class SplitProducts : public Rewriter {
 
  private:
   bool prepare(const Function& function) override {
-    bool has_concat = false;
-    for_each_op(function.body, [&](const Op& op) { has_concat |= op.kind == OpKind::Concat; });
-    return has_concat;
+    return any_op(function.body, [](const Op& op) { return op.kind == OpKind::Concat; });
   }
 
   static bool sweeps_a_concat(const Expr& factor, const Expr& inner) {

@@ -6,6 +6,7 @@
 #include "compiler/ir/polynomial.h"
 #include "compiler/ir/reductions.h"
 #include "compiler/passes/rewriter.h"
+#include "compiler/passes/tabulate.h"
 
 namespace ingot::passes {
 namespace {
@@ -30,25 +31,6 @@ class StageOperands : public Rewriter {
   using Rewriter::Rewriter;
 
  private:
-  // A copy of `operand` with one axis for each of `axes` that it uses.
-  Expr gather(const Expr& operand, const Exprs& axes) {
-    Exprs used;
-    Shape shape;
-    for (const Expr& axis : axes) {
-      if (!uses_axis(operand, axis)) continue;
-      used.push_back(axis);
-      shape.push_back(axis.arg(0));
-    }
-    return load(builder().compute(shape,
-                                  [&](const Exprs& position) {
-                                    return transform(operand, [&](const Expr& expr, auto) {
-                                      const auto found = std::find(used.begin(), used.end(), expr);
-                                      return found == used.end() ? Expr() : position[found - used.begin()];
-                                    });
-                                  }),
-                used);
-  }
-
   // The padded tensor, just large enough for the windows. Null unless the guard is plain padding.
   Expr pad(const Expr& guarded, const Exprs& axes) {
     const Expr& read = guarded.arg(1);
@@ -114,7 +96,8 @@ class StageOperands : public Rewriter {
       return operand;
     }
     const std::optional<Linear> step = split_linear(flatten_index(operand.args(), operand.value()->shape()), column);
-    return step && step->slope.is_true() && !uses_axis(step->rest, column) ? operand : gather(operand, axes);
+    return step && step->slope.is_true() && !uses_axis(step->rest, column) ? operand
+                                                                           : tabulate(builder(), operand, axes);
   }
 
   void rewrite(const Op& op) override {

@@ -18,6 +18,8 @@ using Ints = std::vector<int64_t>;
 // No array may be larger; past it a model is refused before any memory is taken.
 constexpr int64_t kMaxArrayBytes = int64_t{2} << 30;
 
+constexpr int64_t align_up(int64_t bytes, int64_t alignment) { return (bytes + alignment - 1) / alignment * alignment; }
+
 // Saturates at INT64_MAX.
 int64_t element_count(const Ints& shape);
 std::string to_string(const Ints& shape);  // "[2,3]"

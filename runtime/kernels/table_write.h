@@ -18,9 +18,11 @@ class TableEditor : public TableView {
   // Calls `Status change(TableEntry)` for each row of the operands, until one fails. Without values, only keys are set.
   template <typename Change>
   Status for_each_row(Change change) {
+    const bool has_values = call_.operand_count > 1;
+    const TableRows keys(call_, call_.operands[0]), values(call_, call_.operands[has_values ? 1 : 0]);
     for (int64_t row = 0; row < call_.operands[0].size(0) && !is_damaged; ++row) {
-      TableEntry entry{TableRows(call_, call_.operands[0]).encode(row, key_buffer_), {}};
-      if (call_.operand_count > 1) entry.value = TableRows(call_, call_.operands[1]).encode(row, value_buffer_);
+      TableEntry entry{keys.encode(row, key_buffer_), {}};
+      if (has_values) entry.value = values.encode(row, value_buffer_);
       if (key_buffer_.failed() || value_buffer_.failed()) return call_.out_of_memory();
       const Status status = change(entry);
       if (!is_damaged) save_header();

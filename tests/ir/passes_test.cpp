@@ -1,7 +1,4 @@
 // Each test checks what a pass does to the structure, and optimized() that the numbers stay the same.
-#include <cmath>
-#include <random>
-
 #include "compiler/interpreter/interpreter.h"
 #include "compiler/ir/text.h"
 #include "compiler/ir/verifier.h"
@@ -16,89 +13,20 @@
 #include "compiler/passes/hoist_projections.h"
 #include "compiler/passes/isolate_products.h"
 #include "compiler/passes/lists_to_buffers.h"
-#include "compiler/passes/optimize.h"
 #include "compiler/passes/simplify_loops.h"
 #include "compiler/passes/slice_batch.h"
 #include "compiler/passes/slide_products.h"
 #include "compiler/passes/split_products.h"
 #include "compiler/passes/stage_operands.h"
 #include "tests/common/catch.h"
+#include "tests/ir/pass_harness.h"
 
 using namespace ingot;
 using namespace ingot::ir;
 using namespace ingot::passes;
+using namespace ingot::test;
 
 namespace {
-
-Array random_array(DType dtype, const Ints& shape, std::mt19937& random) {
-  Array array(dtype, shape);
-  for (int64_t i = 0; i < array.size(); ++i) {
-    const double number = static_cast<double>(random() % 2001) / 1000 - 1;
-    array.set_bits(i, bits_from_double(dtype, is_float(dtype) ? number : std::abs(number) * 3));
-  }
-  return array;
-}
-
-// Constants written as "{...}" get random values.
-Program parse_with_weights(const std::string& text) {
-  Program program = parse(text);
-  verify(program);
-  std::mt19937 random(1);
-  for_each_op(program.functions[0].body, [&](const Op& op) {
-    for_each_use(op, [&](Value* used, bool) {
-      if (used->constant && used->constant->size() > 16)
-        used->constant = random_array(used->dtype(), used->constant->shape(), random);
-    });
-  });
-  return program;
-}
-
-Program optimized(const std::string& text, FunctionRef<void(Program&)> pass, double tolerance = 1e-5) {
-  const Program before = parse_with_weights(text);
-  Program after = parse_with_weights(text);
-  pass(after);
-  remove_dead_code(after);
-  verify(after);
-  const std::string printed = print(after, INT64_MAX);
-  const Program reread = parse(printed);
-  std::mt19937 random(2);
-  for (const int64_t free_size : {3, 0, 1}) {
-    std::vector<Array> inputs;
-    for (const Input& input : before.functions[0].inputs) {
-      Ints shape;
-      for (const InputSize& size : input.sizes) shape.push_back(size.fixed.value_or(free_size));
-      inputs.push_back(random_array(input.value->dtype(), shape, random));
-    }
-    const std::vector<Array> want = Interpreter(before).run(before.functions[0], inputs);
-    const std::vector<Array> got = Interpreter(reread).run(reread.functions[0], inputs);
-    for (size_t k = 0; k < want.size(); ++k) {
-      REQUIRE(got[k].shape() == want[k].shape());
-      double worst = 0;
-      for (int64_t i = 0; i < want[k].size(); ++i)
-        worst = std::max(std::abs(got[k].double_at(i) - want[k].double_at(i)), worst);
-      CHECK(worst <= tolerance);
-    }
-  }
-  return after;
-}
-
-void run_all(Program& program) {
-  optimize(program, {}, [](std::string_view) {});
-}
-
-// The kinds of the ops that make tensors, with regions in brackets. A star marks each reduction.
-std::string outline(const Region& region) {
-  std::string text;
-  for (const Op* op : region.ops) {
-    if (op->kind == OpKind::Compute && op->domain.empty()) continue;
-    text += (text.empty() ? "" : " ") + std::string(to_string(op->kind)) +
-            std::string(collect(op->exprs, ExprKind::Reduce).size(), '*');
-    for (const Region& nested : op->regions) text += "[" + outline(nested) + "]";
-  }
-  return text;
-}
-
-std::string outline(const Program& program) { return outline(program.functions[0].body); }
 
 // An LSTM as TensorFlow 1 writes it.
 const std::string kLstm = R"(function "main"
@@ -294,9 +222,9 @@ TEST_CASE("large items go through one at a time, up to an op that mixes them") {
     end)";
   };
   const auto slice = [](Program& program) { slice_batch(program, {.bytes = 100}); };
-  CHECK(outline(optimized(text("i0"), slice)) == "compute while[][compute concat reshape compute* compute* update]");
+  CHECK(outline(optimized(text("i0"), slice)) == "allocate while[][compute concat reshape compute* compute* update]");
   CHECK(outline(optimized(text("(size(%x, 0) - 1 - i0)"), slice)) ==
-        "compute while[][compute concat reshape compute* update] compute*");
+        "allocate while[][compute concat reshape compute* update] compute*");
   CHECK(outline(optimized(text("i0"), [](Program& program) { slice_batch(program); })) ==
         "compute concat reshape compute* compute*");
 }

@@ -30,6 +30,8 @@ class Kernels {
     window(1, 19);
     window(2, 8);
     attention();
+    branches();
+    gathered_rows();
     for (const DType dtype : {DType::F64, DType::I32, DType::I64, DType::F16, DType::BF16}) product_in(dtype);
     add({-1, 3, 21}, [](Builder& b, Value* x) {
       return b.compute({21, 3, x->size(0)}, [&](const Exprs& i) { return load(x, {i[2], i[1], i[0]}); });
@@ -126,6 +128,30 @@ class Kernels {
       return b.compute(x->shape(), [&](const Exprs& i) {
         return reduce(Reducer::Sum, t, load(weights, {i[0], t[0]}) * load(x, {t[0], i[1]}));
       });
+    });
+  }
+
+  // Products that write into a concat, and into the padding of a convolution.
+  void branches() {
+    add({-1, 18}, [&](Builder& b, Value* x) {
+      Value* narrow = dense(b, x, 17);
+      Value* filter = b.constant(random_array({3, 17, 19}, random_));
+      const Exprs k = inner_indices({3, 17});
+      Value* filtered = b.compute({x->size(0), 19}, [&](const Exprs& i) {
+        const Expr row = i[0] + k[0] - 1;
+        const Expr tap = when(in_range(row, x->size(0)), load(narrow, {row, k[1]}), zero(DType::F32));
+        return reduce(Reducer::Sum, k, tap * load(filter, {k[0], k[1], i[1]}));
+      });
+      return b.concat({dense(b, x, 21), x, filtered, narrow}, 1);
+    });
+  }
+
+  void gathered_rows() {
+    add({-1, 20}, [&](Builder& b, Value* x) {
+      Value* rows = b.compute(x->shape(), [&](const Exprs& i) {
+        return load(x, {select(less(load(x, {i[0], 0}), 0), i[0], x->size(0) - 1 - i[0]), i[1]});
+      });
+      return dense(b, rows, 35);
     });
   }
 

@@ -17,8 +17,6 @@ constexpr int64_t kMostOutputBytes = int64_t{1} << 30;
 // An rt::State: a pointer, padded, and two 64-bit sizes.
 constexpr int64_t kStateRecordBytes = 24;
 
-int64_t round_up(int64_t bytes, int64_t alignment) { return (bytes + alignment - 1) / alignment * alignment; }
-
 bool is_string(const loop::Port& port) { return port.dtype == DType::String; }
 
 std::optional<Ints> largest_shape(const loop::Port& port) {
@@ -51,10 +49,10 @@ Needs needs_of(const loop::Entry& entry, int64_t alignment, int64_t dynamic_byte
   for (const loop::Port& port : entry.outputs) {
     const auto bytes = most_bytes(port);
     needs.is_dynamic |= !bytes;
-    needs.output_bytes += round_up(bytes.value_or(0), rt::core::kOutputAlignment);
+    needs.output_bytes += align_up(bytes.value_or(0), rt::core::kOutputAlignment);
   }
   if (needs.is_dynamic) needs.output_bytes += dynamic_bytes;
-  needs.scratch_bytes = round_up(entry.scratch_bytes.value_or(0), alignment);
+  needs.scratch_bytes = align_up(entry.scratch_bytes.value_or(0), alignment);
   if (takes_dynamic_scratch(entry)) {
     needs.is_dynamic = true;
     needs.scratch_bytes += dynamic_bytes;
@@ -80,7 +78,7 @@ MemoryLayout lay_out_memory(const loop::Module& module, const LibraryOptions& op
   if (options.max_dynamic_bytes && (*options.max_dynamic_bytes < 0 || *options.max_dynamic_bytes >= limit)) {
     throw UserError(fmt::format("--max-dynamic-bytes must be from 0 to {}", limit - 1));
   }
-  layout.dynamic_bytes = round_up(options.max_dynamic_bytes.value_or(0), layout.alignment);
+  layout.dynamic_bytes = align_up(options.max_dynamic_bytes.value_or(0), layout.alignment);
 
   Needs most;
   int64_t most_inputs = 0;
@@ -99,7 +97,7 @@ MemoryLayout lay_out_memory(const loop::Module& module, const LibraryOptions& op
 
   layout.state_bytes = static_cast<int64_t>(rt::core::instance_bytes(module.target.pointer_bytes));
   const auto place = [&](int64_t bytes, int64_t alignment) {
-    const int64_t offset = round_up(layout.state_bytes, alignment);
+    const int64_t offset = align_up(layout.state_bytes, alignment);
     layout.state_bytes = offset + bytes;
     return MemoryLayout::Span{offset, bytes};
   };
@@ -113,7 +111,7 @@ MemoryLayout lay_out_memory(const loop::Module& module, const LibraryOptions& op
   for (const loop::State& state : module.states) {
     layout.states.push_back(place(state.initial_bytes + (state.grows ? layout.dynamic_bytes : 0), layout.alignment));
   }
-  layout.outputs = place(round_up(layout.is_bounded ? most.output_bytes : 0, layout.alignment), layout.alignment);
+  layout.outputs = place(align_up(layout.is_bounded ? most.output_bytes : 0, layout.alignment), layout.alignment);
 
   if (std::max({layout.state_bytes, layout.scratch_bytes, module.weights.bytes}) >= limit) {
     throw UserError(fmt::format("the model needs more memory than {} can address", module.target.triple))
