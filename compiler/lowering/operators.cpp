@@ -93,11 +93,6 @@ Expr lower_shift(Op op, DType dtype, const Expr& a, const Expr& count) {
 
 Expr complex_part(const Expr& x) { return convert(Scalar::U64, bitcast({Scalar::U32}, x)); }
 
-Expr call_libm(ExprKind kind, const std::vector<Expr>& args) {
-  const std::string name(kind == ExprKind::Rem ? "fmod" : ir::to_string(kind));
-  return call(args[0]->type.scalar == Scalar::F32 ? name + "f" : name, args[0]->type, args);
-}
-
 }  // namespace
 
 Expr lower_combine(ir::Reducer reducer, DType dtype, const Expr& total, const Expr& term) {
@@ -178,10 +173,10 @@ bool has_vector_form(const ir::Expr& expr) {
   }
   switch (expr.kind()) {
     case ExprKind::PopCount:
-    case ExprKind::Rem:
     case ExprKind::FloorDiv:
     case ExprKind::FloorMod:
     case ExprKind::Pow: return false;
+    case ExprKind::Rem:
     case ExprKind::Div: return expr.dtype() == DType::F32;
     default: return !is_math_function(expr.kind()) || has_vector_math(expr.kind());
   }

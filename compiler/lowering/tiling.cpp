@@ -17,6 +17,7 @@
 #include "compiler/lowering/schedule.h"
 #include "compiler/lowering/tile_axes.h"
 #include "compiler/lowering/tile_loop.h"
+#include "compiler/lowering/tile_rows.h"
 #include "compiler/lowering/tile_shape.h"
 
 namespace ingot::lowering {
@@ -113,7 +114,7 @@ class Tiler {
     for (const Expr& reduction : reductions_)
       row_bytes += byte_size(dtype_) * estimate_count(reduced_extents(reduction));
     if (row_bytes * static_cast<double>(problem_.columns) <= kCachedWeightBytes) return 1;
-    return std::max<int64_t>(2, static_cast<int64_t>(kRowBlockBytes / (row_bytes * shape_.rows)));
+    return std::max<int64_t>(2, static_cast<int64_t>(kRowBlockBytes / (own_bytes_of_a_row(kernel_) * shape_.rows)));
   }
 
   void for_panel(const Expr& number, FunctionRef<void(const Panel&)> body) {
@@ -133,6 +134,16 @@ class Tiler {
         [&] { body({emitter_.below(number, whole) * width, width, shape_.vectors}); }, last_panel);
   }
 
+  // The panels share the job of prefetching a later tile's rows.
+  void prefetch_rows(const Expr& read, const Expr& tile, const Expr& panel_number) {
+    const Expr rows = kernel_.domain[kernel_.domain.size() - 2];
+    const Expr share = ceil_div(shape_.rows, ceil_div(column_count(), shape_.vectors * lanes_));
+    const Expr first = tile * shape_.rows + panel_number * share;
+    emitter_.for_range(
+        "ahead", first, minimum(minimum(first + share, (tile + 1) * shape_.rows), rows),
+        [&](const Expr& row) { prefetch_row(emitter_, substitute(read, position(emitter_.below(row, rows), 0))); });
+  }
+
   void emit_tiles(TileShape shape, const Expr& rows) {
     shape_ = shape;
     const Expr tiles = ceil_div(rows, shape.rows);
@@ -149,6 +160,9 @@ class Tiler {
     const bool prefetches = favours_speed_ && is_all_packed_ && block > 1 && shape.rows > 1 && sharers > 0;
     prefetch_shares_ = prefetches && problem_.panel_width % sharers == 0 ? sharers : 0;
 
+    const Expr scattered =
+        favours_speed_ && shape.rows > 1 && column_count().is_constant() ? scattered_rows(kernel_) : Expr();
+
     Exprs outer(kernel_.domain.begin(), kernel_.domain.end() - 2);
     outer.insert(outer.end(), {blocks, ceil_div(column_count(), shape.vectors * lanes_)});
     tasks_.for_each(outer, [&](const Exprs& task) {
@@ -158,6 +172,7 @@ class Tiler {
         emitter_.for_range("tile", first, block == 1 ? first + 1 : minimum(first + block_tiles, tiles),
                            [&](const Expr& tile) {
                              tile_in_block_ = tile - first;
+                             if (scattered) prefetch_rows(scattered, tile + block_tiles, task.back());
                              emit_tile(rows, tile, panel);
                            });
       });

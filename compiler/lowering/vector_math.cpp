@@ -43,7 +43,8 @@ class MathWriter {
       case ExprKind::Log1p: return log1p();
       case ExprKind::Atan: return angle(x_, real(1));
       case ExprKind::Atan2: return angle(variable("y", x_->type), x_);
-      default: return with_large_angles(kind, circular(kind));
+      case ExprKind::Rem: return remainder(variable("y", x_->type), x_);
+      default: return or_libm(kind, {x_}, less(real(kLargeAngle), unary(Op::Abs, x_)), circular(kind));
     }
   }
 
@@ -142,27 +143,44 @@ class MathWriter {
     return flip_sign(select(is_even, sine, cosine), binary(Op::ShiftLeft, quadrant & word(2), word(30)));
   }
 
-  // `result`, but for the lanes whose angle is large, which libm takes one by one.
-  Expr with_large_angles(ExprKind kind, const Expr& result) {
+  // `result`, but for the lanes that are hard, which libm takes one by one.
+  Expr or_libm(ExprKind kind, const std::vector<Expr>& args, const Expr& hard_lanes, const Expr& result) {
     const int lanes = x_->type.lanes;
-    const auto is_large = [](const Expr& x) { return less(number(x, kLargeAngle), unary(Op::Abs, x)); };
-    const auto libm = [&](const Expr& x) { return call(fmt::format("{}f", ir::to_string(kind)), x->type, {x}); };
-    Expr y = code_.declare("y", result);
+    const Expr is_hard = code_.let("is_hard", hard_lanes);
+    Expr total = code_.declare("result", result);
     if (lanes == 1) {
-      code_.if_then(is_large(x_), [&] { code_.assign(y, libm(x_)); });
-      return y;
+      code_.if_then(is_hard, [&] { code_.assign(total, call_libm(kind, args)); });
+      return total;
     }
-    Expr any = code_.let("any", select(is_large(x_), word(1), word(0)));
+    Expr any = code_.let("any", select(is_hard, word(1), word(0)));
     for (int distance = lanes / 2; distance > 0; distance /= 2)
       any = code_.let("any", any | node(Op::Swap, any->type, {any}, distance));
     code_.if_then(convert(Scalar::Bool, node(Op::Lane, {Scalar::U32}, {any}, 0)), [&] {
-      const Expr each = code_.local("lanes", Scalar::F32, lanes);
-      code_.store(each, i64(0), x_);
-      code_.for_loop("lane", i64(0), i64(lanes), 1,
-                     [&](const Expr& lane) { code_.store(each, lane, libm(load(each, lane))); });
-      code_.assign(y, select(is_large(x_), load(each, i64(0), lanes), y));
+      std::vector<Expr> copies;
+      for (const Expr& arg : args)
+        code_.store(copies.emplace_back(code_.local("lanes", Scalar::F32, lanes)), i64(0), arg);
+      code_.for_loop("lane", i64(0), i64(lanes), 1, [&](const Expr& lane) {
+        std::vector<Expr> scalars;
+        for (const Expr& copy : copies) scalars.push_back(load(copy, lane));
+        code_.store(copies[0], lane, call_libm(kind, scalars));
+      });
+      code_.assign(total, select(is_hard, load(copies[0], i64(0), lanes), total));
     });
-    return y;
+    return total;
+  }
+
+  // Exact: the rounded quotient is at most one too large, and a fused multiply-add leaves a number that a float holds.
+  Expr remainder(const Expr& dividend, const Expr& divisor) {
+    const Expr a = code_.let("a", unary(Op::Abs, dividend));
+    const Expr b = code_.let("b", unary(Op::Abs, divisor));
+    const Expr quotient = code_.let("quotient", a / b);
+    const Expr rest = code_.let("rest", mul_add(unary(Op::Neg, unary(Op::Floor, quotient)), b, a));
+    const Expr size = unary(Op::Abs, select(less(rest, real(0)), rest + b, rest));
+    // With a tiny divisor the rest might be flushed to zero.
+    const Expr is_easy =
+        less(quotient, real(unit_.cpu.has_fma ? 0x1p22 : 0)) & less(real(0x1p-100), b) & less(b, real(INFINITY));
+    return or_libm(ExprKind::Rem, {dividend, divisor}, unary(Op::Not, is_easy),
+                   flip_sign(size, bits(dividend) & word(0x80000000)));
   }
 
   // Of the point (x, y): found in the first octant, and then mirrored.
@@ -190,7 +208,12 @@ class MathWriter {
 
 bool has_vector_math(ExprKind kind) {
   return (kind >= ExprKind::Exp && kind <= ExprKind::Erfc) || (kind >= ExprKind::Sin && kind <= ExprKind::Tan) ||
-         kind == ExprKind::Atan || kind == ExprKind::Atan2;
+         kind == ExprKind::Atan || kind == ExprKind::Atan2 || kind == ExprKind::Rem;
+}
+
+Expr call_libm(ExprKind kind, const std::vector<Expr>& args) {
+  const std::string name(kind == ExprKind::Rem ? "fmod" : ir::to_string(kind));
+  return call(args[0]->type.scalar == Scalar::F32 ? name + "f" : name, args[0]->type, args);
 }
 
 Expr call_vector_math(Unit& unit, ExprKind kind, const std::vector<Expr>& args) {

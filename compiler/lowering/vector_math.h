@@ -1,5 +1,5 @@
 // float32 exp, log, sin, atan and their kin as loop IR, for any number of lanes. They give the same bits in every lane,
-// and need libm only for a very large angle. docs/architecture.md states their error bounds.
+// and need libm only for a very large angle or quotient. docs/architecture.md states their error bounds.
 #pragma once
 
 #include "compiler/ir/expr.h"
@@ -10,5 +10,8 @@ namespace ingot::lowering {
 bool has_vector_math(ir::ExprKind kind);
 // A call of the unit's inlined function for `kind`.
 loop::Expr call_vector_math(Unit& unit, ir::ExprKind kind, const std::vector<loop::Expr>& args);
+
+// On float32 or float64 scalars.
+loop::Expr call_libm(ir::ExprKind kind, const std::vector<loop::Expr>& args);
 
 }  // namespace ingot::lowering

@@ -16,6 +16,7 @@
 #include "compiler/passes/simplify_loops.h"
 #include "compiler/passes/slice_batch.h"
 #include "compiler/passes/slide_products.h"
+#include "compiler/passes/split_on_flag.h"
 #include "compiler/passes/split_products.h"
 #include "compiler/passes/stage_operands.h"
 #include "compiler/passes/write_in_place.h"
@@ -50,6 +51,7 @@ void optimize(ir::Program& program, const OptimizeOptions& options,
   };
   run("lists_to_buffers", lists_to_buffers);
   run("freeze_state", freeze_state);
+  if (!options.favours_memory) run("split_on_flag", split_on_flag);
   run("simplify_loops", simplify_loops);
   run("append_in_place", append_in_place);
   run("fuse_views", fuse_fully<Fusion::Views>);

@@ -66,6 +66,7 @@ Program optimized(const std::string& text, FunctionRef<void(Program&)> pass, dou
       Ints shape;
       for (const InputSize& size : input.sizes) shape.push_back(size.fixed.value_or(free_size));
       inputs.push_back(random_array(input.value->dtype(), shape, random));
+      if (input.value->dtype() == DType::Bool && shape.empty()) inputs.back().set_bits(0, free_size == 1);
     }
     const std::vector<Array> want = Interpreter(before).run(before.functions[0], inputs);
     const std::vector<Array> got = Interpreter(reread).run(reread.functions[0], inputs);

@@ -9,7 +9,7 @@
 namespace ingot::test {
 
 // Checks that the numbers stay the same. Constants written as "{...}" get random values, and so do the inputs:
-// floats from -1 to 1, and integers from 0 to 3.
+// floats from -1 to 1, and integers from 0 to 3. A flag is tried both ways.
 ir::Program optimized(const std::string& text, FunctionRef<void(ir::Program&)> pass, double tolerance = 1e-5);
 void run_all(ir::Program& program);
 

@@ -1,4 +1,6 @@
 // Each test checks what a pass does to the structure, and optimized() that the numbers stay the same.
+#include <fmt/core.h>
+
 #include "compiler/interpreter/interpreter.h"
 #include "compiler/ir/text.h"
 #include "compiler/ir/verifier.h"
@@ -227,6 +229,28 @@ TEST_CASE("large items go through one at a time, up to an op that mixes them") {
         "allocate while[][compute concat reshape compute* update] compute*");
   CHECK(outline(optimized(text("i0"), [](Program& program) { slice_batch(program); })) ==
         "compute concat reshape compute* compute*");
+}
+
+TEST_CASE("many branches on one input become one, whose sides are fused") {
+  const auto layers = [](int count) {
+    std::string text = R"(function "main"
+      input %v0 "x" f32[?]
+      input %flag "flag" bool[])";
+    for (int i = 1; i <= count; ++i) {
+      text += fmt::format(R"(
+        %v{1}: f32[size(%v0, 0)] = if on %flag
+          %a{1}: f32[size(%v0, 0)] = compute {{ tanh(%v{0}[i0]) }}
+          yield %a{1}
+        else
+          %b{1}: f32[size(%v0, 0)] = compute {{ %v{0}[i0] + f32(1) }}
+          yield %b{1}
+        end)",
+                          i - 1, i);
+    }
+    return text + fmt::format("\noutput %v{} \"y\"\nend", count);
+  };
+  CHECK(outline(optimized(layers(4), run_all)) == "if[compute][compute]");
+  CHECK(outline(optimized(layers(2), run_all)) == "if[compute][compute] if[compute][compute]");
 }
 
 TEST_CASE("a state that is only read becomes a constant") {

@@ -1,6 +1,7 @@
 // The error bounds that docs/architecture.md states.
 #include <bit>
 #include <cmath>
+#include <random>
 
 #include "compiler/ir/text.h"
 #include "tests/common/catch.h"
@@ -97,4 +98,33 @@ TEST_CASE("atan2 is right in every octant, and for zeros, infinities and NaN") {
     CHECK(error_in_ulps(got, std::atan2(y, x)) <= 3);
     if (!std::isnan(got)) CHECK(std::signbit(got) == std::signbit(y));
   }
+}
+
+TEST_CASE("a remainder is exact, whatever the quotient") {
+  test::Compiled::Options options{GENERATE(Backend::Llvm, Backend::Cpp)};
+#if defined(__x86_64__)
+  options.cpus = {GENERATE(as<std::string>(), "x86-64", "x86-64-v3")};
+#endif
+  std::vector<double> values = {0.0, -0.0, 1, -1, 3, 0.1, 0.3, -0.7, 1e-20, 3e38, INFINITY, -INFINITY, NAN};
+  std::mt19937 random(4);
+  for (int i = 0; i < 300; ++i) {
+    // The third is within a rounding of a multiple of the first.
+    values.push_back(static_cast<float>(std::ldexp(static_cast<double>(random()), -10 - i % 40)));
+    values.push_back(values.back() * static_cast<int32_t>(random()) / (1 << (8 + i % 23)));
+    values.push_back(values[values.size() - 2] * static_cast<double>(random() % 5000));
+  }
+  ir::Program program = ir::parse(R"(function "main"
+    input %v "v" f32[?]
+    %rest: f32[size(%v, 0), size(%v, 0)] = compute { rem(%v[i0], %v[i1]) }
+    output %rest "rest"
+  end)");
+  const Array v = Array::from_doubles(DType::F32, {std::ssize(values)}, values);
+  const Array rests = test::Compiled(std::move(program), options).run(0, {v})[0];
+  int64_t wrong = 0;
+  for (int64_t i = 0; i < rests.size(); ++i) {
+    const double want = std::fmod(v.double_at(i / v.size()), v.double_at(i % v.size()));
+    const double got = rests.double_at(i);
+    wrong += std::isnan(want) ? !std::isnan(got) : got != want || std::signbit(got) != std::signbit(want);
+  }
+  CHECK(wrong == 0);
 }
