@@ -58,6 +58,9 @@ class Emitter {
   // total = total (reducer) term, in the lanes of `total`.
   void accumulate(Reducer reducer, const loop::Expr& total, const Expr& term);
 
+  // The scalar that the lanes of `total` come to.
+  loop::Expr combine_lanes(Reducer reducer, DType dtype, loop::Expr total);
+
   // For the rest of the current block.
   void bind(const Expr& expr, const loop::Expr& value) { remember(code.depth(), expr, value); }
   // An expression that stands for the i64 `value`, which is in `range`.

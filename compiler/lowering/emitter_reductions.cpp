@@ -76,8 +76,11 @@ loop::Expr Emitter::emit_reduction_across_lanes(const Expr& reduction, const Exp
     for (size_t i = 0; i < half; ++i)
       totals[i] = code.temporary(lower_combine(reducer, dtype, totals[i], totals[i + half]));
   }
-  loop::Expr total = totals[0];
-  for (int distance = width / 2; distance > 0; distance /= 2) {
+  return combine_lanes(reducer, dtype, totals[0]);
+}
+
+loop::Expr Emitter::combine_lanes(Reducer reducer, DType dtype, loop::Expr total) {
+  for (int distance = total->type.lanes / 2; distance > 0; distance /= 2) {
     const loop::Expr swapped = code.temporary(loop::node(loop::Op::Swap, total->type, {total}, distance));
     total = code.temporary(lower_combine(reducer, dtype, total, swapped));
   }

@@ -161,7 +161,8 @@ std::string call_kernel(Emitter& caller, Kernel& kernel, const std::vector<Origi
     return emitter.symbol(loop::variable(name, loop::kI64), {0, int64_t{1} << 56});
   };
   Tasks tasks = is_parallel ? Tasks(emitter, bound("begin"), bound("end"), kernel.is_reversed) : Tasks(emitter);
-  if (!schedule_tiled(emitter, kernel, tasks)) schedule_plain(emitter, kernel, tasks);
+  if (!schedule_dots(emitter, kernel, tasks) && !schedule_tiled(emitter, kernel, tasks))
+    schedule_plain(emitter, kernel, tasks);
 
   loop::Function function{origins.empty() || unit.options.optimize_size ? "kernel" : origins[0].node};
   for (const Origin& origin : origins) function.comment_lines.push_back(origin.node + " (" + origin.op + ")");

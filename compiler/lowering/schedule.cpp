@@ -17,14 +17,9 @@ constexpr int64_t kTaskGrain = 128;
 bool can_use_vectors(const Kernel& kernel, int lanes) {
   if (kernel.domain.empty() || lanes == 1 || kernel.domain.back().range().high < 4) return false;
   const Expr column = indices(kernel.domain).back();
-  if (contains(kernel.condition(), column)) return false;
+  if (!stores_vectors(kernel, column)) return false;
   Exprs elements;
-  for (size_t i = 0; i < kernel.targets.size(); ++i) {
-    const DType dtype = kernel.targets[i]->dtype();
-    if (!is_vector_type(dtype) || dtype == DType::Bool || !stride_along(kernel.offset(i), column).is_true())
-      return false;
-    elements.push_back(kernel.element(i));
-  }
+  for (size_t i = 0; i < kernel.targets.size(); ++i) elements.push_back(kernel.element(i));
   // A lane may read its own place in the target, or a whole number of rows away, but not what its neighbour writes.
   for (const Expr& read : collect(kernel.exprs, ExprKind::Load)) {
     if (!kernel.is_ordered || read.value() != kernel.targets[0]) continue;
@@ -121,6 +116,14 @@ void Tasks::branch(const Expr& condition, loop::Code::Body if_true, loop::Code::
       },
       if_false);
   count_ = select(condition, first_count, count_);
+}
+
+bool stores_vectors(const Kernel& kernel, const Expr& axis) {
+  for (size_t i = 0; i < kernel.targets.size(); ++i) {
+    const DType dtype = kernel.element(i).dtype();
+    if (!is_vector_type(dtype) || dtype == DType::Bool || stride_along(kernel.offset(i), axis) != Expr(1)) return false;
+  }
+  return !contains(kernel.condition(), axis);
 }
 
 void emit_stores(Emitter& emitter, const Kernel& kernel, const Exprs& exprs) {

@@ -33,11 +33,16 @@ class Tasks {
   Expr count_ = 1;
 };
 
+// Whether the kernel's results can be stored as vectors along `axis`.
+bool stores_vectors(const Kernel& kernel, const Expr& axis);
 // Stores the kernel's elements at one position, or at one vector of them.
 void emit_stores(Emitter& emitter, const Kernel& kernel, const Exprs& exprs);
 
 // Vectors along the last axis where that pays, and else scalars.
 void schedule_plain(Emitter& emitter, const Kernel& kernel, Tasks& tasks);
+
+// Tiles of vectors along the reduction, if the kernel is a product with few columns. Otherwise it emits nothing.
+bool schedule_dots(Emitter& emitter, Kernel& kernel, Tasks& tasks);
 
 // A register tile, if the kernel has reductions that suit one; see tiling.cpp. Otherwise it emits nothing.
 bool schedule_tiled(Emitter& emitter, Kernel& kernel, Tasks& tasks);

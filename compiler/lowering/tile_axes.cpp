@@ -53,16 +53,19 @@ Exprs vector_reads(const Expr& reduction, const Expr& column) {
   return reads;
 }
 
+Exprs outermost_reductions(const Kernel& kernel) {
+  return collect(kernel.exprs, [](const Expr& expr) {
+    return expr.is(ExprKind::Reduce) || (expr.has_reduce() && (expr.is(ExprKind::When) || expr.is(ExprKind::Load)));
+  });
+}
+
 bool suits_a_tile(const Kernel& kernel) {
   if (kernel.is_ordered || kernel.domain.empty()) return false;
   const DType dtype = kernel.targets[0]->dtype();
   if (dtype != DType::F32 && dtype != DType::F64 && dtype != DType::I32 && dtype != DType::I64) return false;
   const Expr column = indices(kernel.domain).back();
   if (!stride_along(kernel.offset(0), column).is_true()) return false;
-  // A tile computes all its reductions first, which one under a guard or in an index does not allow.
-  const Exprs reductions = collect(kernel.exprs, [](const Expr& expr) {
-    return expr.is(ExprKind::Reduce) || (expr.has_reduce() && (expr.is(ExprKind::When) || expr.is(ExprKind::Load)));
-  });
+  const Exprs reductions = outermost_reductions(kernel);
   const auto suits = [&](const Expr& reduction) {
     if (!reduction.is(ExprKind::Reduce) || reduction.dtype() != dtype) return false;
     if (dtype != DType::F32 && !is_product(reduction)) return false;

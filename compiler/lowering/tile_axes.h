@@ -8,6 +8,9 @@ namespace ingot::lowering {
 // The loads in a reduction that differ from one column to the next.
 Exprs vector_reads(const Expr& reduction, const Expr& column);
 
+// Its reductions, but for one under a guard or in an index, which a tile cannot compute first: there the When or Load.
+Exprs outermost_reductions(const Kernel& kernel);
+
 // Whether the kernel has reductions, and all can be vectorised along its last axis.
 bool suits_a_tile(const Kernel& kernel);
 

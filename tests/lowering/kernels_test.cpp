@@ -23,7 +23,15 @@ Array random_array(const Ints& shape, std::mt19937& random) {
 class Kernels {
  public:
   Kernels() {
-    for (const Ints& sizes : std::vector<Ints>{{-1, 7, 5}, {-1, 36, 43}, {1, 19, 100}, {13, 32, 24}, {-1, 256, 200}})
+    for (const Ints& sizes : std::vector<Ints>{{-1, 7, 5},
+                                               {-1, 36, 43},
+                                               {1, 19, 100},
+                                               {13, 32, 24},
+                                               {-1, 256, 200},
+                                               {-1, 70, 1},
+                                               {-1, 64, 2},
+                                               {10, 93, 3},
+                                               {-1, 72, 4}})
       product(sizes);
     gates(20);
     gates(67);
