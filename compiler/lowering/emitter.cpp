@@ -119,6 +119,7 @@ Emitter::Address Emitter::address(const Value* tensor, const Expr& offset) {
 
 void Emitter::store(const Value* tensor, const Expr& offset, const loop::Expr& value) {
   const bool is_vector = value->type.lanes > 1;
+  if (is_vector && is_half(tensor->dtype())) return store_lane_by_lane(tensor, offset, value);
   const Address to = address(tensor, is_vector ? at_lane(offset, 0) : offset);
   code.store(to.pointer, to.index, value, is_vector ? lane_count() : nullptr);
 }

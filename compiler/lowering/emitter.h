@@ -116,6 +116,7 @@ class Emitter {
   loop::Expr emit_vector_when(const Expr& expr);
   loop::Expr emit_ramp(const Expr& position, loop::Scalar scalar);
   loop::Expr emit_lane_by_lane(const Expr& expr);
+  void store_lane_by_lane(const Value* tensor, const Expr& offset, const loop::Expr& vector);
   Expr at_lane(const Expr& expr, const Expr& lane) const { return replace(expr, lanes_.lane(), lane); }
 
   // emitter_reductions.cpp

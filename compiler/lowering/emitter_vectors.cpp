@@ -100,6 +100,13 @@ loop::Expr Emitter::emit_lane_by_lane(const Expr& expr) {
   return loop::convert(loop::register_scalar(expr.dtype()), vector);
 }
 
+void Emitter::store_lane_by_lane(const Value* tensor, const Expr& offset, const loop::Expr& vector) {
+  const loop::Expr buffer = code.local("lanes", vector->type.scalar, lanes_.width);
+  code.store(buffer, loop::i64(0), vector);
+  for_range("lane", 0, lanes_.count ? lanes_.count : Expr(lanes_.width),
+            [&](const Expr& lane) { store(tensor, at_lane(offset, lane), loop::load(buffer, emit(lane))); });
+}
+
 loop::Expr Emitter::emit_vector_load(const Expr& read) {
   const Expr offset = offset_of(read);
   const Expr stride = stride_along(offset, lanes_.lane());

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/ir/estimate.h"
+#include "compiler/lowering/half_vectors.h"
 #include "compiler/lowering/operators.h"
 
 namespace ingot::lowering {
@@ -141,7 +142,8 @@ void emit_stores(Emitter& emitter, const Kernel& kernel, const Exprs& exprs) {
       [] {});
 }
 
-void schedule_plain(Emitter& emitter, const Kernel& kernel, Tasks& tasks) {
+void schedule_plain(Emitter& emitter, Kernel& kernel, Tasks& tasks) {
+  if (emitter.unit.cpu.lanes > 1 && !emitter.unit.options.optimize_size) kernel.exprs = with_wide_halves(kernel);
   if (const int axis = transposed_axis(kernel, emitter.unit.cpu.lanes); axis >= 0)
     return schedule_transpose(emitter, kernel, tasks, axis);
   const int64_t grain = collect(kernel.exprs, ExprKind::Reduce).empty() ? kTaskGrain : 1;

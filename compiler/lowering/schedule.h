@@ -39,7 +39,7 @@ bool stores_vectors(const Kernel& kernel, const Expr& axis);
 void emit_stores(Emitter& emitter, const Kernel& kernel, const Exprs& exprs);
 
 // Vectors along the last axis where that pays, and else scalars.
-void schedule_plain(Emitter& emitter, const Kernel& kernel, Tasks& tasks);
+void schedule_plain(Emitter& emitter, Kernel& kernel, Tasks& tasks);
 
 // Tiles of vectors along the reduction, if the kernel is a product with few columns. Otherwise it emits nothing.
 bool schedule_dots(Emitter& emitter, Kernel& kernel, Tasks& tasks);

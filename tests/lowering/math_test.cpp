@@ -1,8 +1,11 @@
 // The error bounds that docs/architecture.md states.
+#include <fmt/core.h>
+
 #include <bit>
 #include <cmath>
 #include <random>
 
+#include "compiler/interpreter/interpreter.h"
 #include "compiler/ir/text.h"
 #include "tests/common/catch.h"
 #include "tests/lowering/compiled.h"
@@ -127,4 +130,28 @@ TEST_CASE("a remainder is exact, whatever the quotient") {
     wrong += std::isnan(want) ? !std::isnan(got) : got != want || std::signbit(got) != std::signbit(want);
   }
   CHECK(wrong == 0);
+}
+
+TEST_CASE("vectors round to half precision as scalars do, at ties, subnormals and overflow") {
+  const std::string half = GENERATE(as<std::string>(), "f16", "bf16");
+  const std::string text = fmt::format(R"(function "main"
+    input %x "x" f32[?]
+    %stored: {0}[size(%x, 0)] = compute {{ {0}(%x[i0]) }}
+    %passed: f32[size(%x, 0)] = compute {{ f32({0}(neg(%x[i0]))) }}
+    output %stored "stored"
+    output %passed "passed"
+  end)",
+                                       half);
+  // The ties of both types, and the floats on either side of each.
+  constexpr int kStep = 12;
+  constexpr int64_t kTies = int64_t{1} << (32 - kStep);
+  Array x(DType::F32, {3 * (kTies / 11)});
+  for (int64_t i = 0; i < x.size(); ++i) x.set_bits(i, static_cast<uint32_t>((i / 3 * 11 << kStep) + i % 3 - 1));
+  const std::vector<double> edges = {65519.99, 65520, -65520, INFINITY, -INFINITY, -0.0, 0x1p-25, 0x1.000002p-25};
+  for (int i = 0; i < edges.size(); ++i) x.set_bits(i, bits_from_double(DType::F32, edges[i]));
+  const ir::Program reference = ir::parse(text);
+  const std::vector<Array> want = Interpreter(reference).run(reference.functions[0], {x});
+  const std::vector<Array> got = test::Compiled(ir::parse(text), {GENERATE(Backend::Llvm, Backend::Cpp)}).run(0, {x});
+  CHECK(got[0] == want[0]);
+  CHECK(got[1] == want[1]);
 }
