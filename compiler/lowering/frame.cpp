@@ -107,9 +107,10 @@ loop::Expr Frame::pointer(const Value* tensor) {
   if (const int storage = storages_.storage_of(owner); storage >= 0) return pointer(storage, owner->dtype());
   if (owner->constant) return emitter.unit.weights_pointer(element, emitter.unit.weights.add(*owner->constant));
   if (!owner->op) return inputs_.at(owner);
-  INGOT_ASSERT(owner->op->kind == OpKind::ReadState);
+  const int state = storages_.state_of(owner);
+  INGOT_ASSERT(state >= 0);
   return loop::bitcast(loop::pointer_to(element),
-                       loop::call("ingot_rt_state", loop::kVoidPointer, {context, loop::i64(owner->op->number)}));
+                       loop::call("ingot_rt_state", loop::kVoidPointer, {context, loop::i64(state)}));
 }
 
 void Frame::reserve(int storage, const Value* tensor, const Value* kept) {

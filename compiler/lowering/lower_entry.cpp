@@ -174,6 +174,12 @@ class EntryLowering {
     load_scalars(op);
   }
 
+  void lower_write_state(const Op& op) {
+    const Value* tensor = op.operands[0];
+    if (storages_.state_of(tensor) != op.number)
+      frame_.copy(state_pointer(op.number), frame_.pointer(tensor), frame_.byte_count(tensor));
+  }
+
   void lower_nested(const Region& region) {
     steps_.nested([&] { lower(region); });
   }
@@ -244,8 +250,7 @@ class EntryLowering {
         return code_.if_then(emitter_.emit(~op.condition),
                              [&] { frame_.fail(Frame::kFailed, message_about(op, op.text), op.exprs); });
       case OpKind::ReadState: return lower_read_state(op);
-      case OpKind::WriteState:
-        return frame_.copy(state_pointer(op.number), frame_.pointer(op.operands[0]), frame_.byte_count(op.operands[0]));
+      case OpKind::WriteState: return lower_write_state(op);
       case OpKind::If: return lower_if(op);
       case OpKind::While: return lower_while(op);
       default: INGOT_UNREACHABLE("lists must become buffers before lowering");

@@ -45,6 +45,11 @@ int StoragePlan::storage_of(const Value* tensor) const {
   return found == storage_of_.end() ? -1 : found->second;
 }
 
+int StoragePlan::state_of(const Value* tensor) const {
+  const auto found = state_of_.find(owner_of(tensor));
+  return found == state_of_.end() ? -1 : found->second;
+}
+
 int StoragePlan::create(const Value* tensor, int position) {
   storages_.push_back({{}, position, position});
   const int storage = static_cast<int>(storages_.size()) - 1;
@@ -63,8 +68,11 @@ bool StoragePlan::can_take(const Value* tensor, int position) const {
 }
 
 void StoragePlan::plan(const Region& region) {
-  for (const Op* op : region.ops) {
-    if (op->kind == OpKind::While) {
+  for (size_t i = 0; i < region.ops.size(); ++i) {
+    const Op* op = region.ops[i];
+    if (i + 1 < region.ops.size() && updates_its_state(*op, *region.ops[i + 1])) {
+      state_of_[op->result()] = region.ops[i + 1]->number;
+    } else if (op->kind == OpKind::While) {
       plan_loop(*op);
     } else if (op->kind == OpKind::If) {
       plan_branch(*op);
@@ -74,11 +82,23 @@ void StoragePlan::plan(const Region& region) {
   }
 }
 
+// A scatter into a variable. No view of the state outlives `op`, since `next` writes it.
+bool StoragePlan::updates_its_state(const Op& op, const Op& next) const {
+  if (op.kind != OpKind::Update || next.kind != OpKind::WriteState || next.operands[0] != op.result()) return false;
+  const Exprs reads = collect(expressions_of(op), ExprKind::Load);
+  const auto is_of_the_state = [&](const Expr& read) { return state_of(read.value()) == next.number; };
+  return op.result()->rank() > 0 && state_of(op.operands[0]) == next.number &&
+         std::none_of(reads.begin(), reads.end(), is_of_the_state) &&
+         !liveness_.is_written_between(next.number, liveness_.position(next) + 1, liveness_.last_use(op.result()));
+}
+
 void StoragePlan::plan_simple(const Op& op) {
   const int here = liveness_.position(op);
   if (extends_first_operand(op) && can_take(op.operands[0], here)) return join(storage_of(op.operands[0]), op.result());
-  if (op.kind == OpKind::ReadState && !liveness_.is_written_between(op.number, here, liveness_.last_use(op.result())))
+  if (op.kind == OpKind::ReadState && !liveness_.is_written_between(op.number, here, liveness_.last_use(op.result()))) {
+    state_of_[op.result()] = op.number;
     return;
+  }
   for (const Value* result : op.results) {
     if (result->rank() > 0 || scalars_in_memory_.contains(result)) create(result, here);
   }

@@ -40,6 +40,8 @@ class StoragePlan {
   const std::vector<Storage>& storages() const { return storages_; }
   // -1 for inputs, constants, views of a state, and scalars that never leave their register.
   int storage_of(const Value* tensor) const;
+  // The state whose own memory holds the tensor, or -1.
+  int state_of(const Value* tensor) const;
   bool is_in_place(const Op& op) const { return storage_of(op.operands[0]) == storage_of(op.result()); }
   // In order: before a loop, and at the end of a region.
   const std::vector<Move>& moves(const Op& loop) const { return moves_.at(&loop); }
@@ -51,6 +53,7 @@ class StoragePlan {
   bool can_take(const Value* tensor, int position) const;
   void plan(const Region& region);
   void plan_simple(const Op& op);
+  bool updates_its_state(const Op& op, const Op& next) const;
   void plan_loop(const Op& op);
   void plan_branch(const Op& op);
   void rename(int from, int to, const Op& branch);
@@ -59,6 +62,7 @@ class StoragePlan {
   Liveness liveness_;
   std::vector<Storage> storages_;
   std::unordered_map<const Value*, int> storage_of_;
+  std::unordered_map<const Value*, int> state_of_;
   std::unordered_set<const Value*> scalars_in_memory_;
   std::unordered_map<const void*, std::vector<Move>> moves_;
 };

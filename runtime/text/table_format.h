@@ -121,7 +121,9 @@ class TableView {
   Text bytes_;
 };
 
-inline Status fail_on_damaged_table(Call& call) { return call.fail("the table's restored state is damaged"); }
+inline Status fail_on_damaged_table(Call& call) {
+  return call.fail("the table's restored state is damaged, or from a newer Ingot");
+}
 
 inline Status fail_on_reserved_key(Call& call) {
   return call.fail("a dense table's empty key or deleted key cannot be used as a key");

@@ -47,6 +47,33 @@ TEST_CASE("a loop's memory does not grow with its trips, but for what it appends
   CHECK(peak(growing, 1'000'000) < 10 * kLogBytes);
 }
 
+TEST_CASE("a scatter into a variable copies none of it, unless the old contents are still needed") {
+  constexpr size_t kStateBytes = sizeof(float) * 100'000;
+  const auto copies = [](const std::string& element, const std::string& result, double want) {
+    Program program = parse(R"(state "ring" f32[100000] {...}
+      function "main"
+      input %x "x" f32[3]
+      %old: f32[100000] = read_state #0
+      %first: f32[100000] = update (%old) over [3] { %x[i0], i0 } on true
+      write_state #0 (%first)
+      %second: f32[100000] = update (%first) over [3] { )" +
+                            element + R"(, i0 + 1 } on true
+      write_state #0 (%second)
+      %kept: f32[100000] = read_state #0
+      %y: f32[4] = compute { )" +
+                            result +
+                            R"( }
+      output %y "y"
+    end)");
+    test::Compiled compiled(std::move(program), {});
+    CHECK(compiled.run(0, {Array::from_ints(DType::F32, {3}, {1, 2, 3})})[0].double_at(2) == want);
+    return compiled.peak_bytes() / kStateBytes - 1;
+  };
+  CHECK(copies("%x[i0] * f32(10)", "%kept[i0]", 20) == 0);
+  CHECK(copies("%first[i0]", "%kept[i0]", 2) == 1);
+  CHECK(copies("%x[i0] * f32(10)", "%kept[i0] + %first[i0]", 23) > 0);
+}
+
 TEST_CASE("a chain of tensors takes the memory of two") {
   std::string text = "function \"main\"\n input %0 \"x\" f32[?, 1000]\n";
   for (int i = 1; i <= 20; ++i) {
