@@ -95,12 +95,16 @@ bool StoragePlan::updates_its_state(const Op& op, const Op& next) const {
 void StoragePlan::plan_simple(const Op& op) {
   const int here = liveness_.position(op);
   if (extends_first_operand(op) && can_take(op.operands[0], here)) return join(storage_of(op.operands[0]), op.result());
-  if (op.kind == OpKind::ReadState && !liveness_.is_written_between(op.number, here, liveness_.last_use(op.result()))) {
+  const auto needs_memory = [&](const Value* result) {
+    return result->rank() > 0 || scalars_in_memory_.contains(result);
+  };
+  if (op.kind == OpKind::ReadState &&
+      (!needs_memory(op.result()) || !liveness_.is_written_between(op.number, here, liveness_.last_use(op.result())))) {
     state_of_[op.result()] = op.number;
     return;
   }
   for (const Value* result : op.results) {
-    if (result->rank() > 0 || scalars_in_memory_.contains(result)) create(result, here);
+    if (needs_memory(result)) create(result, here);
   }
 }
 
