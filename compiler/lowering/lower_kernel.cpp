@@ -102,6 +102,30 @@ loop::Expr from_word(loop::Type type, const loop::Expr& word) {
                        : loop::convert(type.scalar, word);
 }
 
+// Adds a kernel. If it chooses between two loop nests, each becomes a function: GCC takes the shallower for cold code
+// beside the other, and spills its totals.
+std::string add_kernel(Unit& unit, loop::Function kernel) {
+  const auto has_loop = [](const loop::Block& block) {
+    return std::any_of(block.begin(), block.end(),
+                       [](const auto& each) { return each.kind == loop::StatementKind::For; });
+  };
+  const auto is_let = [](const auto& each) { return each.kind == loop::StatementKind::Let; };
+  if (kernel.body.empty() || !has_loop(kernel.body.back().body) || !has_loop(kernel.body.back().otherwise) ||
+      !std::all_of(kernel.body.begin(), kernel.body.end() - 1, is_let)) {
+    return unit.add(std::move(kernel));
+  }
+  std::vector<loop::Expr> arguments;
+  for (const loop::Parameter& parameter : kernel.parameters)
+    arguments.push_back(loop::variable(parameter.name, parameter.type));
+  loop::Statement& choice = kernel.body.back();
+  for (loop::Block* side : {&choice.body, &choice.otherwise}) {
+    loop::Function nest{kernel.name, {}, kernel.parameters, {}, {kernel.body.begin(), kernel.body.end() - 1}};
+    nest.body.insert(nest.body.end(), side->begin(), side->end());
+    *side = {{loop::StatementKind::Evaluate, {}, {loop::call(unit.add(std::move(nest)), {}, arguments)}}};
+  }
+  return unit.add(std::move(kernel));
+}
+
 // `body` takes a range of tasks after its parameters. This adds the function that shares them out, and returns its
 // name.
 std::string add_parallel_launcher(Unit& unit, Parameters& parameters, loop::Function body, const Expr& task_count,
@@ -110,7 +134,7 @@ std::string add_parallel_launcher(Unit& unit, Parameters& parameters, loop::Func
   const std::vector<loop::Expr> arguments = parameters.variables();
   const std::vector<loop::Parameter> range = {{"begin", loop::kI64}, {"end", loop::kI64}};
   body.parameters.insert(body.parameters.end(), range.begin(), range.end());
-  const std::string body_name = unit.add(std::move(body));
+  const std::string body_name = add_kernel(unit, std::move(body));
 
   const loop::Expr words = loop::variable("words", loop::pointer_to(loop::Scalar::U64, true));
   std::vector<loop::Expr> unpacked;
@@ -169,7 +193,7 @@ std::string call_kernel(Emitter& caller, Kernel& kernel, const std::vector<Origi
   function.body = emitter.code.finish();
   function.parameters = parameters.list();
   std::string name = is_parallel ? add_parallel_launcher(unit, parameters, std::move(function), tasks.count(), work)
-                                 : unit.add(std::move(function));
+                                 : add_kernel(unit, std::move(function));
 
   std::vector<loop::Expr> arguments;
   if (is_parallel) arguments.push_back(context);
