@@ -70,6 +70,9 @@ class Tiler {
     const bool may_be_one_row = !is_multiple && !problem_.rows_load_vectors && !problem_.favours_size;
     TileProblem single = problem_;
     single.rows = 1;
+    // Gates keep a narrow tile busy together, and short tasks let a reversed pass find more of them in the cache.
+    if (!kernel_.is_reversed.is_false())
+      single.columns = std::min(single.columns, lanes_ * std::max<int64_t>(2, kBusyTotals / std::ssize(reductions_)));
     tasks_.branch(
         may_be_one_row ? equal(rows, 1) : boolean(false), [&] { emit_tiles(choose_tile(single, cpu), 1); },
         [&] { emit_tiles(shape, rows); });
