@@ -28,7 +28,10 @@ class MathWriter {
 
   Expr write(ExprKind kind) {
     switch (kind) {
-      case ExprKind::Exp: return exp();
+      case ExprKind::Exp: {
+        const Power power = exp(x_);
+        return power.fraction * power.scale;
+      }
       case ExprKind::Log: return log();
       case ExprKind::Erfc: return erfc();
       case ExprKind::Tanh:
@@ -37,7 +40,7 @@ class MathWriter {
       case ExprKind::Erf:
         return saturating(3.91, {1.12837915, 0.190091156, 0.0527142328, 0.00375397189, 0.000284954725, 2.05700674e-06},
                           {1, 0.501796659, 0.113985318, 0.0149457456, 0.00116032486, 3.81668432e-05});
-      case ExprKind::Sigmoid: return real(1) / (real(1) + use(ExprKind::Exp, unary(Op::Neg, x_)));
+      case ExprKind::Sigmoid: return sigmoid();
       case ExprKind::Expm1:
         return select(less(unary(Op::Abs, x_), real(0.3466)), x_ * exp_slope(x_), use(ExprKind::Exp, x_) - real(1));
       case ExprKind::Log1p: return log1p();
@@ -50,6 +53,10 @@ class MathWriter {
 
  private:
   using Coefficients = std::initializer_list<double>;
+  struct Power {
+    Expr fraction;
+    Expr scale;
+  };
 
   Expr real(double value) const { return number(x_, value); }
   Expr word(uint32_t bits) const { return constant(with_scalar(x_->type, Scalar::U32), bits); }
@@ -71,18 +78,29 @@ class MathWriter {
   }
 
   // (exp(r) - 1) / r, for |r| up to ln(2) / 2.
+  // The small terms go in pairs, since a cell's chain of gates waits for the latency.
   Expr exp_slope(const Expr& r) {
-    return polynomial(r, {1.00000001, 0.499999981, 0.166665062, 0.0416671364, 0.00836907409, 0.00138888729});
+    const Expr square = code_.let("square", r * r);
+    const Expr high = mul_add(real(0.00138888729), square, polynomial(r, {0.0416671364, 0.00836907409}));
+    return mul_add(mul_add(high, square, polynomial(r, {0.499999981, 0.166665062})), r, real(1.00000001));
   }
 
   // 2^(n-1) * 2 exp(r), where x = n ln(2) + r. The halved power reaches both zero and the largest floats.
-  Expr exp() {
+  Power exp(const Expr& exponent) {
     constexpr double kRounder = 0x1.8p23 + 126;
-    const Expr x = code_.let("x", clamp(x_, -87.3, 89));
+    const Expr x = code_.let("x", clamp(exponent, -87.3, 89));
     const Expr shifted = code_.let("shifted", mul_add(x, real(M_LOG2E), real(kRounder)));
     const Expr n = code_.let("n", shifted - real(kRounder));
     const Expr r = code_.let("r", mul_add(n, real(-kLn2Low), mul_add(n, real(-kLn2High), x)));
-    return mul_add(exp_slope(r), r + r, real(2)) * from_bits(binary(Op::ShiftLeft, bits(shifted), word(23)));
+    return {mul_add(exp_slope(r), r + r, real(2)), from_bits(binary(Op::ShiftLeft, bits(shifted), word(23)))};
+  }
+
+  Expr sigmoid() {
+    // Where exp is a function of its own, calling it saves code.
+    if (unit_.options.optimize_size || unit_.cpu.lanes == 1)
+      return real(1) / (real(1) + use(ExprKind::Exp, unary(Op::Neg, x_)));
+    const Power power = exp(unary(Op::Neg, x_));
+    return real(1) / mul_add(power.fraction, power.scale, real(1));
   }
 
   // x = 2^e (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
