@@ -13,7 +13,7 @@ namespace {
 constexpr int64_t kMaxGrowth = 4;
 // For a whole program.
 constexpr int64_t kMaxBytes = 16 << 20;
-constexpr double kMaxMultiplications = 4e9;
+constexpr int64_t kMaxMultiplications = 4'000'000'000;
 
 // sum[k](table[row..., k] * weights), where the weights are constant.
 struct Lookup {
@@ -76,20 +76,22 @@ class FoldLookups : public Rewriter {
 
   // Signatures that share a table and weights share the products.
   std::optional<Array> products_of(const Array& table, const Array& weights) {
-    int64_t made = table.size() / weights.shape()[0] * (weights.byte_count() / weights.shape()[0]);
-    int64_t all_made = made;
+    const int64_t depth = weights.shape()[0];
+    const int64_t columns = weights.size() / depth;
+    const int64_t bytes = table.byte_count() / depth * columns;
+    const int64_t multiplications = table.size() * columns;
+    int64_t made = bytes;
     int64_t replaced = table.byte_count() + weights.byte_count();
-    double multiplications = static_cast<double>(made / sizeof(float)) * static_cast<double>(weights.shape()[0]);
     for (const Folded& earlier : folded_) {
-      all_made += earlier.products.byte_count();
-      multiplications += static_cast<double>(earlier.products.size() * earlier.weights.shape()[0]);
       if (earlier.table.data() != table.data() || earlier.table.shape() != table.shape()) continue;
       if (earlier.weights == weights) return earlier.products;
       made += earlier.products.byte_count();
       replaced += earlier.weights.byte_count();
     }
-    if (made > kMaxGrowth * replaced || all_made > kMaxBytes || multiplications > kMaxMultiplications)
+    if (made > kMaxGrowth * replaced || bytes > bytes_left_ || multiplications > multiplications_left_)
       return std::nullopt;
+    bytes_left_ -= bytes;
+    multiplications_left_ -= multiplications;
     return folded_.emplace_back(Folded{table, weights, multiply(table, weights)}).products;
   }
 
@@ -116,6 +118,8 @@ class FoldLookups : public Rewriter {
   }
 
   std::vector<Folded> folded_;
+  int64_t bytes_left_ = kMaxBytes;
+  int64_t multiplications_left_ = kMaxMultiplications;
 };
 
 }  // namespace

@@ -9,7 +9,7 @@ namespace ingot::passes {
 using namespace ir;
 
 Expr tabulate(Builder& builder, const Expr& operand, Exprs axes) {
-  std::erase_if(axes, [&](const Expr& axis) { return !uses_axis(operand, axis); });
+  std::erase_if(axes, [&](const Expr& axis) { return axis.is_constant() || !uses_axis(operand, axis); });
   Shape shape;
   for (const Expr& axis : axes) shape.push_back(axis.arg(0));
   Value* table = builder.compute(shape, [&](const Exprs& position) {

@@ -60,6 +60,17 @@ TEST_CASE("an embedding table takes in the weights after it, unless it would gro
   CHECK(outline(optimized(embedding(9, 24, "sum[k0: 15](%rows[i0, k0] * %w[k0, i1])"), fuse_and_fold)) == "compute*");
 }
 
+TEST_CASE("a lookup folds when its columns come first, before an axis of one") {
+  CHECK(outline(optimized(R"(function "main"
+    input %id "id" i64[]
+    constant %table f32[9, 16] {...}
+    constant %w f32[24, 16] {...}
+    %y: f32[24, 1] = compute { sum[k0: 16](%w[i0, k0] * %table[%id, k0]) }
+    output %y "y"
+  end)",
+                          fold_lookups)) == "compute");
+}
+
 TEST_CASE("the pieces of a concat are written in place, and one with other uses is copied") {
   const std::string b = "%b: f32[size(%x, 0), 17] = compute { exp(%x[i0, i1]) }\n";
   CHECK(in_place(b + "%y: f32[size(%x, 0), 57] = concat #1 (%b, %x, %a)") == "allocate update update update");
