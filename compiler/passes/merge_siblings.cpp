@@ -24,6 +24,11 @@ int weight_of(const Op& op) {
   return weight;
 }
 
+bool fills_a_loop_variable(const Op& op, const Region& region) {
+  return op.kind == OpKind::Update && is_made_by(op.operands[0], OpKind::While) &&
+         std::find(region.yields.begin(), region.yields.end(), op.result()) != region.yields.end();
+}
+
 // Kernels that run as one, at the place of the last.
 struct Group {
   std::vector<const Op*> ops;
@@ -31,6 +36,9 @@ struct Group {
   // The computed tensors that they read element by element.
   ValueSet sources;
   int weight = 0;
+  // Updates that use their results, and can run after the last: a cell's write to its TensorArray, say.
+  std::vector<const Op*> followers;
+  ValueSet later;
 
   static Exprs dense_reads(const Op& op) {
     uint32_t all_axes = 0;
@@ -54,6 +62,7 @@ struct Group {
         weight + weight_of(op) > kMaxWeight) {
       return false;
     }
+    if (mentions_any(op.exprs, later)) return false;
     for (const Expr& read : collect(op.exprs, ExprKind::Load)) {
       if (results.contains(read.value()) && read.args() != indices(op.domain)) return false;
     }
@@ -70,8 +79,9 @@ struct Group {
     // Moving a read past an update would turn that update into a copy.
     if (op.kind == OpKind::Update || op.kind == OpKind::Resize) {
       for (const Op* member : ops) is_needed |= mentions_any(member->exprs, {op.operands[0]});
+      for (const Op* follower : followers) is_needed |= mentions_any(follower->exprs, {op.operands[0]});
     }
-    for_each_use(op, [&](Value* used, bool) { is_needed |= results.contains(used); });
+    for_each_use(op, [&](Value* used, bool) { is_needed |= results.contains(used) || later.contains(used); });
     return is_needed;
   }
 };
@@ -89,17 +99,23 @@ class MergeSiblings : public Rewriter {
       if (!is_mergeable(first) || grouped_.contains(&first)) continue;
       Group group;
       group.add(first);
+      size_t passed_followers = 0;
       for (size_t j = i + 1; j < std::min(region.ops.size(), i + kWindow); ++j) {
         const Op& next = *region.ops[j];
         if (!grouped_.contains(&next) && group.accepts(next)) {
           group.add(next);
+          passed_followers = group.followers.size();
         } else if (group.is_needed_by(next)) {
-          break;
+          if (!fills_a_loop_variable(next, region) || grouped_.contains(&next)) break;
+          group.followers.push_back(&next);
+          group.later.insert(next.result());
         }
       }
       if (group.ops.size() == 1) continue;
+      group.followers.resize(passed_followers);
       grouped_.insert(group.ops.begin(), group.ops.end());
-      groups_[group.ops.back()] = group.ops;
+      grouped_.insert(group.followers.begin(), group.followers.end());
+      groups_[group.ops.back()] = group;
     }
   }
 
@@ -122,7 +138,7 @@ class MergeSiblings : public Rewriter {
     Values results;
     Exprs formulas;
     std::vector<Origin> origins;
-    for (const Op* member : group->second) {
+    for (const Op* member : group->second.ops) {
       results.insert(results.end(), member->results.begin(), member->results.end());
       formulas.insert(formulas.end(), member->exprs.begin(), member->exprs.end());
       origins.insert(origins.end(), member->origins.begin(), member->origins.end());
@@ -131,12 +147,16 @@ class MergeSiblings : public Rewriter {
     builder().set_origins(origins);
     bind(results, builder().compute_all(map(op.domain), map(formulas)));
     merging_.clear();
+    for (const Op* follower : group->second.followers) {
+      builder().set_origins(follower->origins);
+      copy(*follower);
+    }
   }
 
   bool changed_ = false;
   std::unordered_set<const Op*> grouped_;
   // By last member.
-  std::unordered_map<const Op*, std::vector<const Op*>> groups_;
+  std::unordered_map<const Op*, Group> groups_;
   ValueSet merging_;
 };
 

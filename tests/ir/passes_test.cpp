@@ -141,6 +141,16 @@ TEST_CASE("an LSTM becomes one product before its loop, and one kernel for its g
   CHECK(outline(optimized(kLstm, run_all)) == "compute compute* while[][compute**** update]");
 }
 
+TEST_CASE("a cell takes in the masking of its state, which comes after the write of its output") {
+  std::string text = kLstm;
+  const std::string yield = "yield %next, %new_c, %new_h, %written";
+  text.replace(text.find(yield), yield.size(), R"(
+    %kept_c: f32[2, 8] = compute { select(less(i0, i64(%t)), %c[i0, i1], %new_c[i0, i1]) }
+    %kept_h: f32[2, 8] = compute { select(less(i0, i64(%t)), %h[i0, i1], %new_h[i0, i1]) }
+    yield %next, %kept_c, %kept_h, %written)");
+  CHECK(outline(optimized(text, run_all)) == "compute compute* while[][compute**** update]");
+}
+
 TEST_CASE("a product over a concat splits") {
   CHECK_THAT(outline(optimized(kLstm, split_products)), mentions("list_get compute**") && !mentions("concat"));
 }
