@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compiler/ir/estimate.h"
+#include "compiler/ir/reductions.h"
 #include "compiler/lowering/schedule.h"
 
 namespace ingot::lowering {
@@ -66,14 +67,22 @@ bool rounds_to_integers(const Kernel& kernel) {
           }).empty();
 }
 
-// Only a product reads all of its weights.
+// How many weights its products read. That may be a part of a matrix, whose other rows were hoisted.
 int64_t weight_count(const Kernel& kernel) {
-  int64_t count = 0;
-  for (const Expr& read : collect(collect(kernel.exprs, ExprKind::Reduce), ExprKind::Load)) {
-    const Value* tensor = read.is_uniform() ? nullptr : kernel.operands.at(read.value()).value;
-    if (tensor && tensor->constant) count = std::max(count, tensor->constant->size());
+  double count = 0;
+  for (const Expr& reduction : collect(kernel.exprs, ExprKind::Reduce)) {
+    const Exprs axes = join_axes({indices(kernel.domain), reduced_axes(reduction)});
+    for (const Expr& read : collect({reduction}, ExprKind::Load)) {
+      const Value* tensor = read.is_uniform() ? nullptr : kernel.operands.at(read.value()).value;
+      if (!tensor || !tensor->constant) continue;
+      Shape reach;
+      for (const Expr& axis : axes) {
+        if (uses_axis(read, axis)) reach.push_back(axis.arg(0).is_uniform() ? axis.arg(0) : Expr(1));
+      }
+      count += std::min(estimate_count(reach, 1), static_cast<double>(tensor->constant->size()));
+    }
   }
-  return count;
+  return static_cast<int64_t>(count);
 }
 
 // An empty tensor may have other sizes that are huge, and the loops over those would run for years.
