@@ -15,7 +15,7 @@ namespace {
 constexpr int kMinVectors = 8;
 constexpr int kMaxRows = 8;
 
-bool is_contiguous(const Expr& read, const Expr& axis) { return stride_along(read.arg(0), axis) == Expr(1); }
+bool is_contiguous(const Expr& read, const Expr& axis) { return stride_along(read.arg(0), axis).is_true(); }
 
 // The kernel's one product, if it is of two plain loads and long enough. Otherwise null.
 Expr long_product(const Kernel& kernel, int lanes) {
@@ -89,11 +89,8 @@ class DotTiler {
 
   void emit_epilogue(Value* totals, const Expr& start) {
     const auto finish = [&](const Expr& r, const Expr& column) {
-      const Exprs at = position(start + r, column);
-      emit_stores(emitter_, kernel_, transform(kernel_.exprs, [&](const Expr& expr, auto) -> Expr {
-                    if (expr.is(ExprKind::Index)) return at[expr.number()];
-                    return expr == sum_ ? load(totals, {r * columns_ + column}) : Expr();
-                  }));
+      emit_stores(emitter_, kernel_, position(start + r, column), {sum_},
+                  [&](size_t) { return load(totals, {r * columns_ + column}); });
     };
     const Expr count = (rows_ % height_).is_false()
                            ? Expr(height_)

@@ -37,12 +37,6 @@ class Parameters {
   // A uniform expression for a scalar, and a Load for a tensor.
   const Exprs& sources() const { return sources_; }
 
-  std::vector<loop::Expr> variables() const {
-    std::vector<loop::Expr> all;
-    for (const loop::Parameter& parameter : list_) all.push_back(loop::variable(parameter.name, parameter.type));
-    return all;
-  }
-
  private:
   loop::Expr get(const Expr& source, const char* role, loop::Type type) {
     const auto [entry, is_new] = positions_.emplace(source, list_.size());
@@ -111,6 +105,12 @@ loop::Expr from_word(loop::Type type, const loop::Expr& word) {
                        : loop::convert(type.scalar, word);
 }
 
+std::vector<loop::Expr> variables_of(const std::vector<loop::Parameter>& parameters) {
+  std::vector<loop::Expr> all;
+  for (const loop::Parameter& parameter : parameters) all.push_back(loop::variable(parameter.name, parameter.type));
+  return all;
+}
+
 // Adds a kernel. If it chooses between two loop nests, each becomes a function: GCC takes the shallower for cold code
 // beside the other, and spills its totals.
 std::string add_kernel(Unit& unit, loop::Function kernel) {
@@ -123,9 +123,7 @@ std::string add_kernel(Unit& unit, loop::Function kernel) {
       !std::all_of(kernel.body.begin(), kernel.body.end() - 1, is_let)) {
     return unit.add(std::move(kernel));
   }
-  std::vector<loop::Expr> arguments;
-  for (const loop::Parameter& parameter : kernel.parameters)
-    arguments.push_back(loop::variable(parameter.name, parameter.type));
+  const std::vector<loop::Expr> arguments = variables_of(kernel.parameters);
   loop::Statement& choice = kernel.body.back();
   for (loop::Block* side : {&choice.body, &choice.otherwise}) {
     loop::Function nest{kernel.name, {}, kernel.parameters, {}, {kernel.body.begin(), kernel.body.end() - 1}};
@@ -140,7 +138,7 @@ std::string add_kernel(Unit& unit, loop::Function kernel) {
 std::string add_parallel_launcher(Unit& unit, Parameters& parameters, loop::Function body, const Expr& task_count,
                                   const Expr& work) {
   const std::string name = body.name;
-  const std::vector<loop::Expr> arguments = parameters.variables();
+  const std::vector<loop::Expr> arguments = variables_of(parameters.list());
   const std::vector<loop::Parameter> range = {{"begin", loop::kI64}, {"end", loop::kI64}};
   body.parameters.insert(body.parameters.end(), range.begin(), range.end());
   const std::string body_name = add_kernel(unit, std::move(body));

@@ -122,7 +122,7 @@ void Tasks::branch(const Expr& condition, loop::Code::Body if_true, loop::Code::
 bool stores_vectors(const Kernel& kernel, const Expr& axis) {
   for (size_t i = 0; i < kernel.targets.size(); ++i) {
     const DType dtype = kernel.element(i).dtype();
-    if (!is_vector_type(dtype) || dtype == DType::Bool || stride_along(kernel.offset(i), axis) != Expr(1)) return false;
+    if (!is_vector_type(dtype) || dtype == DType::Bool || !stride_along(kernel.offset(i), axis).is_true()) return false;
   }
   return !contains(kernel.condition(), axis);
 }
@@ -140,6 +140,16 @@ void emit_stores(Emitter& emitter, const Kernel& kernel, const Exprs& exprs) {
           emitter.store(kernel.targets[i], exprs[1 + 2 * i], elements[i]);
       },
       [] {});
+}
+
+void emit_stores(Emitter& emitter, const Kernel& kernel, const Exprs& position, const Exprs& reductions,
+                 FunctionRef<Expr(size_t)> total) {
+  const Exprs exprs = transform(kernel.exprs, [&](const Expr& expr, auto) -> Expr {
+    if (expr.is(ExprKind::Index)) return position[expr.number()];
+    const size_t which = std::find(reductions.begin(), reductions.end(), expr) - reductions.begin();
+    return which == reductions.size() ? Expr() : total(which);
+  });
+  emit_stores(emitter, kernel, exprs);
 }
 
 void schedule_plain(Emitter& emitter, Kernel& kernel, Tasks& tasks) {

@@ -37,6 +37,9 @@ class Tasks {
 bool stores_vectors(const Kernel& kernel, const Expr& axis);
 // Stores the kernel's elements at one position, or at one vector of them.
 void emit_stores(Emitter& emitter, const Kernel& kernel, const Exprs& exprs);
+// The same at `position`, for a tile that has computed `reductions`: `total` gives what the nth came to.
+void emit_stores(Emitter& emitter, const Kernel& kernel, const Exprs& position, const Exprs& reductions,
+                 FunctionRef<Expr(size_t)> total);
 
 // Vectors along the last axis where that pays, and else scalars.
 void schedule_plain(Emitter& emitter, Kernel& kernel, Tasks& tasks);

@@ -42,9 +42,9 @@ Expr scattered_rows(const Kernel& kernel) {
   const Expr row = indices(kernel.domain)[kernel.domain.size() - 2];
   if (!read || row.is_constant() || stride_along(read.arg(0), row)) return {};
   const Expr k = reduced_axes(sums[0])[0];
-  const Expr step = stride_along(read.arg(0), k);
+
   const bool is_short = k.arg(0).range().high <= kMaxPrefetchedBytes / byte_size(read.dtype());
-  return step && step.is_true() && is_short ? read : Expr();
+  return stride_along(read.arg(0), k).is_true() && is_short ? read : Expr();
 }
 
 void prefetch_row(Emitter& emitter, const Expr& read) {

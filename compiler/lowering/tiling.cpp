@@ -201,13 +201,8 @@ class Tiler {
 
   // At `row` of the results, which is `tile_row` of the tile.
   void emit_epilogue(const Expr& row, const Expr& tile_row, const Expr& tile_column, const Panel& panel) {
-    const Exprs at = position(row, panel.start + tile_column);
-    const Exprs exprs = transform(kernel_.exprs, [&](const Expr& expr, auto) -> Expr {
-      if (expr.is(ExprKind::Index)) return at[expr.number()];
-      const size_t which = std::find(reductions_.begin(), reductions_.end(), expr) - reductions_.begin();
-      return which == reductions_.size() ? Expr() : load(totals_, {total_place(which, tile_row, tile_column, panel)});
-    });
-    emit_stores(emitter_, kernel_, exprs);
+    emit_stores(emitter_, kernel_, position(row, panel.start + tile_column), reductions_,
+                [&](size_t which) { return load(totals_, {total_place(which, tile_row, tile_column, panel)}); });
   }
 
   // The tiles of a block share the job of prefetching the next panel, so that none waits for memory.

@@ -15,9 +15,10 @@ constexpr int64_t kMaxGrowth = 4;
 constexpr int64_t kMaxBytes = 16 << 20;
 constexpr int64_t kMaxMultiplications = 4'000'000'000;
 
-// sum[k](table[row..., k] * weights), where the weights are constant.
+// sum[k](table[choice..., k] * weights), where the weights are constant.
 struct Lookup {
-  Expr row;
+  Array table;
+  Exprs choice;
   Expr weights;
 };
 
@@ -34,7 +35,8 @@ std::optional<Lookup> match(const Expr& sum) {
     const bool is_whole_row =
         row.args().back() == k && k.arg(0) == row.value()->size(-1) && collect(choice, ExprKind::Inner).empty();
     const auto is_any = [](const Value*) { return true; };
-    if (is_whole_row && mentions(choice, is_any) && !mentions(weights.args(), is_any)) return Lookup{row, weights};
+    if (is_whole_row && mentions(choice, is_any) && !mentions(weights.args(), is_any))
+      return Lookup{*row.value()->constant, choice, weights};
   }
   return std::nullopt;
 }
@@ -97,13 +99,12 @@ class FoldLookups : public Rewriter {
 
   Expr fold(const Expr& sum, const Shape& domain) {
     const std::optional<Lookup> lookup = match(sum);
-    if (!lookup || lookup->row.value()->constant->size() == 0) return sum;
+    if (!lookup || lookup->table.size() == 0) return sum;
     const Expr weights = tabulate(builder(), lookup->weights, join_axes({reduced_axes(sum), indices(domain)}));
     if (!reads_a_constant(weights)) return sum;
-    const std::optional<Array> products = products_of(*lookup->row.value()->constant, *weights.value()->constant);
+    const std::optional<Array> products = products_of(lookup->table, *weights.value()->constant);
     if (!products) return sum;
-    const Exprs choice = remove_axis(lookup->row.args(), lookup->row.value()->rank() - 1);
-    return load(builder().constant(*products), join_axes({choice, axes_from(weights.args(), 1)}));
+    return load(builder().constant(*products), join_axes({lookup->choice, axes_from(weights.args(), 1)}));
   }
 
   void rewrite(const Op& op) override {

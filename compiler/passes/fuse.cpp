@@ -117,7 +117,6 @@ class Fuse : public Rewriter {
 
   bool should_inline(const Value* value) {
     const Op& producer = *value->op;
-
     if (producer.results.size() > 1 || mentions_any(producer.exprs, overwritten_)) return false;
     if (is_view(value)) return true;
     const Reads& reads = reads_[value];

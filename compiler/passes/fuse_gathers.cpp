@@ -1,5 +1,7 @@
 #include "compiler/passes/fuse_gathers.h"
 
+#include <algorithm>
+
 #include "compiler/ir/estimate.h"
 #include "compiler/passes/loop_analysis.h"
 #include "compiler/passes/rewriter.h"
@@ -25,7 +27,7 @@ bool is_gather(const Value* tensor) {
   }
   const Exprs row = row_of(formula);
   return !collect(row, ExprKind::Load).empty() &&
-         collect(row, [&](const Expr& part) { return part == column; }).empty();
+         std::none_of(row.begin(), row.end(), [&](const Expr& at) { return contains(at, column); });
 }
 
 // Whether the reader stays in a row while it moves along it, and along the vectors of its own results.

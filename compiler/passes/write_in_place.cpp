@@ -57,15 +57,13 @@ std::optional<Place> place_in_padding(const Op& op) {
   return place;
 }
 
-std::optional<Place> place_in_concat(const Op& op, size_t piece) {
+// The place of a piece that begins at `start`. All pieces have a constant size on the concat's axis.
+std::optional<Place> place_in_concat(const Op& op, const Value* piece, int64_t start) {
   const Shape& shape = op.result()->shape();
   Place place{&op, Ints(shape.size()), Ints(shape.size())};
-  for (size_t other = 0; other < op.operands.size(); ++other) {
-    const std::optional<int64_t> size = op.operands[other]->size(op.number).as_int();
-    if (!size) return std::nullopt;
-    if (other != piece) (other < piece ? place.before : place.after)[op.number] += *size;
-  }
-  return place.whole_shape(op.operands[piece]->shape()) == shape ? std::optional(place) : std::nullopt;
+  place.before[op.number] = start;
+  place.after[op.number] = *shape[op.number].as_int() - start - *piece->size(op.number).as_int();
+  return place.whole_shape(piece->shape()) == shape ? std::optional(place) : std::nullopt;
 }
 
 bool suits(const Value* tensor, const Place& place) {
@@ -101,9 +99,12 @@ class WriteInPlace : public Rewriter {
   }
 
   void plan_concat(const Op& op) {
-    for (size_t i = 0; i < op.operands.size(); ++i) {
-      const Value* piece = op.operands[i];
-      const std::optional<Place> place = place_in_concat(op, i);
+    const auto is_fixed = [&](const Value* tensor) { return tensor->size(op.number).is_constant(); };
+    if (!is_fixed(op.result()) || !std::all_of(op.operands.begin(), op.operands.end(), is_fixed)) return;
+    int64_t start = 0;
+    for (const Value* piece : op.operands) {
+      const std::optional<Place> place = place_in_concat(op, piece, start);
+      start += *piece->size(op.number).as_int();
       if (place && uses_[piece].as_a_whole == 1 && uses_[piece].loads == 0) add_place(piece, *place);
       // The first piece may be extended where it is, which is better still.
       if (!wholes_.contains(&op) && product(axes_between(piece->shape(), 0, op.number)).is_true()) return;

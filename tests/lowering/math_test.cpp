@@ -59,6 +59,17 @@ double error_in_ulps(float got, double exact) {
   return std::abs(got - exact) / std::ldexp(1, std::ilogb(exact) - 23);
 }
 
+// The element [i, j] is function(v[i], v[j]).
+Array of_all_pairs(const std::string& function, const Array& v, const test::Compiled::Options& options) {
+  ir::Program program = ir::parse(R"(function "main"
+    input %v "v" f32[?]
+    %y: f32[size(%v, 0), size(%v, 0)] = compute { )" +
+                                  function + R"((%v[i0], %v[i1]) }
+    output %y "y"
+  end)");
+  return test::Compiled(std::move(program), options).run(0, {v})[0];
+}
+
 }  // namespace
 
 TEST_CASE("vector maths stays within its stated error, and keeps NaN and infinity") {
@@ -86,13 +97,8 @@ TEST_CASE("vector maths stays within its stated error, and keeps NaN and infinit
 
 TEST_CASE("atan2 is right in every octant, and for zeros, infinities and NaN") {
   const std::vector<double> values = {0.0, -0.0, 1, -1, 0.3, -0.3, 7.5, -7.5, 1e-20, -1e15, INFINITY, -INFINITY, NAN};
-  ir::Program program = ir::parse(R"(function "main"
-    input %v "v" f32[?]
-    %angle: f32[size(%v, 0), size(%v, 0)] = compute { atan2(%v[i0], %v[i1]) }
-    output %angle "angle"
-  end)");
   const Array v = Array::from_doubles(DType::F32, {std::ssize(values)}, values);
-  const Array angles = test::Compiled(std::move(program), {GENERATE(Backend::Llvm, Backend::Cpp)}).run(0, {v})[0];
+  const Array angles = of_all_pairs("atan2", v, {GENERATE(Backend::Llvm, Backend::Cpp)});
   for (int64_t i = 0; i < angles.size(); ++i) {
     const double y = v.double_at(i / v.size());
     const double x = v.double_at(i % v.size());
@@ -116,13 +122,8 @@ TEST_CASE("a remainder is exact, whatever the quotient") {
     values.push_back(values.back() * static_cast<int32_t>(random()) / (1 << (8 + i % 23)));
     values.push_back(values[values.size() - 2] * static_cast<double>(random() % 5000));
   }
-  ir::Program program = ir::parse(R"(function "main"
-    input %v "v" f32[?]
-    %rest: f32[size(%v, 0), size(%v, 0)] = compute { rem(%v[i0], %v[i1]) }
-    output %rest "rest"
-  end)");
   const Array v = Array::from_doubles(DType::F32, {std::ssize(values)}, values);
-  const Array rests = test::Compiled(std::move(program), options).run(0, {v})[0];
+  const Array rests = of_all_pairs("rem", v, options);
   int64_t wrong = 0;
   for (int64_t i = 0; i < rests.size(); ++i) {
     const double want = std::fmod(v.double_at(i / v.size()), v.double_at(i % v.size()));
