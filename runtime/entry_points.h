@@ -5,6 +5,7 @@
 #include "runtime/call.h"
 #include "runtime/half.h"
 #include "runtime/instance.h"
+#include "runtime/jobs.h"
 #include "runtime/ports.h"
 #include "runtime/processor.h"
 #include "runtime/string_collector.h"
@@ -85,36 +86,10 @@ INGOT_ENTRY int32_t ingot_rt_cancelled(void* context) {
 
 // ---- Threads ----
 
-using RangeFunction = void (*)(const uint64_t* arguments, int64_t begin, int64_t end);
-
-struct Job {
-  RangeFunction function;
-  const uint64_t* arguments;
-  int64_t count;
-  int32_t parts;
-};
-
-inline void run_part(void* argument, int32_t part) {
-  const Job& job = *static_cast<const Job*>(argument);
-  const CallMode mode;
-  job.function(job.arguments, job.count * part / job.parts, job.count * (part + 1) / job.parts);
-}
-
 // Calls the RangeFunction `task` on ranges that cover [0, count) once.
 INGOT_ENTRY void ingot_rt_parallel(void* context, void* task, const void* arguments, int64_t count) {
-  // Enough parts that a thread which starts late costs little.
-  constexpr int32_t kPartsPerThread = 4;
-  constexpr int32_t kMostThreads = 1024;
-  const ingot_parallel& parallel = instance_of(context).options.parallel;
-  const auto function = reinterpret_cast<RangeFunction>(task);
-  const auto* words = static_cast<const uint64_t*>(arguments);
-  if (parallel.run == nullptr || parallel.threads < 2 || count < 2) {
-    if (count > 0) function(words, 0, count);
-    return;
-  }
-  const int32_t most = kPartsPerThread * (parallel.threads < kMostThreads ? parallel.threads : kMostThreads);
-  Job job{function, words, count, count < most ? static_cast<int32_t>(count) : most};
-  parallel.run(parallel.user, run_part, &job, job.parts);
+  share_out(instance_of(context).options.parallel, reinterpret_cast<RangeFunction>(task),
+            static_cast<const uint64_t*>(arguments), count);
 }
 
 // ---- Profiling. Timers do not nest. ----

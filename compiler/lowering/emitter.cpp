@@ -124,9 +124,9 @@ void Emitter::store(const Value* tensor, const Expr& offset, const loop::Expr& v
   code.store(to.pointer, to.index, value, is_vector ? lane_count() : nullptr);
 }
 
-void Emitter::prefetch(const Expr& read) {
+void Emitter::prefetch(const Expr& read, bool will_write) {
   const Address from = address(read.value(), offset_of(read));
-  code.evaluate(loop::node(loop::Op::Prefetch, {}, {loop::offset(from.pointer, from.index)}));
+  code.evaluate(loop::node(loop::Op::Prefetch, {}, {loop::offset(from.pointer, from.index)}, will_write));
 }
 
 loop::Expr Emitter::emit(const Expr& expr) {

@@ -54,7 +54,7 @@ class Emitter {
   loop::Expr emit_wide(const Expr& expr) { return loop::splat(emit(expr), lanes_.width); }
   void store(const Value* tensor, const Expr& offset, const loop::Expr& value);
   // `read` may be out of range.
-  void prefetch(const Expr& read);
+  void prefetch(const Expr& read, bool will_write = false);
   // total = total (reducer) term, in the lanes of `total`.
   void accumulate(Reducer reducer, const loop::Expr& total, const Expr& term);
 

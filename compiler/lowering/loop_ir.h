@@ -34,7 +34,7 @@ enum class Op : uint8_t {
   // A whole vector, or a scalar, of F32 from narrower elements; args: pointer (I8, or U16 holding float16), index.
   LoadWiden,
   Offset,    // args: pointer, i64 element count
-  Prefetch,  // void; args: a pointer, which may be out of bounds
+  Prefetch,  // void; args: a pointer, which may be out of bounds; `bits` is 1 if it will be written
   Splat,     // args: a scalar
   Vector,    // args: a scalar for each lane
   Lane,      // lane `bits` of a vector

@@ -63,7 +63,8 @@ loop::Entry lower_function(std::deque<Unit>& units, const Function& function) {
   loop::Module& module = units[0].module;
   const StoragePlan storages(function);
   const int margin = units[0].options.fences ? rt::kFenceBytes : 0;
-  const MemoryPlan memory = plan_memory(function, storages.storages(), module.alignment, margin);
+  const MemoryPlan memory =
+      plan_memory(function, storages.storages(), {module.alignment, margin, units[0].may_use_threads()});
   loop::Entry entry{function.name};
   entry.takes_more_scratch = memory.buffer_count > 0;
   for (const Input& input : function.inputs) {

@@ -208,8 +208,7 @@ class EntryLowering {
     frame_.move(storages_.moves(op));
     Carried carried(frame_, op);
     const int64_t limit = unit_.options.max_iterations;
-    const bool alternates =
-        nearly_fits_the_cache(op) && !unit_.module.target.bare_metal && !unit_.options.optimize_size;
+    const bool alternates = nearly_fits_the_cache(op) && unit_.may_use_threads();
     const Expr outer_is_odd_trip = is_odd_trip_;
     const loop::Expr trips = limit > 0 || alternates ? code_.declare("trips", loop::i64(0)) : nullptr;
     LoopStrings strings(frame_, op);

@@ -186,8 +186,8 @@ std::string call_kernel(Emitter& caller, Kernel& kernel, const std::vector<Origi
   Emitter emitter(unit, parameters.environment());
   emitter.may_contract = !rounds_to_integers(kernel);
   const Expr work = kernel.work() + (product(kernel.domain) + weight_count(kernel) / 4) * kElementWork;
-  const bool is_parallel = !unit.module.target.bare_metal && !unit.options.optimize_size && !kernel.is_ordered &&
-                           !kernel.domain.empty() && estimate(work, 8 * kTypicalSize) >= kParallelWork;
+  const bool is_parallel = unit.may_use_threads() && !kernel.is_ordered && !kernel.domain.empty() &&
+                           estimate(work, 8 * kTypicalSize) >= kParallelWork;
   const auto bound = [&](const char* name) {
     return emitter.symbol(loop::variable(name, loop::kI64), {0, int64_t{1} << 56});
   };

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 
 #include "compiler/ir/estimate.h"
 #include "compiler/ir/walk.h"
+#include "compiler/lowering/blocks.h"
 
 namespace ingot::lowering {
 namespace {
@@ -17,46 +17,6 @@ constexpr int64_t kMaxIncidentalBound = 64 << 10;
 constexpr int64_t kTooManyBytes = int64_t{1} << 46;
 // Sizes that share their factors are packed like fixed ones, if aligning each unit wastes little.
 constexpr int64_t kMinPackedUnit = 256;
-
-struct Block {
-  int first;
-  int last;
-  int64_t bytes;
-  int64_t offset = 0;
-};
-
-// Largest first, each at the lowest offset that is free for its whole life. Returns the bytes used.
-int64_t pack(std::vector<Block>& blocks, int alignment) {
-  constexpr int kEpoch = 64;
-  std::vector<size_t> order(blocks.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::sort(order.begin(), order.end(),
-            [&](size_t a, size_t b) { return std::pair(blocks[b].bytes, a) < std::pair(blocks[a].bytes, b); });
-  // The placed blocks by stretch of time, so that each looks only at its neighbours.
-  std::map<int, std::vector<const Block*>> placed;
-  int64_t peak = 0;
-  for (const size_t i : order) {
-    Block& block = blocks[i];
-    std::vector<std::pair<int64_t, int64_t>> used;
-    for (int epoch = block.first / kEpoch; epoch <= block.last / kEpoch; ++epoch) {
-      for (const Block* other : placed[epoch]) {
-        if (other != &block && other->first <= block.last && block.first <= other->last)
-          used.emplace_back(other->offset, other->offset + other->bytes);
-      }
-      placed[epoch].push_back(&block);
-    }
-    std::sort(used.begin(), used.end());
-    const int64_t step = block.bytes >= alignment ? alignment : 8;
-    int64_t offset = 0;
-    for (const auto& [begin, end] : used) {
-      if (offset + block.bytes <= begin) break;
-      offset = std::max(offset, align_up(end, step));
-    }
-    block.offset = offset;
-    peak = std::max(peak, offset + block.bytes);
-  }
-  return align_up(peak, alignment);
-}
 
 // What one slot or buffer must hold for a while.
 struct Tenant {
@@ -111,7 +71,7 @@ std::vector<std::vector<ByteCount>> assign_slots(std::vector<Tenant>& tenants, s
 }
 
 // Replaces the tenants that have one size, with the same factors, by one in which they are packed.
-void pack_alike(std::vector<Tenant>& tenants, std::vector<Placement>& placements, int alignment) {
+void pack_alike(std::vector<Tenant>& tenants, std::vector<Placement>& placements, const MemoryRules& rules) {
   std::map<std::vector<uint64_t>, std::vector<Tenant>> groups;
   std::erase_if(tenants, [&](const Tenant& tenant) {
     if (tenant.sizes.size() != 1 || tenant.sizes[0].bytes < kMinPackedUnit) return false;
@@ -125,7 +85,7 @@ void pack_alike(std::vector<Tenant>& tenants, std::vector<Placement>& placements
     all.storages.clear();
     std::vector<Block> blocks;
     for (const Tenant& member : members) blocks.push_back({member.first, member.last, member.sizes[0].bytes});
-    all.sizes[0].bytes = pack(blocks, alignment);
+    all.sizes[0].bytes = pack_blocks(blocks, rules.alignment, rules.suits_threads);
     for (size_t i = 0; i < members.size(); ++i) {
       all.first = std::min(all.first, members[i].first);
       all.last = std::max(all.last, members[i].last);
@@ -170,12 +130,12 @@ bool follows_from_input_sizes(const Exprs& sizes) {
       .empty();
 }
 
-MemoryPlan plan_memory(const Function& function, const std::vector<Storage>& storages, int alignment, int margin) {
+MemoryPlan plan_memory(const Function& function, const std::vector<Storage>& storages, const MemoryRules& rules) {
   bool inputs_are_bounded = true;
   for (const Input& input : function.inputs) {
     for (const Expr& size : input.value->shape()) inputs_are_bounded &= size.range().high < kMaxSize;
   }
-  MemoryPlan plan{.margin = margin};
+  MemoryPlan plan{.margin = rules.margin};
   plan.placements.resize(storages.size());
   std::vector<Block> blocks;
   std::vector<int> fixed;
@@ -207,13 +167,13 @@ MemoryPlan plan_memory(const Function& function, const std::vector<Storage>& sto
       (is_sized ? sized : growing).push_back(tenant);
     }
   }
-  if (margin == 0) pack_alike(sized, plan.placements, alignment);
+  if (rules.margin == 0) pack_alike(sized, plan.placements, rules);
   plan.slots = assign_slots(sized, plan.placements);
   plan.buffer_count = static_cast<int>(assign_slots(growing, plan.placements).size());
-  const int64_t records = align_up(plan.buffer_count * kBufferRecordBytes, alignment);
-  plan.fixed_bytes = records + pack(blocks, alignment);
+  const int64_t records = align_up(plan.buffer_count * kBufferRecordBytes, rules.alignment);
+  plan.fixed_bytes = records + pack_blocks(blocks, rules.alignment, rules.suits_threads);
   for (size_t i = 0; i < fixed.size(); ++i)
-    plan.placements[fixed[i]].offset.bytes = records + blocks[i].offset + margin;
+    plan.placements[fixed[i]].offset.bytes = records + blocks[i].offset + rules.margin;
   return plan;
 }
 

@@ -45,6 +45,13 @@ struct MemoryPlan {
   int64_t margin = 0;
 };
 
-MemoryPlan plan_memory(const Function& function, const std::vector<Storage>& storages, int alignment, int margin);
+struct MemoryRules {
+  int alignment;
+  int margin;
+  // See pack_blocks.
+  bool suits_threads;
+};
+
+MemoryPlan plan_memory(const Function& function, const std::vector<Storage>& storages, const MemoryRules& rules);
 
 }  // namespace ingot::lowering

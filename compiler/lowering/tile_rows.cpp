@@ -11,6 +11,8 @@ namespace {
 constexpr int64_t kCacheLineBytes = 64;
 // The CPU sees a longer row coming by itself.
 constexpr int64_t kMaxPrefetchedBytes = 2048;
+// About what a kernel writes while a line comes from another die.
+constexpr int64_t kResultBytesAhead = 6 << 10;
 
 // The factor of a product that all columns share, if it is a plain load. Otherwise null.
 Expr row_factor(const Kernel& kernel, const Expr& sum) {
@@ -54,6 +56,15 @@ void prefetch_row(Emitter& emitter, const Expr& read) {
   // A row that begins within a line ends in one more.
   emitter.for_range("line", 0, ceil_div(k.arg(0), line) + 1,
                     [&](const Expr& number) { emitter.prefetch(replace(read, k, number * line)); });
+}
+
+void prefetch_results(Emitter& emitter, const Kernel& kernel, const Exprs& position, int columns) {
+  for (size_t i = 0; i < kernel.targets.size(); ++i) {
+    const int64_t element_bytes = byte_size(kernel.targets[i]->dtype());
+    const Expr ahead = substitute(kernel.offset(i), position) + kResultBytesAhead / element_bytes;
+    for (int64_t column = 0; column < columns; column += kCacheLineBytes / element_bytes)
+      emitter.prefetch(load(kernel.targets[i], {ahead + column}), true);
+  }
 }
 
 }  // namespace ingot::lowering

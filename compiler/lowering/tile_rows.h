@@ -16,4 +16,7 @@ Expr scattered_rows(const Kernel& kernel);
 // Prefetches all that `read` loads along its reduction.
 void prefetch_row(Emitter& emitter, const Expr& read);
 
+// For a kernel that writes its results in order, and has just written `columns` of them at `position`.
+void prefetch_results(Emitter& emitter, const Kernel& kernel, const Exprs& position, int columns);
+
 }  // namespace ingot::lowering

@@ -34,6 +34,8 @@ constexpr int64_t kMinTilesToSplit = 16;
 constexpr int kShortEpilogue = 8;
 // With fewer totals than this, a tile waits for the latency of its multiply-adds.
 constexpr int kBusyTotals = 8;
+// Results this large are not in the core's own cache, and may be in another's.
+constexpr double kStreamedResultBytes = 256 << 10;
 
 class Tiler {
  public:
@@ -163,6 +165,9 @@ class Tiler {
     const bool prefetches = favours_speed_ && is_all_packed_ && block > 1 && shape.rows > 1 && sharers > 0;
     prefetch_shares_ = prefetches && problem_.panel_width % sharers == 0 ? sharers : 0;
 
+    streams_results_ = favours_speed_ && block == 1 && shape.rows > 1 &&
+                       byte_size(dtype_) * estimate_count(kernel_.domain, 1) >= kStreamedResultBytes;
+
     const Expr scattered =
         favours_speed_ && shape.rows > 1 && column_count().is_constant() ? scattered_rows(kernel_) : Expr();
 
@@ -283,6 +288,9 @@ class Tiler {
       Exprs tile_rows;
       for (int r = 0; r < count; ++r) tile_rows.push_back(row_at(r));
       emit_totals(tile_rows, panel, is_direct);
+      if (!streams_results_) return;
+      for (const Expr& row : tile_rows)
+        prefetch_results(emitter_, kernel_, position(row, panel.start), panel.vectors * lanes_);
     };
     const Expr start = tile * height;
     const Expr whole = rows / height;
@@ -328,6 +336,7 @@ class Tiler {
   Expr tile_in_block_;
   // In how many parts a panel is prefetched. 0 for not at all.
   int64_t prefetch_shares_ = 0;
+  bool streams_results_ = false;
   Value* totals_ = nullptr;
 };
 

@@ -29,13 +29,14 @@ constexpr Platform kPlatforms[] = {
     {"x86_64-pc-windows-msvc", X86_64, System::Windows, "", "__x86_64__"},
 };
 
-// The first of an architecture is its default.
+// The first of an architecture is its default. A processor of level 3 that lacks PREFETCHW ignores it.
 constexpr CpuModel kCpus[] = {
-    {"x86-64-v3", X86_64, 8, 16, true, true, 3, "x86-64-v3", "", "avx2,fma,f16c,bmi,bmi2,lzcnt,movbe,popcnt"},
+    {"x86-64-v3", X86_64, 8, 16, true, true, 3, "x86-64-v3", "+prfchw",
+     "avx2,fma,f16c,bmi,bmi2,lzcnt,movbe,popcnt,prfchw"},
     {"x86-64", X86_64, 4, 16, false, false, 1, "x86-64", "", "sse2"},
     {"x86-64-v2", X86_64, 4, 16, false, false, 2, "x86-64-v2", "", "sse4.2,popcnt"},
-    {"x86-64-v4", X86_64, 16, 32, true, true, 4, "x86-64-v4", "",
-     "avx512f,avx512cd,avx512dq,avx512bw,avx512vl,avx2,fma,f16c,bmi,bmi2,lzcnt,movbe,popcnt"},
+    {"x86-64-v4", X86_64, 16, 32, true, true, 4, "x86-64-v4", "+prfchw",
+     "avx512f,avx512cd,avx512dq,avx512bw,avx512vl,avx2,fma,f16c,bmi,bmi2,lzcnt,movbe,popcnt,prfchw"},
     {"armv8-a", Aarch64, 4, 32, true, true, 0, "generic", "+neon,+fp-armv8", ""},
     {"armv7-a", Arm, 1, 32, false, false, 0, "generic", "+armv7-a,+thumb-mode,+vfp3d16,-neon,-d32",
      "-march=armv7-a -mfpu=vfpv3-d16"},

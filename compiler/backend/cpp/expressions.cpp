@@ -227,7 +227,7 @@ ExpressionPrinter::Spelling ExpressionPrinter::spell(const loop::Expr& expr) con
                           args.size() > 2 ? ", " + print(args[2]) : "")};
     case Op::LoadWiden: return {fmt::format("widen<{}>({})", type(), address(args[0], args[1]))};
     case Op::Offset: return is_zero(args[1]) ? spell(args[0]) : Spelling{address(args[0], args[1]), Precedence::Sum};
-    case Op::Prefetch: return helper("__builtin_prefetch", args);
+    case Op::Prefetch: return {fmt::format("__builtin_prefetch({}{})", print(args[0]), node.bits ? ", 1" : "")};
     case Op::Splat: return {fmt::format("splat<{}>({})", type(), lane(args[0]))};
     case Op::Vector: {
       std::vector<std::string> lanes;

@@ -331,9 +331,9 @@ class FunctionEmitter {
                             args[0], args[1], "");
     };
     switch (node.op) {
-      case Op::Prefetch:  // for reading, into every cache, of data
+      case Op::Prefetch:  // into every cache, of data
         return intrinsic("llvm.prefetch", {unit_.pointer_type()},
-                         {args[0], unit_.integer(32, 0), unit_.integer(32, 3), unit_.integer(32, 1)});
+                         {args[0], unit_.integer(32, node.bits), unit_.integer(32, 3), unit_.integer(32, 1)});
       case Op::Splat: return splat(args[0], node.type.lanes);
       case Op::Vector: {
         Value vector = LLVMGetPoison(type);
