@@ -102,6 +102,10 @@ Expr replace(const Expr& root, const Expr& from, const Expr& to) {
   return transform(root, [&](const Expr& expr, auto) { return expr == from ? to : Expr(); });
 }
 
+Exprs replace_all(const Exprs& roots, const Expr& from, const Expr& to) {
+  return transform(roots, [&](const Expr& expr, auto) { return expr == from ? to : Expr(); });
+}
+
 Expr substitute(const Expr& root, const Exprs& positions) {
   return transform(root, [&](const Expr& expr, auto) {
     return expr.index_mask() == 0 ? expr : expr.is(ExprKind::Index) ? positions[expr.number()] : Expr();

@@ -33,6 +33,7 @@ using Replace = FunctionRef<Expr(const Expr& expr, FunctionRef<Expr(const Expr&)
 Exprs transform(const Exprs& roots, Replace replace);
 Expr transform(const Expr& root, Replace replace);
 Expr replace(const Expr& root, const Expr& from, const Expr& to);
+Exprs replace_all(const Exprs& roots, const Expr& from, const Expr& to);
 // Puts `positions[n]` for Index n.
 Expr substitute(const Expr& root, const Exprs& positions);
 

@@ -135,7 +135,7 @@ bool schedule_dots(Emitter& emitter, Kernel& kernel, Tasks& tasks) {
   }
   if (packs) {
     const Expr packed = replace(sum, shared, pack(kernel, emitter.unit.weights, sum, shared, 1));
-    kernel.exprs = transform(kernel.exprs, [&](const Expr& expr, auto) { return expr == sum ? packed : Expr(); });
+    kernel.exprs = replace_all(kernel.exprs, sum, packed);
   }
   if (!has_columns) kernel.domain.emplace_back(1);
   DotTiler(emitter, kernel).run(tasks);

@@ -53,8 +53,8 @@ class Emitter {
   // With the current lanes, even if they are all alike.
   loop::Expr emit_wide(const Expr& expr) { return loop::splat(emit(expr), lanes_.width); }
   void store(const Value* tensor, const Expr& offset, const loop::Expr& value);
-  // `read` may be out of range.
-  void prefetch(const Expr& read, bool will_write = false);
+  // Prefetches `count` elements from the one at `read` on, which may be out of range.
+  void prefetch(const Expr& read, int64_t count = 1, bool will_write = false);
   // total = total (reducer) term, in the lanes of `total`.
   void accumulate(Reducer reducer, const loop::Expr& total, const Expr& term);
 

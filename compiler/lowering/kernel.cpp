@@ -12,7 +12,7 @@ namespace {
 // `joined`, and otherwise nothing.
 Exprs as_one_axis(const Exprs& exprs, const Expr& outer, const Expr& inner, const Expr& joined) {
   const Expr along = joined - outer * inner.arg(0);
-  Exprs result = transform(exprs, [&](const Expr& expr, auto) { return expr == inner ? along : Expr(); });
+  Exprs result = replace_all(exprs, inner, along);
   return collect(result, [&](const Expr& expr) { return expr == outer; }).empty() ? result : Exprs();
 }
 

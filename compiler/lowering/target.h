@@ -1,10 +1,13 @@
 // All that lowering knows about the machine.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
 namespace ingot {
+
+constexpr int64_t kCacheLineBytes = 64;
 
 struct Cpu {
   // As the user gave it: "x86-64-v3", "cortex-m4".

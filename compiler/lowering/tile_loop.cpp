@@ -9,10 +9,6 @@ constexpr int64_t kMaxUnrolledTaps = 7;
 constexpr int64_t kUnrolledSteps = 4;
 constexpr int64_t kMinUnrolledDepth = 32;
 
-Exprs replace_all(const Exprs& exprs, const Expr& from, const Expr& to) {
-  return transform(exprs, [&](const Expr& expr, auto) { return expr == from ? to : Expr(); });
-}
-
 // The tests that padding puts on a term, if the term adds nothing where they fail.
 Exprs padding_tests(Reducer reducer, const Expr& term) {
   const bool has_factors = reducer == Reducer::Sum && term.is(ExprKind::Mul);
@@ -87,7 +83,8 @@ std::vector<loop::Expr> emit_tile_loop(Emitter& emitter, TileLoop tile) {
   emitter.prepare_indices(exprs);
   emitter.for_inner(tile.axes, exprs, [&](const Exprs& now) {
     const auto ahead = now.end() - std::ssize(tile.reads_ahead);
-    for (auto read = ahead; read != now.end(); ++read) emitter.prefetch(*read);
+    const int64_t steps = (ahead - now.begin()) / step_size;
+    for (auto read = ahead; read != now.end(); ++read) emitter.prefetch(*read, steps * tile.elements_ahead);
     for (auto step = now.begin(); step != ahead; step += step_size)
       emit_step(emitter, tile, {step, step + step_size}, totals);
   });

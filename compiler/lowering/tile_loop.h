@@ -18,6 +18,8 @@ struct TileLoop {
   Exprs lane_counts;
   // Loads to prefetch at each step.
   Exprs reads_ahead;
+  // How many elements each of those stands for in a step.
+  int64_t elements_ahead = 1;
   // Unrolls a short last axis. Neighbouring rows of a window then turn out to read the same vectors.
   bool unrolls_taps = false;
   // Takes several steps in each iteration, since the loop's own instructions are a quarter of a step.

@@ -8,7 +8,6 @@
 namespace ingot::lowering {
 namespace {
 
-constexpr int64_t kCacheLineBytes = 64;
 // The CPU sees a longer row coming by itself.
 constexpr int64_t kMaxPrefetchedBytes = 2048;
 // About what a kernel writes while a line comes from another die.
@@ -62,8 +61,7 @@ void prefetch_results(Emitter& emitter, const Kernel& kernel, const Exprs& posit
   for (size_t i = 0; i < kernel.targets.size(); ++i) {
     const int64_t element_bytes = byte_size(kernel.targets[i]->dtype());
     const Expr ahead = substitute(kernel.offset(i), position) + kResultBytesAhead / element_bytes;
-    for (int64_t column = 0; column < columns; column += kCacheLineBytes / element_bytes)
-      emitter.prefetch(load(kernel.targets[i], {ahead + column}), true);
+    emitter.prefetch(load(kernel.targets[i], {ahead}), columns, true);
   }
 }
 

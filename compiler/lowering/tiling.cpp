@@ -9,12 +9,14 @@
 // Weak spot: the reduction is never split, so one far deeper than the cache streams its operands from memory.
 #include <algorithm>
 #include <bit>
+#include <optional>
 
 #include "compiler/ir/estimate.h"
 #include "compiler/ir/reductions.h"
 #include "compiler/lowering/operators.h"
 #include "compiler/lowering/packing.h"
 #include "compiler/lowering/schedule.h"
+#include "compiler/lowering/sparse_row.h"
 #include "compiler/lowering/tile_axes.h"
 #include "compiler/lowering/tile_loop.h"
 #include "compiler/lowering/tile_rows.h"
@@ -64,6 +66,7 @@ class Tiler {
     // One row reads several narrow panels side by side, because memory serves several streams faster than one.
     const int panel_vectors = shape.rows == 1 && lanes_ > 1 ? 2 - shape.vectors % 2 : shape.vectors;
     if (!is_multi_cpu) problem_.panel_width = int64_t{panel_vectors} * lanes_;
+    if (favours_speed_ && rows.range().low <= 1) sparse_factor_ = sparse_factor(kernel_, lanes_);
     pack_weights();
     reductions_ = collect(kernel_.exprs, ExprKind::Reduce);
 
@@ -72,9 +75,12 @@ class Tiler {
     const bool may_be_one_row = !is_multiple && !problem_.rows_load_vectors && !problem_.favours_size;
     TileProblem single = problem_;
     single.rows = 1;
-    // Gates keep a narrow tile busy together, and short tasks let a reversed pass find more of them in the cache.
-    if (!kernel_.is_reversed.is_false())
-      single.columns = std::min(single.columns, lanes_ * std::max<int64_t>(2, kBusyTotals / std::ssize(reductions_)));
+    // Gates keep a narrow tile busy together, and short tasks let a reversed pass find more of them in the cache. A
+    // part of a panel would not do: the CPU fetches the rest of it too.
+    if (!kernel_.is_reversed.is_false()) {
+      const int64_t busy = lanes_ * std::max<int64_t>(2, kBusyTotals / std::ssize(reductions_));
+      single.columns = std::min(single.columns, std::max(busy, problem_.panel_width));
+    }
     tasks_.branch(
         may_be_one_row ? equal(rows, 1) : boolean(false), [&] { emit_tiles(choose_tile(single, cpu), 1); },
         [&] { emit_tiles(shape, rows); });
@@ -171,6 +177,10 @@ class Tiler {
     const Expr scattered =
         favours_speed_ && shape.rows > 1 && column_count().is_constant() ? scattered_rows(kernel_) : Expr();
 
+    nonzero_steps_.reset();
+    if (sparse_factor_ && rows.is_true())
+      nonzero_steps_.emplace(emitter_, substitute(sparse_factor_, {0, 0}), reduced_axes(reductions_[0])[0]);
+
     Exprs outer(kernel_.domain.begin(), kernel_.domain.end() - 2);
     outer.insert(outer.end(), {blocks, ceil_div(column_count(), shape.vectors * lanes_)});
     tasks_.for_each(outer, [&](const Exprs& task) {
@@ -211,8 +221,8 @@ class Tiler {
   }
 
   // The tiles of a block share the job of prefetching the next panel, so that none waits for memory.
-  Expr read_ahead(const Expr& reduction, const Expr& read, const Panel& panel) const {
-    const Expr next = substitute(read.arg(0), position(0, panel.start + panel.vectors * lanes_));
+  Expr read_ahead(const Expr& reduction, const Expr& read, const Expr& first_column) const {
+    const Expr next = substitute(read.arg(0), position(0, first_column));
     const Expr start =
         transform(next, [](const Expr& expr, auto) { return expr.is(ExprKind::Inner) ? Expr(0) : Expr(); });
     const Expr panel_size = product(reduced_extents(reduction)) * problem_.panel_width;
@@ -249,12 +259,16 @@ class Tiler {
         }
       }
       if (prefetch_shares_ == 0) continue;
-      for (const Expr& read : vector_reads(reduction, column()))
-        tile.reads_ahead.push_back(read_ahead(reduction, read, panel));
+      for (const Expr& read : vector_reads(reduction, column())) {
+        for (int64_t part = 0; part < int64_t{panel.vectors} * lanes_; part += problem_.panel_width)
+          tile.reads_ahead.push_back(read_ahead(reduction, read, panel.start + panel.vectors * lanes_ + part));
+      }
+      tile.elements_ahead = problem_.panel_width / prefetch_shares_;
     }
     tile.unrolls_taps = problem_.rows_load_vectors && lanes_ > 1;
     tile.unrolls_steps = favours_speed_ && reductions_.size() == 1 && rows.size() > 1 && rows.size() == shape_.rows &&
                          panel.vectors == shape_.vectors;
+    if (nonzero_steps_) nonzero_steps_->restrict(tile);
     return tile;
   }
 
@@ -329,6 +343,7 @@ class Tiler {
   Exprs reductions_;
   // Whether every vector that the reductions read is packed, and so may be read whole.
   bool is_all_packed_ = true;
+  Expr sparse_factor_;
 
   // Of the tile being emitted.
   TileShape shape_;
@@ -337,6 +352,7 @@ class Tiler {
   // In how many parts a panel is prefetched. 0 for not at all.
   int64_t prefetch_shares_ = 0;
   bool streams_results_ = false;
+  std::optional<NonzeroSteps> nonzero_steps_;
   Value* totals_ = nullptr;
 };
 

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <random>
 
+#include "compiler/backend/common/targets.h"
 #include "compiler/interpreter/interpreter.h"
 #include "compiler/ir/builder.h"
 #include "compiler/ir/text.h"
@@ -34,6 +35,8 @@ class Kernels {
                                                {10, 93, 3},
                                                {-1, 72, 4}})
       product(sizes);
+    rectified(70, 133);
+    rectified(64, 300);
     gates(20);
     gates(67);
     window(1, 19);
@@ -72,6 +75,14 @@ class Kernels {
       Value* y = dense(b, x, sizes[2]);
       Value* bias = b.constant(random_array({sizes[2]}, random_));
       return b.compute(y->shape(), [&](const Exprs& i) { return maximum(load(y, i) + load(bias, {i[1]}), -0.5); });
+    });
+  }
+
+  // With one row, the second product skips the zeros.
+  void rectified(int64_t depth, int64_t columns) {
+    add({-1, 3}, [&](Builder& b, Value* x) {
+      Value* y = dense(b, x, depth);
+      return dense(b, b.compute(y->shape(), [&](const Exprs& i) { return maximum(load(y, i), 0); }), columns);
     });
   }
 
@@ -203,6 +214,14 @@ TEST_CASE("kernels widen narrow weights") { check_kernels({Backend::Llvm, {}, {G
 TEST_CASE("kernels work with four lanes, and over weights packed for several CPUs") {
   check_kernels({Backend::Llvm, {"x86-64"}});
   check_kernels({Backend::Llvm, {"x86-64-v2", "x86-64-v3"}});
+}
+
+TEST_CASE("kernels work with sixteen lanes") {
+  if (resolve_target("", {"native"}).cpus[0].lanes < 16) {
+    WARN("not run: this processor has no AVX-512");
+    return;
+  }
+  check_kernels({GENERATE(Backend::Llvm, Backend::Cpp), {"x86-64-v4"}});
 }
 #endif
 

@@ -1,0 +1,94 @@
+// Which weights a product fetches, and when.
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/backend/common/targets.h"
+#include "compiler/ir/builder.h"
+#include "compiler/lowering/lower.h"
+#include "tests/common/catch.h"
+#include "tests/lowering/compiled.h"
+
+using namespace ingot;
+using namespace ingot::ir;
+
+namespace {
+
+constexpr int64_t kDepth = 256;
+constexpr int64_t kColumns = 512;
+
+// max(x, least) @ weights, where weights[k, j] is k + j but for the first.
+Program product(int64_t rows, double least, float first_weight = 0) {
+  Array matrix(DType::F32, {kDepth, kColumns});
+  for (int64_t i = 0; i < matrix.size(); ++i) {
+    const int64_t sum = i / kColumns + i % kColumns;
+    matrix.elements<float>()[i] = i == 0 ? first_weight : static_cast<float>(sum);
+  }
+  Program program;
+  Function& function = program.functions.emplace_back();
+  function.name = "main";
+  Builder b(program, function);
+  Value* x = b.input("x", DType::F32, {InputSize{rows}, InputSize{kDepth}});
+  Value* h = b.compute(x->shape(), [&](const Exprs& i) { return maximum(load(x, i), least); });
+  Value* weights = b.constant(matrix);
+  const Exprs k = inner_indices({kDepth});
+  b.output("y", b.compute({rows, kColumns}, [&](const Exprs& i) {
+    return reduce(Reducer::Sum, k, load(h, {i[0], k[0]}) * load(weights, {k[0], i[1]}));
+  }));
+  return program;
+}
+
+// The most prefetches that the body of one loop has.
+int64_t prefetches(const loop::Block& block) {
+  int64_t most = std::count_if(block.begin(), block.end(), [](const loop::Statement& each) {
+    return each.kind == loop::StatementKind::Evaluate && each.args[0]->op == loop::Op::Prefetch;
+  });
+  for (const loop::Statement& each : block) most = std::max({most, prefetches(each.body), prefetches(each.otherwise)});
+  return most;
+}
+
+loop::Block statements(const Program& program, const std::vector<std::string>& cpus) {
+  loop::Block all;
+  for (const loop::Function& function : lower(program, resolve_target("x86_64-linux-gnu", cpus), {}).functions)
+    all.insert(all.end(), function.body.begin(), function.body.end());
+  return all;
+}
+
+bool skips_zeros(const Program& program) {
+  const loop::Block all = statements(program, {"x86-64-v3"});
+  return std::any_of(all.begin(), all.end(), [](const loop::Statement& each) { return each.name == "steps_0"; });
+}
+
+}  // namespace
+
+TEST_CASE("only one rectified row over finite weights skips its zeros") {
+  CHECK(skips_zeros(product(1, 0)));
+  CHECK_FALSE(skips_zeros(product(2, 0)));
+  CHECK_FALSE(skips_zeros(product(1, -1)));
+  CHECK_FALSE(skips_zeros(product(1, 0, INFINITY)));
+}
+
+TEST_CASE("skipping zeros keeps the results of a row of zeros, a full row, and a NaN") {
+  test::Compiled compiled(product(1, 0), {GENERATE(Backend::Llvm, Backend::Cpp)});
+  const auto last_result = [&](float rest, float last) {
+    Array x(DType::F32, {1, kDepth});
+    std::ranges::fill(x.elements<float>(), rest);
+    x.elements<float>().back() = last;
+    return compiled.run(0, {x})[0].double_at(kColumns - 1);
+  };
+  CHECK(last_result(-1, -1) == 0);
+  CHECK(last_result(-1, 2) == 2 * (255 + 511));
+  CHECK(last_result(1, 1) == 255 * 128 + 256 * 511);
+  CHECK(std::isnan(last_result(-1, NAN)));
+}
+
+TEST_CASE("zero times an infinite weight is NaN") {
+  test::Compiled compiled(product(1, 0, INFINITY), {});
+  CHECK(std::isnan(compiled.run(0, {Array(DType::F32, {1, kDepth})})[0].double_at(0)));
+}
+
+// Four tiles share the next panel, and a loop takes four steps: so it prefetches as many lines as one step reads.
+TEST_CASE("the tiles of a block prefetch every line of the next panel") {
+  CHECK(prefetches(statements(product(24, -1), {"x86-64-v3"})) == 1);
+  CHECK(prefetches(statements(product(24, -1), {"x86-64-v4"})) == 4);
+  CHECK(prefetches(statements(product(24, -1), {"x86-64-v3", "x86-64-v4"})) == 4);
+}
