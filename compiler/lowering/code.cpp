@@ -157,6 +157,10 @@ void Code::for_loop(std::string_view hint, const Expr& begin, const Expr& end, i
 
 void Code::loop(Body body) { add({StatementKind::Loop, {}, {}, nested(body)}); }
 
+void Code::scope(Body body) {
+  for (Statement& statement : nested(body)) add(std::move(statement));
+}
+
 void Code::if_else(const Expr& condition, Body body, Body otherwise) {
   Block first = nested(body);
   Block second = nested(otherwise);

@@ -35,6 +35,8 @@ class Code {
   void for_loop(std::string_view hint, const Expr& begin, const Expr& end, int64_t step,
                 FunctionRef<void(const Expr&)> body);
   void loop(Body body);
+  // Adds its statements here, but as to a block of their own: what is known in it is forgotten after it.
+  void scope(Body body);
   void if_else(const Expr& condition, Body body, Body otherwise);
   void if_then(const Expr& condition, Body body) {
     if_else(condition, body, [] {});

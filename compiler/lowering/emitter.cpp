@@ -199,6 +199,29 @@ void Emitter::for_range(std::string_view hint, const Expr& begin, const Expr& en
   code.for_loop(hint, first, emit(end), 1, [&](const loop::Expr& counter) { body(symbol(counter, range)); });
 }
 
+bool Emitter::is_worth_unrolling(const Expr& count, const Exprs& exprs) const {
+  constexpr int64_t kLeastSteps = 32;
+  constexpr int kMostOperations = 16;
+  int operations = 0;
+  visit(exprs, [&](const Expr& expr) {
+    if (expr.is_uniform() || expr.is(ExprKind::Index) || expr.is(ExprKind::Inner)) return false;
+    operations += expr.is(ExprKind::Reduce) || is_math_function(expr.kind()) ? kMostOperations : 1;
+    return true;
+  });
+  return unit.cpu.lanes > 1 && !unit.options.optimize_size && count.range().high >= kLeastSteps &&
+         operations <= kMostOperations;
+}
+
+void Emitter::for_unrolled(std::string_view hint, const Expr& count, Step body) {
+  constexpr int kSteps = 4;
+  const Expr groups = maximum(count, 0) / kSteps;
+  for_range(hint, 0, groups, [&](const Expr& group) {
+    // A step may store what an earlier one loaded.
+    for (int step = 0; step < kSteps; ++step) code.scope([&] { body(group * kSteps + step); });
+  });
+  for_range(hint, groups * kSteps, count, [&](const Expr& step) { code.scope([&] { body(step); }); });
+}
+
 void Emitter::for_each(const Exprs& extents, FunctionRef<void(const Exprs&)> body, Exprs outer) {
   if (outer.size() == extents.size()) return body(outer);
   outer.emplace_back();

@@ -76,6 +76,10 @@ class Emitter {
   Value* local_tensor(std::string_view hint, DType dtype, int64_t count);
 
   void for_range(std::string_view hint, const Expr& begin, const Expr& end, Step body);
+  // Whether a scalar loop of `count` steps over `exprs` would spend much of its time on its own instructions.
+  bool is_worth_unrolling(const Expr& count, const Exprs& exprs) const;
+  // Covers [0, count) in order, with several steps in each iteration.
+  void for_unrolled(std::string_view hint, const Expr& count, Step body);
   // One loop for each extent, the last innermost.
   void for_each(const Exprs& extents, FunctionRef<void(const Exprs&)> body, Exprs outer = {});
   // Loops over the Inner `axes`; `body` gets `exprs` with the loop variables in their place.

@@ -104,7 +104,11 @@ loop::Expr Emitter::emit_reduction(const Expr& reduction) {
   const auto reducer = reducer_of(reduction);
   const loop::Expr identity = emit(reducer_identity(reducer, term.dtype()));
   loop::Expr total = code.declare("total", loop::splat(identity, is_vector ? lanes_.width : 1));
-  for_inner(axes, {term}, [&](const Exprs& terms) { accumulate(reducer, total, terms[0]); });
+  if (!is_vector && axes.size() == 1 && is_worth_unrolling(axes[0].arg(0), {term})) {
+    for_unrolled("k", axes[0].arg(0), [&](const Expr& k) { accumulate(reducer, total, replace(term, axes[0], k)); });
+  } else {
+    for_inner(axes, {term}, [&](const Exprs& terms) { accumulate(reducer, total, terms[0]); });
+  }
   return total;
 }
 

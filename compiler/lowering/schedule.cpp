@@ -157,7 +157,8 @@ void schedule_plain(Emitter& emitter, Kernel& kernel, Tasks& tasks) {
   if (const int axis = transposed_axis(kernel, emitter.unit.cpu.lanes); axis >= 0)
     return schedule_transpose(emitter, kernel, tasks, axis);
   const int64_t grain = collect(kernel.exprs, ExprKind::Reduce).empty() ? kTaskGrain : 1;
-  if (!can_use_vectors(kernel, emitter.unit.cpu.lanes)) {
+  const bool has_vectors = can_use_vectors(kernel, emitter.unit.cpu.lanes);
+  if (!has_vectors && (kernel.domain.empty() || !emitter.is_worth_unrolling(kernel.domain.back(), kernel.exprs))) {
     return tasks.for_each(
         kernel.domain, [&](const Exprs& position) { emit_stores(emitter, kernel, kernel.at(position)); }, grain);
   }
@@ -172,11 +173,13 @@ void schedule_plain(Emitter& emitter, Kernel& kernel, Tasks& tasks) {
         const Expr count =
             splits_rows ? emitter.symbol(emitter.emit(minimum(length - start, kTaskElements)), {1, kTaskElements})
                         : length;
-        emitter.for_vectors(count, !kernel.is_ordered, [&](const Expr& column) {
+        const auto store_at = [&](const Expr& column) {
           Exprs position = row;
           position.back() = start + column;
           emit_stores(emitter, kernel, kernel.at(position));
-        });
+        };
+        has_vectors ? emitter.for_vectors(count, !kernel.is_ordered, store_at)
+                    : emitter.for_unrolled("i", count, store_at);
       },
       std::max<int64_t>(1, grain / std::max<int64_t>(1, estimate(length))));
 }

@@ -44,6 +44,7 @@ class Kernels {
     attention();
     branches();
     gathered_rows();
+    scalar_steps();
     for (const DType dtype : {DType::F64, DType::I32, DType::I64, DType::F16, DType::BF16}) product_in(dtype);
     add({-1, 3, 21}, [](Builder& b, Value* x) {
       return b.compute({21, 3, x->size(0)}, [&](const Exprs& i) { return load(x, {i[2], i[1], i[0]}); });
@@ -172,6 +173,21 @@ class Kernels {
         return load(x, {select(less(load(x, {i[0], 0}), 0), i[0], x->size(0) - 1 - i[0]), i[1]});
       });
       return dense(b, rows, 35);
+    });
+  }
+
+  // Unrolled loops: a scatter whose neighbouring steps meet in one place, and a sum of 64-bit elements.
+  void scalar_steps() {
+    add({-1}, [&](Builder& b, Value* x) {
+      return b.update(b.fill({2}, zero(DType::F32)), x->shape(), [&](const Exprs& i, Value* so_far) {
+        const Exprs side = {select(less(load(x, i), 0), Expr(0), Expr(1))};
+        return Write{side, load(so_far, side) * 0.5 + load(x, i)};
+      });
+    });
+    add({3, -1}, [&](Builder& b, Value* x) {
+      const Exprs k = inner_indices({x->size(1)});
+      return b.compute(
+          {3}, [&](const Exprs& i) { return reduce(Reducer::Sum, k, cast(DType::F64, load(x, {i[0], k[0]}))); });
     });
   }
 
