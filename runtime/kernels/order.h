@@ -112,10 +112,15 @@ inline Status fill_empty_rows(Call& call) {
   const int64_t count = call.operands[0].size(0);
   const int64_t rows = call.results[0].size(0);
   int64_t* source = call.results[2].data<int64_t>();
+  int64_t* place = call.results[1].data<int64_t>();
   int64_t* next = call.temporary<int64_t>(rows);
   if (next == nullptr) return call.out_of_memory();
   for (int64_t r = 0; r < rows; ++r) next[r] = 0;
-  for (int64_t i = 0; i < count; ++i) ++next[row[i]];
+  // Entries mostly come row by row, so both passes take them in runs.
+  for (int64_t begin = 0, end = 0; begin < count; begin = end) {
+    while (end < count && row[end] == row[begin]) ++end;
+    next[row[begin]] += end - begin;
+  }
   int64_t places = 0;
   for (int64_t r = 0; r < rows; ++r) {
     const int64_t entries = next[r];
@@ -124,9 +129,11 @@ inline Status fill_empty_rows(Call& call) {
     source[places] = -1 - r;
     places += entries == 0 ? 1 : entries;
   }
-  for (int64_t i = 0; i < count; ++i) {
-    call.results[1].data<int64_t>()[i] = next[row[i]];
-    source[next[row[i]]++] = i;
+  for (int64_t i = 0; i < count;) {
+    const int64_t r = row[i];
+    int64_t at = next[r];
+    for (; i < count && row[i] == r; ++i, ++at) place[i] = at, source[at] = i;
+    next[r] = at;
   }
   for (int64_t i = places; i < count + rows; ++i) source[i] = 0;
   *call.results[3].data<int64_t>() = places;

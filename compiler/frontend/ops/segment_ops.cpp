@@ -11,14 +11,13 @@ Value* data_input(OpContext& ctx, Reducer reducer) {
   return typed_input(ctx, 0, reducer == Reducer::Min || reducer == Reducer::Max ? kReals : kNumbers);
 }
 
-// Combines the rows of `data` into the segments that `ids` names, and drops those with a negative id if it may.
-Value* reduce_segments(Builder& b, Reducer reducer, Value* data, Value* ids, const Expr& segments, const Expr& start,
-                       bool may_drop) {
+// Combines the rows of `data` into the segments that `ids` names, and drops those with a negative id.
+Value* reduce_segments(Builder& b, Reducer reducer, Value* data, Value* ids, const Expr& segments, const Expr& start) {
   const int rank = ids->rank();
   Value* base = b.fill(join_axes({{segments}, axes_from(data->shape(), rank)}), widen(start));
   return accumulate(b, reducer, base, data->shape(), [&](const Exprs& i) {
     const Expr id = to_size(load(ids, axes_between(i, 0, rank)));
-    return Write{join_axes({{id}, axes_from(i, rank)}), widen(load(data, i)), may_drop ? greater_equal(id, 0) : Expr()};
+    return Write{join_axes({{id}, axes_from(i, rank)}), widen(load(data, i)), greater_equal(id, 0)};
   });
 }
 
@@ -43,10 +42,19 @@ void reduce_sorted_segments(OpContext& ctx, Reducer reducer, Finish finish, Valu
   const Expr rows = ctx.require_equal(data->size(0), ids->size(0), "the numbers of rows and of segment ids");
   if (!segments) segments = when(greater(rows, 0), to_size(load(ids, {rows - 1})) + 1, 0);
   segments = require_size(ctx, segments, "the number of segments");
-  require_indices(ctx, ids, segments);
-  Value* result = reduce_segments(b, reducer, data, ids, segments, reducer_identity(reducer, data->dtype()), false);
+  const auto id_at = [&](const Expr& row) { return to_size(load(ids, {row})); };
+  ctx.require(when(greater(rows, 0), greater_equal(id_at(0), 0) & less(id_at(rows - 1), segments), boolean(true)),
+              "an index is not in [0, {})", {segments});
+  // A segment's rows are neighbours, so its total can stay in a register.
+  Value* ends = b.update(b.fill({segments + 1}, 0), {rows},
+                         [&](const Exprs& i, Value*) { return Write{{id_at(i[0]) + 1}, i[0] + 1}; });
+  Value* starts = scan(b, ends, 0, 0, [](const Expr& x, const Expr& y) { return maximum(x, y); });
+  Value* counts = b.compute({segments}, [&](const Exprs& i) { return load(starts, {i[0] + 1}) - load(starts, i); });
+  Value* result = b.compute(with_axis(data->shape(), 0, segments), [&](const Exprs& i) {
+    const Exprs k = inner_indices({load(counts, {i[0]})});
+    return reduce(reducer, k, widen(load(data, with_axis(i, 0, load(starts, {i[0]}) + k[0]))));
+  });
   if (finish != nullptr) {
-    Value* counts = count_ids(b, ids, segments);
     result = b.compute(result->shape(), [&](const Exprs& i) {
       const Expr count = load(counts, {i[0]});
       return select(greater(count, 0), finish(load(result, i), count), zero(result->dtype()));
@@ -89,7 +97,7 @@ ImportOp unsorted_segments(Reducer reducer) {
     const Expr start = reducer == Reducer::Max   ? from_bits(dtype, lowest_bits(dtype))
                        : reducer == Reducer::Min ? from_bits(dtype, highest_bits(dtype))
                                                  : reducer_identity(reducer, dtype);
-    ctx.set_output(0, cast_tensor(b, dtype, reduce_segments(b, reducer, data, ids, segments, start, true)));
+    ctx.set_output(0, cast_tensor(b, dtype, reduce_segments(b, reducer, data, ids, segments, start)));
   };
 }
 

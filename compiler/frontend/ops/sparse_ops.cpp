@@ -114,7 +114,10 @@ void import_reshape(OpContext& ctx) {
   ctx.require(equal(sparse.entries(), 0) | greater(count, 0), "there are entries, but the dense shape is empty");
   ctx.set_output(0, b.compute({sparse.entries(), shape.size()}, [&](const Exprs& i) {
     if (shape.empty()) return Expr(0);
-    return pick(unflatten_index(flatten_index(sparse.position(i[0]), sparse.shape), shape), i[1]);
+    const Exprs position = sparse.position(i[0]);
+    const Expr moved = pick(unflatten_index(flatten_index(position, sparse.shape), shape), i[1]);
+    // Embedding lookups reshape to the same shape, which needs no division.
+    return shape == sparse.shape ? when(is_within(position, shape), load(indices, i), moved) : moved;
   }));
   ctx.set_output(1, b.pack(DType::I64, shape));
 }
