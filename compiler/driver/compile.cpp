@@ -45,7 +45,7 @@ std::vector<Feedback> read_feedback(const CompileOptions& options) {
 std::vector<std::string> sanitizers_of(const LibraryOptions& options) {
   constexpr std::string_view kFlag = "-fsanitize=";
   std::vector<std::string> sanitizers;
-  if (options.sanitize) sanitizers.emplace_back("address,undefined");
+  if (options.sanitize) sanitizers.emplace_back(kSanitizers);
   if (options.backend != Backend::Cpp) return sanitizers;
   for (const char* variable : {"CXX", "CXXFLAGS"}) {
     for (const std::string& word : environment_words(variable)) {

@@ -11,6 +11,9 @@ namespace ingot {
 
 enum class Backend : uint8_t { Cpp, Llvm };
 
+// What a program that links a sanitized library gives to -fsanitize.
+constexpr const char* kSanitizers = "address,undefined";
+
 struct LibraryOptions {
   // The prefix of every file and symbol: a C identifier.
   std::string name = "model";

@@ -168,7 +168,7 @@ Command compile_flags(const Blueprint& blueprint) {
   if (system == System::Linux) flags.push_back("-fPIC");
   if (system == System::None) flags.insert(flags.end(), {"-ffunction-sections", "-fdata-sections"});
   if (blueprint.options.sanitize)
-    flags.insert(flags.end(), {"-fsanitize=address,undefined", "-fno-sanitize-recover=all"});
+    flags.insert(flags.end(), {fmt::format("-fsanitize={}", kSanitizers), "-fno-sanitize-recover=all"});
   return flags;
 }
 
