@@ -79,6 +79,25 @@ int64_t weight_count(const Kernel& kernel) {
   return static_cast<int64_t>(count);
 }
 
+// The steps of an unrolled recurrence differ only in where their products start to read the sequence. With that as an
+// argument, they have the same code.
+void take_starts_from(Emitter& caller, Kernel& kernel) {
+  const Exprs reads = collect(kernel.exprs, ExprKind::Load);
+  for (const Expr& read : collect(collect(kernel.exprs, is_product), ExprKind::Load)) {
+    const auto is_of_the_tensor = [&](const Expr& other) { return other.value() == read.value(); };
+    if (read.is_uniform() || kernel.operands.at(read.value()).value->constant ||
+        std::count_if(reads.begin(), reads.end(), is_of_the_tensor) != 1) {
+      continue;
+    }
+    for (const Expr& term : flatten(read.arg(0), ExprKind::Add)) {
+      const int64_t start = term.as_int().value_or(0);
+      if (start <= 0 || start > kMaxSize) continue;
+      const Expr argument = caller.symbol(loop::i64(start), {0, kMaxSize});
+      kernel.exprs = replace_all(kernel.exprs, read, rebuild(read, {read.arg(0) - term + argument}));
+    }
+  }
+}
+
 // An empty tensor may have other sizes that are huge, and the loops over those would run for years.
 Expr is_worth_entering(const Shape& domain) {
   Expr has_elements = boolean(true);
@@ -182,6 +201,7 @@ std::string call_kernel(Emitter& caller, Kernel& kernel, const std::vector<Origi
                         FunctionRef<loop::Expr(const Value*)> pointer) {
   Unit& unit = caller.unit;
   const Expr has_elements = is_worth_entering(kernel.domain);
+  take_starts_from(caller, kernel);
   Parameters parameters(kernel);
   Emitter emitter(unit, parameters.environment());
   emitter.may_contract = !rounds_to_integers(kernel);
