@@ -2,7 +2,7 @@
 find_program(INGOT_CLANG NAMES clang++-19 clang++ HINTS /usr/lib/llvm-19/bin REQUIRED
              DOC "Clang, no newer than the LLVM library")
 
-# The names are those of compiler/backend/common/targets.cpp.
+# The names are those of compiler/target/targets.cpp.
 set(all_abis x86_64-linux-gnu aarch64-linux-gnu arm-linux-gnueabihf riscv64-linux-gnu wasm32-wasi
              thumbv7em-none-eabihf arm64-apple-macos11 x86_64-apple-macos11 x86_64-pc-windows-msvc)
 if(CMAKE_BUILD_TYPE STREQUAL "Dev")
@@ -54,7 +54,7 @@ function(ingot_runtime_bitcode result)
       add_custom_command(OUTPUT ${output}
         COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${INGOT_CLANG} --target=${abi} ${flags} -std=c++17 -nostdlibinc
                 -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-stack-protector -fno-math-errno -ffp-contract=off
-                -fno-ident -DINGOT_BITCODE -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/templates
+                -fno-ident -DINGOT_BITCODE -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/runtime/include
                 -MD -MF ${output}.d -emit-llvm -c bitcode/${unit}.cpp -o ${output}
         DEPENDS ${folder}/${unit}.cpp
         DEPFILE ${output}.d

@@ -1,10 +1,12 @@
 # In dependency order: a folder uses only those above it.
 add_subdirectory(support)
+add_subdirectory(target)
 add_subdirectory(ir)
 add_subdirectory(interpreter)
 add_subdirectory(passes)
+add_subdirectory(loop_ir)
 add_subdirectory(lowering)
-add_subdirectory(frontend/load)
+add_subdirectory(frontend/tensorflow/load)
 add_subdirectory(frontend)
 add_subdirectory(backend)
 add_subdirectory(driver)

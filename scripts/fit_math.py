@@ -1,4 +1,4 @@
-"""Fits the polynomials of compiler/lowering/vector_math.cpp, and prints them with the lowest power first."""
+"""Fits the polynomials of compiler/lowering/emit/vector_math.cpp, and prints them with the lowest power first."""
 
 import math
 from collections.abc import Callable

@@ -12,9 +12,9 @@ if(llvm_version VERSION_LESS 19)
 endif()
 find_library(INGOT_LLVM_LIBRARY NAMES LLVM-19 LLVM HINTS ${llvm_libraries} REQUIRED)
 
-ingot_component(backend ingot_support ${INGOT_LLVM_LIBRARY})
+ingot_component(backend ingot_loop_ir ${INGOT_LLVM_LIBRARY})
 target_include_directories(ingot_backend SYSTEM PRIVATE ${llvm_headers})
-target_include_directories(ingot_backend PRIVATE ${PROJECT_SOURCE_DIR}/templates)
+target_include_directories(ingot_backend PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)
 
 ingot_runtime_bitcode(embedded)
 file(GLOB_RECURSE texts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}

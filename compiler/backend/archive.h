@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/backend/common/targets.h"
+#include "compiler/target/targets.h"
 
 namespace ingot {
 

@@ -6,11 +6,11 @@
 #include "compiler/backend/common/blueprint.h"
 #include "compiler/backend/common/embedded.h"
 #include "compiler/backend/common/folder.h"
-#include "compiler/backend/common/targets.h"
 #include "compiler/backend/cpp/project.h"
 #include "compiler/backend/headers.h"
 #include "compiler/backend/llvm/compile.h"
 #include "compiler/support/error.h"
+#include "compiler/target/targets.h"
 #include "runtime/model_table.h"
 
 namespace ingot {
@@ -110,7 +110,7 @@ Library write_library(const loop::Module& module, const LibraryOptions& options,
   folder.write(options.name + ".h", c_header(blueprint));
   folder.write(options.name + ".hpp", cpp_header(blueprint));
   for (const std::string name : {"ingot.h", "ingot.hpp", "ingot_threads.h"}) {
-    folder.write(name, embedded_file("templates/" + name));
+    folder.write(name, embedded_file("runtime/include/" + name));
   }
 
   const TemporaryFolder temporary(folder.path);

@@ -7,7 +7,7 @@
 
 #include "compiler/backend/common/memory_layout.h"
 #include "compiler/backend/common/options.h"
-#include "compiler/lowering/module.h"
+#include "compiler/loop_ir/module.h"
 
 namespace ingot {
 

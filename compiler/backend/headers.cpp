@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "compiler/backend/common/embedded.h"
-#include "compiler/backend/common/targets.h"
 #include "compiler/support/join.h"
+#include "compiler/target/targets.h"
 
 namespace ingot {
 namespace {

@@ -4,12 +4,12 @@
 #include <CLI/CLI.hpp>
 
 #include "compiler/backend/backend.h"
-#include "compiler/backend/common/targets.h"
 #include "compiler/driver/commands.h"
 #include "compiler/driver/console.h"
 #include "compiler/support/error.h"
 #include "compiler/support/join.h"
 #include "compiler/support/near_names.h"
+#include "compiler/target/targets.h"
 
 namespace ingot {
 namespace {

@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "compiler/backend/backend.h"
-#include "compiler/backend/common/targets.h"
 #include "compiler/driver/commands.h"
 #include "compiler/driver/compile_reports.h"
 #include "compiler/driver/config.h"
@@ -18,6 +17,7 @@
 #include "compiler/support/error.h"
 #include "compiler/support/near_names.h"
 #include "compiler/support/npz.h"
+#include "compiler/target/targets.h"
 
 namespace ingot {
 namespace {

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <set>
 
-#include "compiler/backend/common/targets.h"
 #include "compiler/driver/console.h"
 #include "compiler/driver/manifest.h"
 #include "compiler/support/error.h"
 #include "compiler/support/files.h"
 #include "compiler/support/join.h"
+#include "compiler/target/targets.h"
 
 namespace ingot {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/frontend/load/tfcompile_config.h"
+#include "compiler/frontend/tensorflow/load/tfcompile_config.h"
 
 namespace ingot {
 

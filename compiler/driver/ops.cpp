@@ -6,7 +6,7 @@
 #include "compiler/driver/commands.h"
 #include "compiler/driver/console.h"
 #include "compiler/driver/json.h"
-#include "compiler/frontend/op_table.h"
+#include "compiler/frontend/tensorflow/op_table.h"
 #include "compiler/support/join.h"
 
 namespace ingot {

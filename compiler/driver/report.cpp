@@ -6,10 +6,10 @@
 
 #include "compiler/backend/common/embedded.h"
 #include "compiler/backend/common/memory_layout.h"
-#include "compiler/backend/common/targets.h"
 #include "compiler/driver/console.h"
 #include "compiler/driver/manifest.h"
 #include "compiler/support/join.h"
+#include "compiler/target/targets.h"
 
 namespace ingot {
 namespace {

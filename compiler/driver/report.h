@@ -4,7 +4,7 @@
 #include <string>
 
 #include "compiler/backend/common/options.h"
-#include "compiler/lowering/module.h"
+#include "compiler/loop_ir/module.h"
 
 namespace ingot {
 

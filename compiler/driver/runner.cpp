@@ -6,11 +6,11 @@
 #include <cstring>
 
 #include "compiler/backend/common/embedded.h"
-#include "compiler/backend/common/targets.h"
 #include "compiler/driver/console.h"
 #include "compiler/support/error.h"
 #include "compiler/support/near_names.h"
 #include "compiler/support/npz.h"
+#include "compiler/target/targets.h"
 
 namespace ingot {
 namespace {

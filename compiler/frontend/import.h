@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "compiler/frontend/model.h"
+#include "compiler/frontend/tensorflow/model.h"
 #include "compiler/ir/program.h"
 
 namespace ingot::tf {

@@ -110,7 +110,7 @@ Exprs position_of_full_update(const Op& op, const Shape& shape) {
   uint32_t covered = 0;
   for (int axis = 0; axis < shape.size(); ++axis) {
     const Expr& at = op.exprs[axis + 1];
-    if (shape[axis].is_true()) continue;
+    if (shape[axis].is_one()) continue;
     if (!at.is(ExprKind::Index) || at.arg(0) != shape[axis] || (covered & at.index_mask())) return {};
     position[at.number()] = index(axis, shape[axis]);
     covered |= at.index_mask();
@@ -271,7 +271,7 @@ Value* Builder::update(Value* base, const Shape& domain,
   const Write write = step(indices(op->domain), add_result(op, base->type));
   INGOT_ASSERT(write.position.size() == base->rank() && write.element.dtype() == base->dtype());
   op->condition = write.condition ? resolve(write.condition) : boolean(true);
-  if (op->condition.is_false() || product(op->domain).is_false()) return base;
+  if (op->condition.is_false() || product(op->domain).is_zero()) return base;
   op->exprs = {resolve(write.element)};
   for (const Expr& position : write.position) op->exprs.push_back(resolve(to_size(position)));
   if (const Exprs position = position_of_full_update(*op, resolve(base->shape())); !position.empty()) {
@@ -301,7 +301,7 @@ Value* Builder::concat(const Values& pieces, int axis) {
     INGOT_ASSERT(piece->dtype() == pieces[0]->dtype() && piece->rank() == shape.size());
     const Expr size = resolve(piece->size(axis));
     shape[axis] = shape[axis] + size;
-    if (!size.is_false()) op->operands.push_back(piece);
+    if (!size.is_zero()) op->operands.push_back(piece);
   }
   if (op->operands.size() < 2) return reshape(op->operands.empty() ? pieces[0] : op->operands[0], shape);
   add_result(op, {pieces[0]->dtype(), shape});

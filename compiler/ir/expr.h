@@ -86,8 +86,11 @@ class Expr {
   bool is_constant() const { return is(ExprKind::Constant); }
   // The value of an integer or bool constant.
   std::optional<int64_t> as_int() const;
-  bool is_true() const { return as_int() == 1; }
-  bool is_false() const { return as_int() == 0; }
+  // Whether it is that constant: the first two for integers, the others for conditions.
+  bool is_zero() const { return as_int() == 0; }
+  bool is_one() const { return as_int() == 1; }
+  bool is_false() const { return is_zero(); }
+  bool is_true() const { return is_one(); }
 
   // Bit n is set if Index n, or Inner n outside a Reduce of its own, occurs.
   uint32_t index_mask() const;

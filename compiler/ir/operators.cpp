@@ -19,7 +19,7 @@ Expr load(Value* tensor, Exprs indices) {
   INGOT_ASSERT(!tensor->is_list() && tensor->rank() == indices.size());
   bool is_fixed = true;
   for (size_t axis = 0; axis < indices.size(); ++axis) {
-    indices[axis] = tensor->size(static_cast<int>(axis)).is_true() ? Expr(0) : to_size(indices[axis]);
+    indices[axis] = tensor->size(static_cast<int>(axis)).is_one() ? Expr(0) : to_size(indices[axis]);
     is_fixed &= indices[axis].is_constant();
   }
   const Exprs& known = tensor->known_elements;
@@ -51,7 +51,7 @@ namespace {
 
 Expr position(ExprKind kind, int axis, const Expr& extent) {
   if (axis >= 32) throw UserError("a tensor has more than 32 axes, which is Ingot's limit");
-  return extent.is_true() ? Expr(0) : Expr::make(kind, DType::I64, {to_size(extent)}, axis);
+  return extent.is_one() ? Expr(0) : Expr::make(kind, DType::I64, {to_size(extent)}, axis);
 }
 
 Exprs positions(ExprKind kind, const Exprs& extents) {

@@ -37,7 +37,7 @@ Expr from_term(const Term& term) {
 Polynomial::Polynomial(const Expr& expr) {
   if (expr.is(ExprKind::Add)) {
     for (const Expr& term : expr.args()) terms_.push_back(to_term(term));
-  } else if (!expr.is_false()) {
+  } else if (!expr.is_zero()) {
     terms_.push_back(to_term(expr));
   }
 }

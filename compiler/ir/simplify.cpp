@@ -24,7 +24,7 @@ Expr simplify_broadcast(const Exprs& args) {
   Exprs sizes;
   for (const Expr& arg : args) {
     for (const Expr& size : arg.is(Broadcast) ? arg.args() : Exprs{arg}) {
-      if (size.is_true()) continue;
+      if (size.is_one()) continue;
       if (size.is_constant()) return size;
       if (std::find(sizes.begin(), sizes.end(), size) == sizes.end()) sizes.push_back(size);
     }
@@ -114,14 +114,14 @@ Expr simplify_division(ExprKind kind, const Expr& x, const Expr& divisor) {
   const Polynomial polynomial(divisor);
   const Expr quotient = Polynomial(x).divisible_part(polynomial.terms()[0]).to_expr();
   const Expr rest = x - quotient * divisor;
-  if (rest.is_false() || prove_in_range(rest, divisor)) return kind == FloorDiv ? quotient : rest;
+  if (rest.is_zero() || prove_in_range(rest, divisor)) return kind == FloorDiv ? quotient : rest;
   if (!divisor.is_constant()) return {};
   // (24 + b) / 16 is 1, if b is below 8.
   if (const Range range = rest.range(); is_bounded(range) && !rest.is_constant()) {
     const Expr whole = Expr(range.low) / divisor;
     if (whole == Expr(range.high) / divisor) return kind == FloorDiv ? quotient + whole : rest - whole * divisor;
   }
-  if (!quotient.is_false()) return kind == FloorDiv ? quotient + rest / divisor : rest % divisor;
+  if (!quotient.is_zero()) return kind == FloorDiv ? quotient + rest / divisor : rest % divisor;
   // (8a + b) / 24 is a / 3, if b is below 8.
   const Polynomial dividend(x);
   for (const Polynomial::Term& term : dividend.terms()) {
@@ -176,7 +176,7 @@ Expr simplify_integer(ExprKind kind, const Expr& a, const Expr& b) {
     if (kind == Min || kind == Max || kind == And || kind == Or) return a;
     if (kind == Sub || kind == Xor) return zero(dtype);
   }
-  if (b.is_false()) {
+  if (b.is_zero()) {
     if (kind == Add || kind == Sub || kind == Or || kind == Xor || kind == ShiftLeft || kind == ShiftRight) return a;
     if (kind == Mul || kind == And || kind == Div || kind == Rem || kind == FloorDiv || kind == FloorMod) return b;
   }
@@ -187,8 +187,8 @@ Expr simplify_integer(ExprKind kind, const Expr& a, const Expr& b) {
     if (b.is_true()) return kind == And ? a : kind == Or ? b : ~a;
     return (kind == And || kind == Or) && a == ~b ? boolean(kind == Or) : Expr();
   }
-  if (b.is_true() && (kind == Mul || kind == Div || kind == FloorDiv)) return a;
-  if (b.is_true() && (kind == Rem || kind == FloorMod)) return zero(dtype);
+  if (b.is_one() && (kind == Mul || kind == Div || kind == FloorDiv)) return a;
+  if (b.is_one() && (kind == Rem || kind == FloorMod)) return zero(dtype);
   if (dtype == DType::I64) return simplify_size_operator(kind, a, b);
   if (is_unsigned(dtype) && (kind == FloorDiv || kind == FloorMod)) return apply(kind == FloorDiv ? Div : Rem, {a, b});
   // Facts about sizes are kept in i64.

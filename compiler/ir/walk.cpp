@@ -58,7 +58,7 @@ Expr rebuild(const Expr& expr, Exprs args) {
     case ExprKind::Constant:
     case ExprKind::Size: return expr;
     case ExprKind::Index:
-    case ExprKind::Inner: return args[0].is_true() ? Expr(0) : Expr::make(expr.kind(), DType::I64, args, expr.bits());
+    case ExprKind::Inner: return args[0].is_one() ? Expr(0) : Expr::make(expr.kind(), DType::I64, args, expr.bits());
     case ExprKind::Load: return load(expr.value(), std::move(args));
     case ExprKind::Reduce: return reduce(reducer_of(expr), axes_from(args, 1), args[0]);
     case ExprKind::Cast: return cast(expr.dtype(), args[0]);

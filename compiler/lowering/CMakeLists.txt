@@ -1,1 +1,1 @@
-ingot_component(lowering ingot_ir)
+ingot_component(lowering ingot_ir ingot_loop_ir)

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "compiler/lowering/lower_entry.h"
+#include "compiler/lowering/entry/lower_entry.h"
 #include "runtime/context.h"
 
 namespace ingot {

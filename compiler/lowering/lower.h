@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/ir/program.h"
-#include "compiler/lowering/module.h"
+#include "compiler/loop_ir/module.h"
 
 namespace ingot {
 

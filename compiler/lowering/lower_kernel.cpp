@@ -6,7 +6,7 @@
 
 #include "compiler/ir/estimate.h"
 #include "compiler/ir/reductions.h"
-#include "compiler/lowering/schedule.h"
+#include "compiler/lowering/schedule/schedule.h"
 
 namespace ingot::lowering {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "compiler/lowering/emitter.h"
-#include "compiler/lowering/kernel.h"
+#include "compiler/lowering/emit/emitter.h"
+#include "compiler/lowering/schedule/kernel.h"
 
 namespace ingot::lowering {
 

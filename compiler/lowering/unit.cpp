@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "compiler/lowering/code.h"
+#include "compiler/loop_ir/code.h"
 
 namespace ingot::lowering {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "compiler/lowering/module.h"
+#include "compiler/loop_ir/module.h"
 #include "compiler/support/function_ref.h"
 
 namespace ingot::lowering {

@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "compiler/backend/common/names.h"
-#include "compiler/backend/common/targets.h"
 #include "compiler/passes/feed_back.h"
+#include "compiler/target/targets.h"
 #include "tests/backend/models.h"
 #include "tests/backend/toolchains.h"
 #include "tests/common/programs.h"

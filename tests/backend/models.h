@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "compiler/ir/builder.h"
-#include "compiler/lowering/module.h"
+#include "compiler/loop_ir/module.h"
 
 namespace ingot::test {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/lowering/module.h"
+#include "compiler/loop_ir/module.h"
 
 namespace ingot::test {
 

@@ -1,5 +1,5 @@
 // Every op of the loop IR on every target and back end, and the choice among CPUs.
-#include "compiler/backend/common/targets.h"
+#include "compiler/target/targets.h"
 
 #include <cstdlib>
 

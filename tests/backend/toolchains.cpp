@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "compiler/backend/common/embedded.h"
-#include "compiler/backend/common/targets.h"
+#include "compiler/target/targets.h"
 #include "tests/common/programs.h"
 
 namespace ingot::test {

@@ -1,6 +1,6 @@
 // Choosing inputs and outputs, checkpoints, files, custom ops and inspection.
 #include "compiler/frontend/inspect.h"
-#include "compiler/frontend/pipeline/entry_points.h"
+#include "compiler/frontend/tensorflow/pipeline/entry_points.h"
 #include "compiler/support/files.h"
 #include "tests/common/catch.h"
 #include "tests/frontend/models.h"

@@ -3,8 +3,8 @@
 #include <leveldb/env.h>
 #include <leveldb/table_builder.h>
 
-#include "compiler/frontend/load/checkpoint_formats.h"
-#include "compiler/frontend/load/wire.h"
+#include "compiler/frontend/tensorflow/load/checkpoint_formats.h"
+#include "compiler/frontend/tensorflow/load/wire.h"
 #include "compiler/support/error.h"
 #include "compiler/support/files.h"
 #include "tests/fuzz/entry.h"

@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "compiler/frontend/load/model_file.h"
-#include "compiler/frontend/load/table.h"
+#include "compiler/frontend/tensorflow/load/model_file.h"
+#include "compiler/frontend/tensorflow/load/table.h"
 #include "compiler/support/files.h"
 #include "compiler/support/npy.h"
 #include "compiler/support/npz.h"

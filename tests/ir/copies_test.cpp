@@ -2,9 +2,9 @@
 #include <fmt/core.h>
 
 #include "compiler/ir/text.h"
-#include "compiler/passes/fold_lookups.h"
-#include "compiler/passes/fuse_gathers.h"
-#include "compiler/passes/write_in_place.h"
+#include "compiler/passes/simplify/fuse_gathers.h"
+#include "compiler/passes/simplify/write_in_place.h"
+#include "compiler/passes/tune/fold_lookups.h"
 #include "tests/common/catch.h"
 #include "tests/ir/pass_harness.h"
 

@@ -7,8 +7,8 @@
 #include "compiler/ir/text.h"
 #include "compiler/ir/verifier.h"
 #include "compiler/ir/walk.h"
-#include "compiler/passes/dead_code.h"
 #include "compiler/passes/optimize.h"
+#include "compiler/passes/simplify/dead_code.h"
 #include "tests/common/catch.h"
 
 namespace ingot::test {

@@ -1,8 +1,8 @@
 // Finding and reading a model's files. scripts/fixtures/file_forms.py records the checkpoints.
 #include <random>
 
-#include "compiler/frontend/load/tfcompile_config.h"
-#include "compiler/frontend/model.h"
+#include "compiler/frontend/tensorflow/load/tfcompile_config.h"
+#include "compiler/frontend/tensorflow/model.h"
 #include "compiler/support/error.h"
 #include "compiler/support/files.h"
 #include "tests/common/programs.h"

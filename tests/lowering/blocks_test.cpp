@@ -1,5 +1,5 @@
 // Where blocks of scratch are put.
-#include "compiler/lowering/blocks.h"
+#include "compiler/lowering/memory/offsets.h"
 
 #include <random>
 

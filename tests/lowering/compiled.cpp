@@ -7,10 +7,10 @@
 #include <cstring>
 
 #include "compiler/backend/backend.h"
-#include "compiler/backend/common/targets.h"
 #include "compiler/ir/verifier.h"
 #include "compiler/lowering/lower.h"
 #include "compiler/support/error.h"
+#include "compiler/target/targets.h"
 
 namespace ingot::test {
 

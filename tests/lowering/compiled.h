@@ -8,7 +8,7 @@
 #include "compiler/ir/program.h"
 #include "compiler/passes/optimize.h"
 #include "compiler/support/files.h"
-#include "templates/ingot.h"
+#include "runtime/include/ingot.h"
 
 namespace ingot::test {
 

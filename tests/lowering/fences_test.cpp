@@ -1,9 +1,9 @@
 // With --sanitize, a kernel that leaves its tensor is caught wherever that tensor lies in the scratch.
 #include "compiler/backend/backend.h"
-#include "compiler/backend/common/targets.h"
 #include "compiler/ir/text.h"
 #include "compiler/lowering/lower.h"
 #include "compiler/support/files.h"
+#include "compiler/target/targets.h"
 #include "tests/common/programs.h"
 
 using namespace ingot;

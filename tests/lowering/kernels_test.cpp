@@ -2,10 +2,10 @@
 #include <cmath>
 #include <random>
 
-#include "compiler/backend/common/targets.h"
 #include "compiler/interpreter/interpreter.h"
 #include "compiler/ir/builder.h"
 #include "compiler/ir/text.h"
+#include "compiler/target/targets.h"
 #include "tests/common/catch.h"
 #include "tests/lowering/compiled.h"
 

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/backend/common/targets.h"
 #include "compiler/ir/builder.h"
 #include "compiler/lowering/lower.h"
+#include "compiler/target/targets.h"
 #include "tests/common/catch.h"
 #include "tests/lowering/compiled.h"
 

@@ -10,7 +10,7 @@
 #include "compiler/interpreter/interpreter.h"
 #include "compiler/ir/verifier.h"
 #include "compiler/passes/optimize.h"
-#include "compiler/passes/slice_batch.h"
+#include "compiler/passes/tune/slice_batch.h"
 #include "compiler/support/files.h"
 #include "compiler/support/npz.h"
 #include "compiler/support/process.h"

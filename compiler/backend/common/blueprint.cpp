@@ -1,6 +1,6 @@
 #include "compiler/backend/common/blueprint.h"
 
-#include "compiler/backend/common/targets.h"
+#include "compiler/target/targets.h"
 
 namespace ingot {
 

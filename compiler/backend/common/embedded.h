@@ -9,7 +9,7 @@
 
 namespace ingot {
 
-// `name` is a path from the project's root, such as "templates/ingot.h".
+// `name` is a path from the project's root, such as "runtime/include/ingot.h".
 std::optional<std::string_view> find_embedded_file(std::string_view name);
 std::string_view embedded_file(std::string_view name);
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "compiler/backend/common/options.h"
-#include "compiler/lowering/module.h"
+#include "compiler/loop_ir/module.h"
 
 namespace ingot {
 

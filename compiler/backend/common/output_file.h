@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "compiler/lowering/module.h"
+#include "compiler/loop_ir/module.h"
 
 namespace ingot {
 

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "compiler/lowering/loop_ir.h"
-#include "compiler/lowering/target.h"
+#include "compiler/loop_ir/loop_ir.h"
+#include "compiler/target/target.h"
 
 namespace ingot {
 

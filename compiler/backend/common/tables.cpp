@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "compiler/backend/common/targets.h"
+#include "compiler/target/targets.h"
 #include "runtime/model_table.h"
 
 namespace ingot {

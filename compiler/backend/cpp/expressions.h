@@ -4,7 +4,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "compiler/lowering/module.h"
+#include "compiler/loop_ir/module.h"
 
 namespace ingot {
 

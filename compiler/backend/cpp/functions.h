@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "compiler/lowering/module.h"
+#include "compiler/loop_ir/module.h"
 
 namespace ingot {
 

@@ -7,10 +7,10 @@
 #include "compiler/backend/common/embedded.h"
 #include "compiler/backend/common/output_file.h"
 #include "compiler/backend/common/tables.h"
-#include "compiler/backend/common/targets.h"
 #include "compiler/backend/cpp/expressions.h"
 #include "compiler/backend/cpp/functions.h"
 #include "compiler/support/join.h"
+#include "compiler/target/targets.h"
 
 namespace ingot {
 namespace {

@@ -9,7 +9,7 @@
 #include <unordered_map>
 
 #include "compiler/backend/common/blueprint.h"
-#include "compiler/backend/common/targets.h"
+#include "compiler/target/targets.h"
 
 namespace ingot {
 

@@ -1,0 +1,82 @@
+// Constants, assertions and Optionals, and the entries of the ops that structure recovery handles itself.
+#include <fmt/core.h>
+
+#include "compiler/frontend/tensorflow/ops/common.h"
+#include "compiler/frontend/tensorflow/translate/node_context.h"
+
+namespace ingot::tf {
+
+using namespace ir;
+
+namespace {
+
+void import_const(NodeContext& ctx) {
+  try {
+    ctx.set_output(0, ctx.translator().constant(ctx.node()));
+  } catch (UserError& error) {
+    error.detail("in", describe(ctx.flat_node()));
+    throw;
+  }
+}
+
+void import_unfed_placeholder(OpContext& ctx) {
+  ctx.refuse("nothing feeds it here",
+             "a placeholder can be an input of the model, but not of a function or an initialiser");
+}
+
+// Flattening has left only the constants among the data to print.
+void import_assert(OpContext& ctx) {
+  constexpr size_t kLongestMessage = 200;
+  std::string message = "assertion failed";
+  for (int n = 1; n < ctx.input_count(); ++n) {
+    const std::optional<Array>& data = ctx.input(n)->constant;
+    if (!data || data->dtype() != DType::String || data->size() != 1 || data->string_at(0).empty()) continue;
+    message += message.ends_with("failed") ? ": " : " ";
+    message += data->string_at(0);
+  }
+  ctx.require(scalar_input(ctx, 0, kBools), literal_message(message.substr(0, kLongestMessage)));
+}
+
+void import_optional(NodeContext& ctx) {
+  Item optional{Item::Kind::Optional, ctx.builder().scalar(boolean(ctx.node().op == "OptionalFromValue"))};
+  for (int n = 0; n < ctx.input_count(); ++n) {
+    optional.parts.push_back(ctx.item(n).is(Item::Kind::Reference) ? Item::tensor(ctx.input(n)) : ctx.item(n));
+  }
+  ctx.set_item(0, std::move(optional));
+}
+
+const Item& optional_input(NodeContext& ctx) { return ctx.item(0, Item::Kind::Optional, "an Optional"); }
+
+void import_optional_value(NodeContext& ctx) {
+  const Item& optional = optional_input(ctx);
+  if (optional.parts.empty()) ctx.fail("the Optional has no value");
+  ctx.require(load(optional.value), "the Optional has no value");
+  for (size_t k = 0; k < optional.parts.size(); ++k) ctx.set_item(static_cast<int>(k), optional.parts[k]);
+}
+
+}  // namespace
+
+void add_graph_ops(OpTable& table) {
+  table.begin_family("Graph structure");
+  table.add({"Const", "HostConst"}, with_items(import_const));
+  table.add({"Placeholder", "PlaceholderV2"}, import_unfed_placeholder);
+  table.add({"PlaceholderWithDefault", "Identity", "IdentityN", "RefIdentity", "StopGradient", "PreventGradient",
+             "GuaranteeConst", "DebugGradientIdentity", "Snapshot", "DeepCopy", "NoOp", "ControlTrigger"},
+            {});
+  table.add({"Print", "PrintV2"}, {}, {.limits = "Nothing is printed."});
+  table.add({"Assert"}, import_assert, {.limits = "The message has only the data that are constant strings."});
+  table.add({"PartitionedCall", "StatefulPartitionedCall"}, {}, {.limits = "No recursion."});
+
+  table.begin_family("Control flow");
+  table.add({"Switch", "RefSwitch"}, {}, {.outputs = {"output_false", "output_true"}});
+  table.add({"Merge", "RefMerge"}, {}, {.outputs = {"output", "value_index"}});
+  table.add({"_SwitchN", "Enter", "RefEnter", "Exit", "RefExit", "NextIteration", "RefNextIteration", "LoopCond", "If",
+             "StatelessIf", "_If", "Case", "StatelessCase"},
+            {});
+  table.add({"While", "StatelessWhile", "_While"}, {}, {.limits = "A loop variable keeps its rank."});
+  table.add({"OptionalFromValue", "OptionalNone"}, with_items(import_optional), {.limits = "Not as a loop variable."});
+  table.add({"OptionalHasValue"}, with_items([](NodeContext& ctx) { ctx.set_output(0, optional_input(ctx).value); }));
+  table.add({"OptionalGetValue"}, with_items(import_optional_value));
+}
+
+}  // namespace ingot::tf

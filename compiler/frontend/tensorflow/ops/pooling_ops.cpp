@@ -1,0 +1,144 @@
+// Pooling, and the extraction of patches.
+#include "compiler/frontend/tensorflow/ops/window.h"
+
+namespace ingot::tf {
+
+using namespace ir;
+
+namespace {
+
+Window pooling_window(OpContext& ctx, const Layout& layout, Value* image, const Exprs& sizes, const Exprs& strides) {
+  const Exprs taps = layout.spatial(sizes, "the window");
+  const Window window = slide_window(ctx, layout, image->shape(), taps, layout.spatial(strides, "the strides"),
+                                     Exprs(taps.size(), Expr(1)));
+  if (ctx.node().get<std::string>("padding") == "EXPLICIT") {
+    for (const WindowAxis& axis : window.axes) {
+      ctx.require(less(axis.before, axis.taps) & less((axis.output - 1) * axis.stride - axis.before, axis.input),
+                  "a window lies wholly in the padding");
+    }
+  }
+  return window;
+}
+
+Window pooling_window(OpContext& ctx, const Layout& layout, Value* image) {
+  const Exprs sizes = layout.attr("ksize");
+  return pooling_window(ctx, layout, image, sizes, layout.attr("strides"));
+}
+
+Value* pool(Builder& b, Reducer reducer, Value* image, const Window& window) {
+  return b.compute(window.output_shape(image->size(0), {image->size(-1)}), [&](const Exprs& i) {
+    const Exprs tap = inner_indices(window.taps());
+    return reduce(reducer, tap, window.read(image, i, tap, i.back(), reducer_identity(reducer, image->dtype())));
+  });
+}
+
+Value* max_over_channels(OpContext& ctx, Value* image, const Exprs& sizes, const Exprs& strides) {
+  Builder& b = ctx.builder();
+  const Expr& run = sizes.back();
+  // The window divides the channels, so neither kind of padding adds any.
+  ctx.choice_attr("padding", {"VALID", "SAME"});
+  for (int axis = 0; axis < 3; ++axis) {
+    ctx.require(equal(sizes[axis], 1) & equal(strides[axis], 1), "cannot pool over channels and space at once");
+  }
+  ctx.require(equal(run, strides.back()) & equal(image->size(-1) % run, 0),
+              "a window of {} channels must equal its stride and divide the {} channels", {run, image->size(-1)});
+  Value* runs = b.reshape(image, join_axes({remove_axis(image->shape(), 3), {image->size(-1) / run, run}}));
+  return reduce_axis(b, Reducer::Max, runs, 4);
+}
+
+ImportOp max_pool(int rank) {
+  return [=](OpContext& ctx) {
+    const Layout layout(ctx, rank);
+    Value* image = layout.input(0, kReals);
+    const bool is_fed = ctx.node().op == "MaxPoolV2";
+    const Exprs sizes = is_fed ? layout.reorder(ctx.input_sizes(1), "the window") : layout.attr("ksize");
+    const Exprs strides = is_fed ? layout.reorder(ctx.input_sizes(2), "the strides") : layout.attr("strides");
+    if (rank == 4 && sizes.back().as_int() > 1)
+      return layout.set_output(0, max_over_channels(ctx, image, sizes, strides));
+    Value* maxima = pool(ctx.builder(), Reducer::Max, image, pooling_window(ctx, layout, image, sizes, strides));
+    // TensorFlow starts from the lowest finite value, so a window that is all masked with -inf gives that.
+    const Expr lowest = from_bits(image->dtype(), lowest_bits(image->dtype()));
+    layout.set_output(0, map_elements(ctx.builder(), maxima, [&](const Expr& x) { return maximum(x, lowest); }));
+  };
+}
+
+ImportOp average_pool(int rank) {
+  return [=](OpContext& ctx) {
+    Builder& b = ctx.builder();
+    const Layout layout(ctx, rank);
+    Value* image = layout.input(0, kFloats);
+    const Window window = pooling_window(ctx, layout, image);
+    Value* sums = pool(b, Reducer::Sum, cast_tensor(b, widened(image->dtype()), image), window);
+    // Padding is left out of the divisor.
+    Value* weights = b.compute(axes_between(sums->shape(), 1, rank - 1), [&](const Exprs& i) {
+      Expr count = 1;
+      for (size_t n = 0; n < i.size(); ++n) {
+        const WindowAxis& axis = window.axes[n];
+        const Expr start = i[n] * axis.stride - axis.before;
+        count = count * (axis.is_padded ? minimum(start + axis.taps, axis.input) - maximum(start, 0) : axis.taps);
+      }
+      return 1 / cast(sums->dtype(), count);
+    });
+    layout.set_output(0, b.compute(sums->shape(), [&](const Exprs& i) {
+      return cast(image->dtype(), load(sums, i) * load(weights, axes_between(i, 1, rank - 1)));
+    }));
+  };
+}
+
+void import_max_pool_with_argmax(OpContext& ctx) {
+  Builder& b = ctx.builder();
+  const Layout layout(ctx, 4);
+  Value* image = layout.input(0, kReals);
+  const Window window = pooling_window(ctx, layout, image);
+  Value* maxima = pool(b, Reducer::Max, image, window);
+  const bool with_batch = ctx.node().get<bool>("include_batch_in_index", false);
+  Value* places = b.compute(maxima->shape(), [&](const Exprs& i) {
+    const Exprs tap = inner_indices(window.taps());
+    const Exprs source = window.source(i, tap, i[3]);
+    const Expr element = load(image, source);
+    const Expr wins = equal(element, load(maxima, i)) | not_equal(element, element);
+    const Expr place = flatten_index(with_batch ? source : with_axis(source, 0, 0), image->shape());
+    return reduce(Reducer::Min, tap, select(when(window.is_inside(source), wins, boolean(false)), place, INT64_MAX));
+  });
+  ctx.set_outputs({maxima, cast_tensor(b, ctx.dtype_attr("Targmax", DType::I64), places)});
+}
+
+ImportOp extract_patches(int rank) {
+  return [=](OpContext& ctx) {
+    Builder& b = ctx.builder();
+    const Layout layout(ctx, rank);
+    Value* image = layout.input(0, kNumbers | kBools);
+    const Exprs taps = layout.spatial_attr("ksizes");
+    const Exprs strides = layout.spatial_attr("strides");
+    Window window = slide_window(ctx, layout, image->shape(), taps, strides, layout.spatial_attr("rates", true));
+    if (rank == 5 && ctx.node().get<std::string>("padding") == "SAME") {
+      // TensorFlow centres a volume's windows even where they leave a part of it over.
+      for (WindowAxis& axis : window.axes) {
+        axis.before = apply(ExprKind::Div, {(axis.output - 1) * axis.stride + axis.span() - axis.input, 2});
+      }
+    }
+    const Shape patch = join_axes({taps, {image->size(-1)}});
+    Expr depth = image->size(-1);
+    for (const Expr& size : taps) depth = require_size(ctx, depth * size, "the size of a patch");
+    Value* patches = b.compute(window.output_shape(image->size(0), patch), [&](const Exprs& i) {
+      return window.read(image, i, axes_from(i, rank - 1), i.back(), zero(image->dtype()));
+    });
+    ctx.set_output(0, b.reshape(patches, window.output_shape(image->size(0), {depth})));
+  };
+}
+
+}  // namespace
+
+void add_pooling_ops(OpTable& table) {
+  table.begin_family("Pooling and patches");
+  table.add({"MaxPool"}, max_pool(4), {kKeepsNan});
+  table.add({"MaxPoolV2"}, max_pool(4), {std::string(kKeepsNan) + " Pooling over channels needs a constant window."});
+  table.add({"MaxPool3D"}, max_pool(5), {kKeepsNan});
+  table.add({"MaxPoolWithArgmax"}, import_max_pool_with_argmax, {kKeepsNan, {"output", "argmax"}});
+  table.add({"AvgPool"}, average_pool(4));
+  table.add({"AvgPool3D"}, average_pool(5));
+  table.add({"ExtractImagePatches"}, extract_patches(4));
+  table.add({"ExtractVolumePatches"}, extract_patches(5));
+}
+
+}  // namespace ingot::tf

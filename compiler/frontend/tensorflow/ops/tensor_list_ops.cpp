@@ -1,0 +1,174 @@
+// TensorLists, which are values, and Stacks, which are resources that hold one.
+#include <fmt/core.h>
+
+#include "compiler/frontend/tensorflow/ops/common.h"
+#include "compiler/frontend/tensorflow/ops/lists.h"
+
+namespace ingot::tf {
+
+using namespace ir;
+using Kind = Item::Kind;
+
+namespace {
+
+const Item& list_input(NodeContext& ctx, int index = 0) {
+  const Item& list = ctx.item(index, Kind::List, "a TensorList");
+  require_element_type(ctx, list, ctx.dtype_attr("element_dtype", list.value->dtype()));
+  return list;
+}
+
+Item reserve(NodeContext& ctx, int shape_input, const Expr& length) {
+  return new_list(ctx, ctx.dtype_attr("element_dtype"), length, declared_by_input(ctx, shape_input));
+}
+
+void import_empty(NodeContext& ctx) {
+  Item list = reserve(ctx, 0, 0);
+  const Expr limit = ctx.builder().uniform(ctx.input_int(1));
+  if (limit.as_int() != -1) list.limit = limit;
+  ctx.set_item(0, std::move(list));
+}
+
+void import_from_tensor(NodeContext& ctx) {
+  Value* rows = ctx.input(0);
+  require_min_rank(ctx, rows, 1);
+  ctx.set_item(0, scatter_rows(ctx, reserve(ctx, 1, rows->size(0)), {rows->size(0)}, rows));
+}
+
+void import_set_item(NodeContext& ctx) {
+  Item list = list_input(ctx);
+  const Expr position = ctx.builder().uniform(ctx.input_int(1));
+  if (ctx.node().get<bool>("resize_if_index_out_of_bounds", false)) {
+    list = resized(ctx, list, maximum(length_of(list), position + 1));
+  }
+  ctx.set_item(0, set_element(ctx, list, position, ctx.input(2)));
+}
+
+// The oldest versions of these ops have no element shape input.
+DeclaredShape shape_if_given(NodeContext& ctx, int index) {
+  return index < ctx.input_count() ? declared_by_input(ctx, index) : std::nullopt;
+}
+
+void import_stack(NodeContext& ctx) {
+  const Item& list = list_input(ctx);
+  const auto stated = ctx.node().get<int64_t>("num_elements", -1);
+  const Expr count =
+      stated < 0 ? length_of(list) : ctx.require_equal(length_of(list), stated, "the numbers of elements");
+  ctx.set_output(0, gather_elements(ctx, list, {count}, shape_if_given(ctx, 1)));
+}
+
+void import_pop_back(NodeContext& ctx) {
+  Item list = list_input(ctx);
+  ctx.set_output(1, pop_element(ctx, list, shape_if_given(ctx, 1)));
+  ctx.set_item(0, std::move(list));
+}
+
+void import_element_shape(NodeContext& ctx) {
+  const DType dtype = ctx.dtype_attr("shape_type");
+  DeclaredShape shape = ctx.item(0, Kind::List, "a TensorList").declared;
+  if (!shape) return ctx.set_output(0, ctx.builder().scalar(integer(dtype, -1)));
+  for (Expr& size : *shape) size = size ? size : Expr(-1);
+  ctx.set_output(0, ctx.builder().pack(dtype, *shape));
+}
+
+void import_scatter(NodeContext& ctx) {
+  const Positions positions = positions_input(ctx, 1);
+  const Expr stated = ctx.node().op == "TensorListScatterV2" ? ctx.input_int(3) : Expr(-1);
+  ctx.require(greater_equal(stated, -1), "the number of elements is {}", {stated});
+  const Expr length = select(less(stated, 0), end_of(ctx, positions), stated);
+  ctx.set_item(0, scatter_rows(ctx, reserve(ctx, 2, length), positions, ctx.input(0)));
+}
+
+void import_scatter_into(NodeContext& ctx) {
+  const Item& list = list_input(ctx);
+  const Positions positions = positions_input(ctx, 2);
+  const Item grown = resized(ctx, list, maximum(length_of(list), end_of(ctx, positions)));
+  ctx.set_item(0, scatter_rows(ctx, grown, positions, ctx.input(1)));
+}
+
+void import_split(NodeContext& ctx) {
+  typed_input(ctx, 2, kIntegers);
+  Value* lengths = ctx.input_of_rank(2, 1);
+  ctx.set_item(0, split_rows(ctx, reserve(ctx, 1, lengths->size(0)), ctx.input(0), lengths));
+}
+
+void import_concat(NodeContext& ctx) {
+  const bool is_v2 = ctx.node().op == "TensorListConcatV2";
+  if (is_v2 && !product(ctx.input_shape(2)).is_zero()) {
+    ctx.refuse("it gives leading_dims for unwritten elements", "write every element before the concatenation");
+  }
+  const DeclaredShape shape = is_v2 ? declared_by_input(ctx, 1) : declared_by_attr(ctx, "element_shape");
+  if (shape && shape->empty()) ctx.fail("scalars cannot be concatenated");
+  ctx.set_outputs(concat_elements(ctx, list_input(ctx), shape ? DeclaredShape(axes_from(*shape, 1)) : shape));
+}
+
+void import_concat_lists(NodeContext& ctx) {
+  const Item& first = list_input(ctx, 0);
+  const Item& second = list_input(ctx, 1);
+  require_element_type(ctx, first, second.value->dtype());
+  Item joined = resized(ctx, first, length_of(first) + length_of(second));
+  if (second.value->type.kind != TypeKind::BlankList) {
+    joined.value = repeat(ctx.builder(), length_of(second), {joined.value}, [&](const Expr& n, const Values& so_far) {
+      Item next = joined;
+      next.value = so_far[0];
+      return Values{set_element(ctx, next, length_of(first) + n, get_element(ctx, second, n, {})).value};
+    })[0];
+  }
+  ctx.set_item(0, std::move(joined));
+}
+
+void import_new_stack(NodeContext& ctx) {
+  Item list = new_list(ctx, ctx.dtype_attr("elem_type"), 0, std::nullopt);
+  if (ctx.node().op == "StackV2") list.limit = ctx.builder().uniform(ctx.input_int(0));
+  ctx.translator().cells().set({ctx.id(), kContentsPort}, std::move(list));
+  ctx.set_item(0, Item::handle(Kind::Stack, ctx.id()));
+}
+
+void import_stack_change(NodeContext& ctx) {
+  const Edge cell{ctx.item(0, Kind::Stack, "a Stack").resource, kContentsPort};
+  Item list = ctx.translator().cells().get(cell);
+  if (!list.is(Kind::List)) ctx.refuse("the Stack's elements differ in rank", "give all elements one rank");
+  const bool pushes = ctx.node().op.starts_with("StackPush");
+  if (pushes) list = push_element(ctx, list, ctx.input(1));
+  ctx.set_output(0, pushes ? ctx.input(1) : pop_element(ctx, list, std::nullopt));
+  ctx.translator().cells().set(cell, std::move(list));
+}
+
+}  // namespace
+
+void add_tensor_list_ops(OpTable& table) {
+  const auto add = [&](std::initializer_list<std::string_view> names, void (*import)(NodeContext&),
+                       const OpNotes& notes = {}) { table.add(names, with_items(import), notes); };
+  const OpNotes made = {.limits = "The elements are tensors of one rank."};
+  table.begin_family("TensorLists and Stacks");
+  add({"EmptyTensorList"}, import_empty, made);
+  add({"TensorListReserve"}, [](NodeContext& ctx) { ctx.set_item(0, reserve(ctx, 0, ctx.input_int(1))); }, made);
+  add({"TensorListFromTensor"}, import_from_tensor);
+  add({"TensorListLength"},
+      [](NodeContext& ctx) { ctx.set_output(0, ctx.builder().scalar(cast(DType::I32, length_of(list_input(ctx))))); });
+  add({"TensorListElementShape"}, import_element_shape);
+  add({"TensorListGetItem"}, [](NodeContext& ctx) {
+    ctx.set_output(0,
+                   get_element(ctx, list_input(ctx), ctx.builder().uniform(ctx.input_int(1)), shape_if_given(ctx, 2)));
+  });
+  add({"TensorListSetItem"}, import_set_item);
+  add({"TensorListPushBack"},
+      [](NodeContext& ctx) { ctx.set_item(0, push_element(ctx, list_input(ctx), ctx.input(1))); });
+  add({"TensorListPopBack"}, import_pop_back, {.outputs = {"output_handle", "tensor"}});
+  add({"TensorListResize"}, [](NodeContext& ctx) { ctx.set_item(0, resized(ctx, list_input(ctx), ctx.input_int(1))); });
+  add({"TensorListStack"}, import_stack);
+  add({"TensorListGather"}, [](NodeContext& ctx) {
+    ctx.set_output(0, gather_elements(ctx, list_input(ctx), positions_input(ctx, 1), shape_if_given(ctx, 2)));
+  });
+  add({"TensorListScatter", "TensorListScatterV2"}, import_scatter);
+  add({"TensorListScatterIntoExistingList"}, import_scatter_into);
+  add({"TensorListSplit"}, import_split);
+  add({"TensorListConcat", "TensorListConcatV2"}, import_concat,
+      {.limits = "`leading_dims` must be empty.", .outputs = {"tensor", "lengths"}});
+  add({"TensorListConcatLists"}, import_concat_lists, {.limits = "One list on each side."});
+
+  add({"Stack", "StackV2"}, import_new_stack, made);
+  add({"StackPush", "StackPushV2", "StackPop", "StackPopV2"}, import_stack_change);
+  add({"StackClose", "StackCloseV2"}, [](NodeContext& ctx) { ctx.item(0, Kind::Stack, "a Stack"); });
+}
+
+}  // namespace ingot::tf

@@ -1,0 +1,72 @@
+// Finds nodes, tensors and functions by the names that files use for them.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "compiler/frontend/custom_op.h"
+#include "compiler/frontend/tensorflow/graph.h"
+
+namespace ingot::tf {
+
+// "node", "node:1" or "^node", taken apart. A tensor of the main graph is named this way.
+struct TensorName {
+  std::string node;
+  int port = 0;
+  bool is_control = false;
+
+  static TensorName parse(std::string_view text);
+  bool operator==(const TensorName&) const = default;
+};
+
+class NodeIndex {
+ public:
+  explicit NodeIndex(const std::vector<Node>& nodes);
+
+  const std::vector<Node>& nodes() const { return *nodes_; }
+  // Null if there is none. Refuses a name that two nodes have.
+  const Node* find(std::string_view name) const;
+  std::vector<std::string> names() const;
+  const std::vector<const Node*>& nodes_with_effects() const { return nodes_with_effects_; }
+  // Whether any node is a Switch or an Enter.
+  bool has_dataflow_control() const { return has_dataflow_control_; }
+
+ private:
+  const std::vector<Node>* nodes_;
+  // Null for a name that is taken twice.
+  std::unordered_map<std::string_view, const Node*> by_name_;
+  std::vector<const Node*> nodes_with_effects_;
+  bool has_dataflow_control_ = false;
+};
+
+class GraphIndex {
+ public:
+  GraphIndex(const Graph& graph, CustomOps custom_ops);
+
+  const Graph& graph() const { return graph_; }
+  const CustomOps& custom_ops() const { return custom_ops_; }
+  const NodeIndex& main() const { return main_; }
+  const NodeIndex& body(const FunctionDef& function) const;
+  const FunctionDef* find_function(std::string_view name) const;
+
+  // The ports that one named output of a node takes up.
+  struct Ports {
+    int first = 0;
+    int count = 1;
+  };
+  // For "node:output:index" in a function's body. Throws UserError if the op has no such output.
+  Ports output_ports(const Node& node, std::string_view output) const;
+
+ private:
+  const Graph& graph_;
+  CustomOps custom_ops_;
+  NodeIndex main_;
+  mutable std::unordered_map<const FunctionDef*, NodeIndex> bodies_;
+};
+
+// How many tensors a function's argument or result stands for, under the caller's attributes.
+int tensor_count(const FunctionArgument& argument, const Attrs& attrs);
+
+}  // namespace ingot::tf

@@ -1,0 +1,31 @@
+// What the live graph may do to its variables and TensorArrays, found before anything is imported.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "compiler/frontend/tensorflow/structure/sources.h"
+
+namespace ingot::tf {
+
+// TensorFlow fails a second write of an element, and a second read if the array clears on read. Catching that costs a
+// flag for each element, which the usual array, with one op that touches each position once, can do without.
+struct ArrayUse {
+  bool may_write_twice = false;
+  bool may_read_twice = false;
+};
+
+struct ResourceUses {
+  // Variable nodes.
+  std::set<int> written;
+  // By the node that makes the array.
+  std::map<int, ArrayUse> arrays;
+};
+
+// After recover_loops(), and before recover_branches().
+ResourceUses find_resource_uses(const FlatGraph& graph, const Sources& sources);
+
+// Whether the value is a Range that starts at 0 and counts up by 1.
+bool counts_from_zero(const FlatGraph& graph, const Sources& sources, Edge edge);
+
+}  // namespace ingot::tf

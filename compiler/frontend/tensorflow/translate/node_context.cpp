@@ -1,0 +1,71 @@
+// An op's view of the translator.
+#include "compiler/frontend/tensorflow/translate/node_context.h"
+
+#include <fmt/core.h>
+
+namespace ingot::tf {
+
+using namespace ir;
+using Kind = Item::Kind;
+
+const Item& NodeContext::item(int index) const {
+  if (index < 0 || index >= input_count()) {
+    refuse(fmt::format("it needs at least {} inputs, and has {}", index + 1, input_count()),
+           "the graph is damaged: export it again");
+  }
+  return inputs_[index];
+}
+
+const Item& NodeContext::item(int index, Kind kind, std::string_view what) const {
+  if (!item(index).is(kind)) {
+    refuse(fmt::format("input {} is {}, where Ingot needs {}", index, describe(item(index)), what),
+           "cut the graph only at tensors, and pass lists and handles only to the ops that are made for them");
+  }
+  return item(index);
+}
+
+Value* NodeContext::input(int index) {
+  if (!item(index).is(Kind::Reference)) return item(index, Kind::Tensor, "a tensor").value;
+  if (!read_inputs_[index]) read_inputs_[index] = translator_.read_variable(item(index).resource);
+  return read_inputs_[index];
+}
+
+void NodeContext::set_item(int index, Item item) {
+  if (index >= std::ssize(outputs_)) outputs_.resize(index + 1);
+  outputs_[index] = item.is(Kind::Tensor) && !item.value ? Item() : std::move(item);
+}
+
+const Table& NodeContext::output_table(int index, const Array& empty) {
+  const int table = translator_.resources().open_table(builder().program(), flat_node(), empty);
+  set_item(index, Item::handle(Kind::Table, table));
+  return translator_.resources().table(table);
+}
+
+const Table& NodeContext::input_table(int index) {
+  return translator_.resources().table(item(index, Kind::Table, "a table").resource);
+}
+
+std::string NodeContext::read_file(const std::string& name) {
+  try {
+    return translator_.resources().read_file(name);
+  } catch (UserError& error) {
+    error.detail("needed by", def_.name);
+    throw;
+  }
+}
+
+Value* NodeContext::import_as(std::string_view op, const Values& operands, const Attrs& attrs) {
+  const OpEntry* entry = op_table().find(op);
+  INGOT_ASSERT(entry && entry->import);
+  // It keeps the node's name and op, so that errors speak of what is in the graph.
+  Node step{def_.name, def_.op, {}, attrs};
+  step.attrs.insert(def_.attrs.begin(), def_.attrs.end());
+  std::vector<Item> inputs;
+  for (Value* operand : operands) inputs.push_back(Item::tensor(operand));
+  NodeContext inner(translator_, id_, step, inputs);
+  entry->import(inner);
+  for (const auto& [name, attr] : def_.attrs) attr.was_read |= step.attrs.at(name).was_read && !attrs.contains(name);
+  return inner.outputs_.at(0).value;
+}
+
+}  // namespace ingot::tf

@@ -1,0 +1,77 @@
+// Runs a plan's schedule against a builder, which makes one IR function of it.
+#pragma once
+
+#include <map>
+
+#include "compiler/frontend/tensorflow/resources/resources.h"
+#include "compiler/frontend/tensorflow/structure/plan.h"
+#include "compiler/frontend/tensorflow/translate/item.h"
+
+namespace ingot::tf {
+
+class Translator {
+ public:
+  // An initialiser runs once, in the compiler: its variables are plain values, which the caller reads off at the end.
+  enum class Purpose : uint8_t { EntryPoint, Initialiser };
+
+  Translator(const Plan& plan, const CustomOps& custom_ops, Resources& resources, ir::Builder& builder,
+             Purpose purpose);
+
+  // `feeds` go by the plan's feed numbers. Returns the plan's outputs.
+  ir::Values run(const ir::Values& feeds);
+
+  // For the ops.
+  const Plan& plan() const { return plan_; }
+  Resources& resources() { return resources_; }
+  ir::Builder& builder() { return b_; }
+  Cells& cells() { return cells_; }
+  ir::Value* constant(const Node& node);
+  int random_state(int node, const Array& initial);
+  bool is_initialised(int variable);
+  ir::Value* read_variable(int variable);
+  void write_variable(int variable, ir::Value* tensor);
+
+ private:
+  // translator.cpp
+  void run_block(const Block& block);
+  void run_node(int id);
+  void run_with_inputs(int id, std::vector<Item> inputs);
+  std::vector<Item> evaluate(int id, const std::vector<Item>& inputs);
+  const Item& item(Edge edge, int user) const;
+  ir::Expr predicate(Edge edge, int user);
+  void attribute_to(int id);
+  bool is_in_cell(int variable) const;
+
+  // translate_branches.cpp
+  // Runs `side` for each way that the condition may go. Of the cells that either sets, those that `is_kept` accepts
+  // and those of resources are joined, and the others are forgotten. With `keeps_shapes_apart`, short vectors of
+  // integers that differ become an Either, so that each side can go on using its own as constants.
+  void branch(int id, const ir::Expr& condition, FunctionRef<void(bool)> side, FunctionRef<bool(Edge)> is_kept,
+              bool keeps_shapes_apart = false);
+  // Reads a reference, and makes one value of an Either whose sides allow it.
+  Item settled(const Item& item, int user);
+  // False if `build` always fails. The failure is then a check, for the run that gets there.
+  bool survives(FunctionRef<void()> build);
+
+  // translate_loops.cpp
+  class LoopTranslator;
+  void run_loop(int id);
+
+  const Plan& plan_;
+  const FlatGraph& graph_;
+  const CustomOps& custom_ops_;
+  Resources& resources_;
+  ir::Builder& b_;
+  Purpose purpose_;
+  ir::Values feeds_;
+  Cells cells_;
+  int64_t imports_left_;
+  std::string last_failure_;
+  std::unordered_map<const Node*, ir::Value*> constants_;
+  std::map<int, ir::Value*> constant_variables_;
+  std::map<int, int> random_states_;
+  // For each loop, the cells of resources from outside that it was seen to change.
+  std::vector<std::vector<Edge>> changed_by_loops_;
+};
+
+}  // namespace ingot::tf

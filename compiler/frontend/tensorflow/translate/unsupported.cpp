@@ -1,0 +1,98 @@
+// Counts live ops and their bytes.
+#include "compiler/frontend/tensorflow/translate/unsupported.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "compiler/frontend/limits.h"
+#include "compiler/frontend/tensorflow/op_table.h"
+#include "compiler/frontend/tensorflow/structure/op_kinds.h"
+
+namespace ingot::tf {
+namespace {
+
+bool is_supported(const FlatNode& node, const CustomOps& custom_ops) {
+  return node.role != Role::Op || custom_ops.contains(node.def->op) || op_table().find(node.def->op);
+}
+
+bool is_sure_to_run(const Plan& plan, int id) {
+  for (;; id = plan.graph.loops[plan.graph[id].frame].node) {
+    if (plan.guards.is_never_alive(id) || !plan.guards.of(id).empty()) return false;
+    if (plan.graph[id].frame == kTopFrame) return true;
+  }
+}
+
+}  // namespace
+
+std::vector<OpSummary> count_ops(const std::vector<const FlatGraph*>& graphs, const CustomOps& custom_ops) {
+  std::map<std::string_view, OpSummary> by_op;
+  std::unordered_set<const Node*> seen;
+  for (const FlatGraph* graph : graphs) {
+    for (const FlatNode& node : graph->nodes) {
+      if (node.role == Role::Input || !seen.insert(node.def).second) continue;
+      OpSummary& summary = by_op.try_emplace(node.def->op, OpSummary{node.def->op, 0, node.def->name}).first->second;
+      ++summary.count;
+      summary.is_supported &= is_supported(node, custom_ops);
+    }
+  }
+  std::vector<OpSummary> ops;
+  for (auto& entry : by_op) ops.push_back(std::move(entry.second));
+  return ops;
+}
+
+void refuse_unsupported_ops(const std::vector<const Plan*>& plans, const CustomOps& custom_ops) {
+  std::vector<const FlatGraph*> graphs;
+  for (const Plan* plan : plans) graphs.push_back(&plan->graph);
+  std::vector<OpSummary> ops = count_ops(graphs, custom_ops);
+  std::erase_if(ops, [](const OpSummary& op) { return op.is_supported; });
+  INGOT_ASSERT(!ops.empty());
+  UserError error(ops.size() == 1 ? fmt::format("the model needs an unsupported op, {}", ops[0].op)
+                                  : fmt::format("the model needs {} unsupported ops", ops.size()));
+  for (const OpSummary& op : ops) {
+    error.detail(op.op, op.count == 1 ? fmt::format("1 node, '{}'", op.first_node)
+                                      : fmt::format("{} nodes, such as '{}'", op.count, op.first_node));
+  }
+  throw error.help("cut the graph around them with --input and --output")
+      .help(fmt::format("or bind each to a C function of yours, as in --custom-op '{}=my_function:in0'", ops[0].op));
+}
+
+void check_ops_are_supported(const std::vector<const Plan*>& plans, const CustomOps& custom_ops) {
+  for (const Plan* plan : plans) {
+    for (int id = 0; id < plan->graph.size(); ++id) {
+      if (!is_supported(plan->graph[id], custom_ops) && is_sure_to_run(*plan, id)) {
+        refuse_unsupported_ops(plans, custom_ops);
+      }
+    }
+  }
+}
+
+int64_t declared_bytes(const Node& node) {
+  TensorAttr tensor;
+  if (node.op == "Const") tensor = node.get<TensorAttr>("value");
+  if (is_variable(node.op)) {
+    tensor = {node.get<DataType>("dtype"), node.get<PartialShape>("shape", std::nullopt).value_or(Ints{0})};
+  }
+  const auto dtype = to_dtype(tensor.type);
+  const bool is_known = std::all_of(tensor.shape.begin(), tensor.shape.end(), [](int64_t size) { return size >= 0; });
+  constexpr int64_t kMostElements = int64_t{1} << 42;
+  return dtype && is_known ? std::min(element_count(tensor.shape), kMostElements) * byte_size(*dtype) : 0;
+}
+
+void check_weight_bytes(const std::vector<const Plan*>& plans) {
+  std::unordered_set<const Node*> seen;
+  int64_t total = 0;
+  for (const Plan* plan : plans) {
+    for (const FlatNode& node : plan->graph.nodes) {
+      if (node.role != Role::Op || !seen.insert(node.def).second) continue;
+      const int64_t bytes = declared_bytes(*node.def);
+      if ((total += bytes) <= kMaxWeightBytes) continue;
+      throw error_at(node, fmt::format("its {} bytes bring the model's weights past the limit of {} GiB", bytes,
+                                       kMaxWeightBytes >> 30))
+          .help("compile the model in parts, with --input and --output");
+    }
+  }
+}
+
+}  // namespace ingot::tf

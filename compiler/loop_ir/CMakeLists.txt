@@ -1,0 +1,1 @@
+ingot_component(loop_ir ingot_target)

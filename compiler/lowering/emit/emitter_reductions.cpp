@@ -1,0 +1,115 @@
+// Reductions outside a register tile.
+#include <algorithm>
+
+#include "compiler/ir/estimate.h"
+#include "compiler/ir/reductions.h"
+#include "compiler/lowering/emit/emitter.h"
+#include "compiler/lowering/emit/operators.h"
+
+namespace ingot::lowering {
+
+void Emitter::for_inner(const Exprs& axes, const Exprs& exprs, FunctionRef<void(const Exprs&)> body) {
+  if (axes.empty()) return body(exprs);
+  for_range("k", 0, axes[0].arg(0), [&](const Expr& k) {
+    const auto at_k = [&](const Exprs& all) {
+      return transform(all, [&](const Expr& expr, auto) {
+        return expr.inner_mask() == 0                                          ? expr
+               : expr.is(ExprKind::Inner) && expr.number() == axes[0].number() ? k
+                                                                               : Expr();
+      });
+    };
+    Exprs rest = at_k(axes_from(axes, 1));
+    std::erase(rest, Expr(0));
+    for_inner(rest, at_k(exprs), body);
+  });
+}
+
+void Emitter::accumulate(Reducer reducer, const loop::Expr& total, const Expr& term) {
+  const auto operand = [&](const Expr& expr) { return code.temporary(loop::splat(emit(expr), total->type.lanes)); };
+  if (reducer == Reducer::Sum && is_float(term.dtype()) && term.is(ExprKind::Mul)) {
+    const loop::Expr a = operand(term.arg(0));
+    code.assign(total, loop::mul_add(a, operand(term.arg(1)), total));
+  } else {
+    code.assign(total, lower_combine(reducer, term.dtype(), total, operand(term)));
+  }
+}
+
+// Several partial totals hide the latency of an addition, and are combined at the end.
+loop::Expr Emitter::emit_reduction_across_lanes(const Expr& reduction, const Expr& axis) {
+  const auto reducer = reducer_of(reduction);
+  const DType dtype = reduction.dtype();
+  const Expr& extent = axis.arg(0);
+  const int width = unit.cpu.lanes;
+  const bool is_long = estimate(extent) >= 8 * width && reduction.weight() < 60 && !unit.options.optimize_size;
+  const int chains = is_long ? 4 : 1;
+  const loop::Expr identity = loop::splat(emit(reducer_identity(reducer, dtype)), width);
+  std::vector<loop::Expr> totals;
+  for (int chain = 0; chain < chains; ++chain) totals.push_back(code.declare("total", identity));
+
+  Exprs outer = reduced_axes(reduction);
+  std::erase(outer, axis);
+  for_inner(outer, {reduction.arg(0)}, [&](const Exprs& term) {
+    const auto add_vector = [&](int chain, const Expr& v) {
+      with_lanes({width}, [&](const Expr& lane) {
+        accumulate(reducer, totals[chain], replace(term[0], axis, v * width + lane));
+      });
+    };
+    const Expr whole = maximum(extent, 0) / width;
+    const Expr groups = whole / chains;
+    for_range("k", 0, groups, [&](const Expr& group) {
+      for (int chain = 0; chain < chains; ++chain) add_vector(chain, group * chains + chain);
+    });
+    for_range("k", groups * chains, whole, [&](const Expr& v) { add_vector(0, v); });
+    const Expr rest = maximum(extent, 0) % width;
+    branch(
+        less(0, rest),
+        [&] {
+          with_lanes({width, rest}, [&](const Expr& lane) {
+            const Expr element = replace(term[0], axis, whole * width + lane);
+            accumulate(reducer, totals[0], select(less(lane, rest), element, reducer_identity(reducer, dtype)));
+          });
+        },
+        [] {});
+  });
+
+  for (size_t half = totals.size() / 2; half > 0; half /= 2) {
+    for (size_t i = 0; i < half; ++i)
+      totals[i] = code.temporary(lower_combine(reducer, dtype, totals[i], totals[i + half]));
+  }
+  return combine_lanes(reducer, dtype, totals[0]);
+}
+
+loop::Expr Emitter::combine_lanes(Reducer reducer, DType dtype, loop::Expr total) {
+  for (int distance = total->type.lanes / 2; distance > 0; distance /= 2) {
+    const loop::Expr swapped = code.temporary(loop::node(loop::Op::Swap, total->type, {total}, distance));
+    total = code.temporary(lower_combine(reducer, dtype, total, swapped));
+  }
+  return loop::node(loop::Op::Lane, {total->type.scalar}, {total}, 0);
+}
+
+loop::Expr Emitter::emit_reduction(const Expr& reduction) {
+  const Exprs axes = reduced_axes(reduction);
+  const Expr& term = reduction.arg(0);
+  const bool is_vector = reduction.index_mask() != 0;
+  const bool is_rectangular =
+      std::all_of(axes.begin(), axes.end(), [](const Expr& k) { return k.arg(0).inner_mask() == 0; });
+  if (!is_vector && is_rectangular && unit.cpu.lanes > 1 && is_vector_type(term.dtype()) &&
+      term.dtype() != DType::Bool) {
+    for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
+      if (2 * estimate(axis->arg(0)) > unit.cpu.lanes && suits_vectors({term}, *axis)) {
+        return emit_reduction_across_lanes(reduction, *axis);
+      }
+    }
+  }
+  const auto reducer = reducer_of(reduction);
+  const loop::Expr identity = emit(reducer_identity(reducer, term.dtype()));
+  loop::Expr total = code.declare("total", loop::splat(identity, is_vector ? lanes_.width : 1));
+  if (!is_vector && axes.size() == 1 && is_worth_unrolling(axes[0].arg(0), {term})) {
+    for_unrolled("k", axes[0].arg(0), [&](const Expr& k) { accumulate(reducer, total, replace(term, axes[0], k)); });
+  } else {
+    for_inner(axes, {term}, [&](const Exprs& terms) { accumulate(reducer, total, terms[0]); });
+  }
+  return total;
+}
+
+}  // namespace ingot::lowering

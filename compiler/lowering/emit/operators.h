@@ -1,0 +1,21 @@
+// The tensor IR's operators in terms of the loop IR's plainer ones, for scalars and vectors alike.
+#pragma once
+
+#include "compiler/ir/expr.h"
+#include "compiler/loop_ir/code.h"
+#include "compiler/lowering/unit.h"
+
+namespace ingot::lowering {
+
+// `args` are the lowered args of `expr`: variables or constants, since they may be used more than once.
+loop::Expr lower_operator(Unit& unit, loop::Code& code, const ir::Expr& expr, const std::vector<loop::Expr>& args);
+// One step of a reduction.
+loop::Expr lower_combine(ir::Reducer reducer, DType dtype, const loop::Expr& total, const loop::Expr& term);
+
+inline bool is_vector_type(DType dtype) {
+  return dtype == DType::F32 || dtype == DType::I32 || dtype == DType::U32 || dtype == DType::Bool;
+}
+// Whether lower_operator() takes vectors for this node.
+bool has_vector_form(const ir::Expr& expr);
+
+}  // namespace ingot::lowering

@@ -1,0 +1,94 @@
+#include "compiler/lowering/emit/tile_loop.h"
+
+#include <algorithm>
+
+namespace ingot::lowering {
+namespace {
+
+constexpr int64_t kMaxUnrolledTaps = 7;
+constexpr int64_t kUnrolledSteps = 4;
+constexpr int64_t kMinUnrolledDepth = 32;
+
+// The tests that padding puts on a term, if the term adds nothing where they fail.
+Exprs padding_tests(Reducer reducer, const Expr& term) {
+  const bool has_factors = reducer == Reducer::Sum && term.is(ExprKind::Mul);
+  for (const Expr& factor : has_factors ? term.args() : Exprs{term}) {
+    if (factor.is(ExprKind::When) && factor.arg(2) == reducer_identity(reducer, term.dtype()))
+      return flatten(factor.arg(0), ExprKind::And);
+  }
+  return {};
+}
+
+// `terms` has the same number for each total. Padding that all of them share skips the step.
+void emit_step(Emitter& emitter, const TileLoop& tile, const Exprs& terms, const std::vector<loop::Expr>& totals) {
+  Exprs shared = padding_tests(tile.reducer, terms[0]);
+  for (const Expr& term : terms) {
+    const Exprs tests = padding_tests(tile.reducer, term);
+    std::erase_if(shared, [&](const Expr& test) {
+      return test.index_mask() != 0 || std::find(tests.begin(), tests.end(), test) == tests.end();
+    });
+  }
+  Exprs inside = terms;
+  Expr is_inside = boolean(true);
+  for (const Expr& test : shared) {
+    inside = replace_all(inside, test, boolean(true));
+    is_inside = is_inside & test;
+  }
+  const size_t vectors = tile.lane_counts.size();
+  const size_t rows = totals.size() / vectors;
+  const size_t taps = terms.size() / totals.size();
+  const auto accumulate = [&] {
+    for (size_t n = 0; n < totals.size(); ++n) {
+      // The operands of the shorter side are the ones that stay in registers.
+      const size_t total = rows >= vectors ? n : n % rows * vectors + n / rows;
+      emitter.with_lanes({tile.lanes, tile.lane_counts[total % vectors]}, [&](const Expr&) {
+        for (size_t k = 0; k < taps; ++k) emitter.accumulate(tile.reducer, totals[total], inside[total * taps + k]);
+      });
+    }
+  };
+  emitter.branch(is_inside, accumulate, [] {});
+}
+
+}  // namespace
+
+std::vector<loop::Expr> emit_tile_loop(Emitter& emitter, TileLoop tile) {
+  const loop::Expr identity =
+      loop::splat(emitter.emit(reducer_identity(tile.reducer, tile.terms[0].dtype())), tile.lanes);
+  std::vector<loop::Expr> totals;
+  for (size_t i = 0; i < tile.terms.size(); ++i) totals.push_back(emitter.code.declare("total", identity));
+
+  const Expr last = tile.axes.back();
+  const int64_t depth = last.arg(0).as_int().value_or(0);
+  // The terms of each step of an iteration, then the reads ahead.
+  Exprs exprs;
+  auto step_size = std::ssize(tile.terms);
+  if (tile.unrolls_taps && depth > 0 && depth <= kMaxUnrolledTaps) {
+    tile.axes.pop_back();
+    for (const Expr& term : tile.terms) {
+      for (int64_t tap = 0; tap < depth; ++tap) exprs.push_back(replace(term, last, tap));
+    }
+    step_size *= depth;
+    tile.reads_ahead.clear();
+  } else if (tile.unrolls_steps && depth >= kMinUnrolledDepth && depth % kUnrolledSteps == 0) {
+    const Expr first = (tile.axes.back() = rebuild(last, {depth / kUnrolledSteps})) * kUnrolledSteps;
+    for (int64_t step = 0; step < kUnrolledSteps; ++step) {
+      for (const Expr& term : replace_all(tile.terms, last, first + step)) exprs.push_back(term);
+    }
+    tile.reads_ahead = replace_all(tile.reads_ahead, last, first);
+  } else {
+    exprs = tile.terms;
+  }
+  exprs.insert(exprs.end(), tile.reads_ahead.begin(), tile.reads_ahead.end());
+
+  emitter.prepare_indices(exprs);
+  emitter.for_inner(tile.axes, exprs, [&](const Exprs& now) {
+    const auto ahead = now.end() - std::ssize(tile.reads_ahead);
+    const int64_t steps = (ahead - now.begin()) / step_size;
+    for (auto read = ahead; read != now.end(); ++read) emitter.prefetch(*read, steps * tile.elements_ahead);
+    for (auto step = now.begin(); step != ahead; step += step_size)
+      emit_step(emitter, tile, {step, step + step_size}, totals);
+  });
+  return totals;
+}
+
+}  // namespace ingot::lowering

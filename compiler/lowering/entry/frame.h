@@ -1,0 +1,63 @@
+// Where an entry point's tensors are at run time: the code that follows the storage and memory plans.
+#pragma once
+
+#include "compiler/lowering/emit/emitter.h"
+#include "compiler/lowering/memory/memory_plan.h"
+
+namespace ingot::lowering {
+
+class Frame {
+ public:
+  // The statuses of ingot.h that generated code returns.
+  enum Status : int { kFailed = 3, kOutOfMemory = 4, kCancelled = 5 };
+
+  Frame(Unit& unit, const Function& function, const StoragePlan& storages, const MemoryPlan& memory);
+
+  Emitter emitter;
+  const loop::Expr context = loop::variable("context", loop::kVoidPointer);
+  const loop::Expr scratch = loop::variable("scratch", loop::pointer_to(loop::Scalar::U8));
+
+  // Computes where the slots are. Returns the scratch bytes in all.
+  loop::Expr lay_out();
+  // Reads the inputs, and empties the growing buffers.
+  void begin_run();
+
+  loop::Expr pointer(const Value* tensor);
+  loop::Expr pointer(int storage, DType dtype);
+  // The rt::Buffer of a tensor in growing storage, else null.
+  loop::Expr buffer(const Value* tensor) { return buffer(storages_.storage_of(tensor)); }
+  loop::Expr byte_count(const ByteCount& count);
+  loop::Expr byte_count(const Value* tensor) { return byte_count(bytes_of(tensor)); }
+
+  // Makes room for the tensor in its storage, keeping the bytes of `kept`, if that is not null.
+  void reserve(const Value* tensor, const Value* kept = nullptr) {
+    reserve(storages_.storage_of(tensor), tensor, kept);
+  }
+  void copy(const loop::Expr& to, const loop::Expr& from, const loop::Expr& bytes);
+  void clear(const loop::Expr& to, const loop::Expr& bytes);
+  void move(const std::vector<Move>& moves);
+
+  // Gives a rank-0 value its register, and puts it in memory if it is needed there.
+  void define_scalar(Value* scalar, const loop::Expr& value);
+  // Gives it its register from memory.
+  void load_scalar(Value* scalar);
+  // Returns from the entry point. Each "{}" of the message shows one of `details`.
+  void fail(Status status, const std::string& message, const Exprs& details = {});
+  void return_unless_ok(const loop::Expr& status);
+
+ private:
+  loop::Expr buffer(int storage);
+  void reserve(int storage, const Value* tensor, const Value* kept);
+  void fence(int storage, const Value* tensor);
+
+  const Function& function_;
+  const StoragePlan& storages_;
+  const MemoryPlan& memory_;
+  std::unordered_map<const Value*, loop::Expr> inputs_;
+  std::vector<loop::Expr> slot_starts_;
+};
+
+// What a value's variables are named after.
+std::string name_of(const Value* value);
+
+}  // namespace ingot::lowering

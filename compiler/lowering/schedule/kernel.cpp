@@ -1,0 +1,164 @@
+#include "compiler/lowering/schedule/kernel.h"
+
+#include <algorithm>
+
+#include "compiler/ir/estimate.h"
+#include "compiler/ir/reductions.h"
+
+namespace ingot::lowering {
+namespace {
+
+// Two neighbouring axes are one if `exprs` depend only on outer * extent + inner. Then this gives them in terms of
+// `joined`, and otherwise nothing.
+Exprs as_one_axis(const Exprs& exprs, const Expr& outer, const Expr& inner, const Expr& joined) {
+  const Expr along = joined - outer * inner.arg(0);
+  Exprs result = replace_all(exprs, inner, along);
+  return collect(result, [&](const Expr& expr) { return expr == outer; }).empty() ? result : Exprs();
+}
+
+Expr collapse_reduction(const Expr& reduction) {
+  Exprs axes = reduced_axes(reduction);
+  Expr term = reduction.arg(0);
+  if (!std::all_of(axes.begin(), axes.end(), [](const Expr& k) { return k.arg(0).is_uniform(); })) return reduction;
+  for (size_t i = axes.size() - 1; i > 0; --i) {
+    if (axes[i].arg(0).range().low < 0) continue;
+    const Expr joined = rebuild(axes[i], {axes[i - 1].arg(0) * axes[i].arg(0)});
+    const Exprs result = as_one_axis({term}, axes[i - 1], axes[i], joined);
+    if (result.empty()) continue;
+    term = result[0];
+    axes[i - 1] = joined;
+    axes.erase(axes.begin() + static_cast<ptrdiff_t>(i));
+  }
+  return reduce(reducer_of(reduction), axes, term);
+}
+
+Expr count_operations(const Exprs& exprs) {
+  Expr count = 0;
+  visit(exprs, [&](const Expr& expr) {
+    if (expr.is(ExprKind::Reduce)) {
+      Expr terms = 1;
+      for (const Expr& extent : reduced_extents(expr)) terms = terms * (extent.is_uniform() ? extent : Expr(1));
+      count = count + terms * (count_operations({expr.arg(0)}) + 1);
+      return false;
+    }
+    if (expr.is(ExprKind::Load) || expr.is_uniform() || expr.dtype() == DType::I64) return false;
+    if (expr.dtype() != DType::Bool && !expr.is(ExprKind::When))
+      count = count + (is_math_function(expr.kind()) ? 20 : 1);
+    return true;
+  });
+  return count;
+}
+
+// Whether an Update writes one block of its result, each element once, and reads none of it.
+bool has_independent_steps(const Op& op) {
+  const Exprs position = axes_from(op.exprs, 1);
+  const auto is_along_the_block = [&](const Expr& axis) {
+    return axis.is_constant() ||
+           std::any_of(position.begin(), position.end(), [&](const Expr& at) { return (at - axis).is_uniform(); });
+  };
+  const Exprs axes = indices(op.domain);
+  return op.condition.is_true() && std::all_of(axes.begin(), axes.end(), is_along_the_block) &&
+         !mentions(op.exprs, [&](const Value* value) { return value == op.result(); });
+}
+
+}  // namespace
+
+Value* Kernel::add_operand(DType dtype, const Operand& operand) {
+  Value* tensor = flat_tensors_.new_value({dtype, {kMaxSize}}, nullptr, 0);
+  operands[tensor] = operand;
+  return tensor;
+}
+
+Value* Kernel::flat(const Value* tensor) {
+  Value*& flat_tensor = flats_[tensor];
+  if (!flat_tensor) flat_tensor = add_operand(tensor->dtype(), {tensor});
+  return flat_tensor;
+}
+
+void Kernel::write(Value* tensor, const Exprs& position, const Expr& element) {
+  targets.push_back(flat(tensor));
+  operands[targets.back()].is_written = true;
+  exprs.push_back(flatten_index(position, tensor->shape()));
+  exprs.push_back(element);
+}
+
+Exprs Kernel::at(const Exprs& positions) const {
+  return transform(exprs, [&](const Expr& expr, auto) {
+    return expr.index_mask() == 0 ? expr : expr.is(ExprKind::Index) ? positions[expr.number()] : Expr();
+  });
+}
+
+void Kernel::reindex(const Shape& new_domain, const Exprs& positions) {
+  exprs = at(positions);
+  domain = new_domain;
+}
+
+void Kernel::normalize() {
+  exprs = transform(exprs, [&](const Expr& expr, auto recurse) -> Expr {
+    if (!expr.is(ExprKind::Load) || (expr.is_uniform() && !flats_.contains(expr.value()))) return {};
+    Exprs position;
+    for (const Expr& arg : expr.args()) position.push_back(recurse(arg));
+    return load(flat(expr.value()), {flatten_index(position, expr.value()->shape())});
+  });
+  exprs = at(indices(domain));
+  exprs = transform(
+      exprs, [](const Expr& expr, auto) { return expr.is(ExprKind::Reduce) ? collapse_reduction(expr) : Expr(); });
+
+  // From the last axis to the first, each is joined to the next or kept.
+  const Exprs old_axes = indices(domain);
+  Exprs axes;
+  for (auto axis = old_axes.rbegin(); axis != old_axes.rend(); ++axis) {
+    if (axis->is_constant()) continue;
+    const Expr joined = axes.empty() ? Expr() : rebuild(axes[0], {axis->arg(0) * axes[0].arg(0)});
+    Exprs result = joined ? as_one_axis(exprs, *axis, axes[0], joined) : Exprs();
+    if (result.empty()) {
+      axes.insert(axes.begin(), *axis);
+    } else {
+      exprs = std::move(result);
+      axes[0] = joined;
+    }
+  }
+  Shape extents;
+  Exprs positions(domain.size());
+  for (const Expr& axis : axes) {
+    positions[axis.number()] = index(static_cast<int>(extents.size()), axis.arg(0));
+    extents.push_back(axis.arg(0));
+  }
+  reindex(extents, positions);
+}
+
+Kernel Kernel::for_compute(const Op& op) {
+  Kernel kernel;
+  kernel.domain = op.domain;
+  kernel.exprs = {boolean(true)};
+  for (Value* result : op.results) kernel.write(result, indices(op.domain), formula_of(result));
+  kernel.normalize();
+  return kernel;
+}
+
+Kernel Kernel::for_update(const Op& op) {
+  Kernel kernel;
+  kernel.domain = op.domain;
+  kernel.exprs = {op.condition};
+  kernel.write(op.result(), axes_from(op.exprs, 1), op.exprs[0]);
+  kernel.is_ordered = !has_independent_steps(op);
+  kernel.normalize();
+  return kernel;
+}
+
+Kernel Kernel::for_concat_piece(const Op& op, Value* piece, const Expr& start) {
+  Kernel kernel;
+  kernel.domain = op.result()->shape();
+  kernel.domain[op.number] = piece->size(op.number);
+  kernel.exprs = {boolean(true)};
+  const Exprs from = indices(kernel.domain);
+  Exprs to = from;
+  to[op.number] = to[op.number] + start;
+  kernel.write(op.result(), to, load(piece, from));
+  kernel.normalize();
+  return kernel;
+}
+
+Expr Kernel::work() const { return product(domain) * count_operations(exprs); }
+
+}  // namespace ingot::lowering

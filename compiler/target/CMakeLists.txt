@@ -1,0 +1,1 @@
+ingot_component(target ingot_support)
