@@ -109,20 +109,19 @@ void add_model_flags(CLI::App& command, ModelOptions& options) {
       ->required()
       ->option_text(" ");
   Flags flags(command, "Model");
-  tf::ImportOptions& import = options.import;
+  ImportOptions& import = options.import;
   flags.value("--checkpoint", "PREFIX", options.load.checkpoint,
               "The weights: a prefix, one of its files, or a folder");
   flags.value("--signature", "KEY", import.signatures, "A SavedModel's signature; repeat for several run functions");
   flags.value("--tags", "A,B", options.load.tags, "Which graph of a SavedModel (default: serve)")->delimiter(',');
   flags.each(
-      "--input", "NAME[=DIMS]",
-      [&](const std::string& text) { import.inputs.push_back(tf::parse_input_request(text)); },
+      "--input", "NAME[=DIMS]", [&](const std::string& text) { import.inputs.push_back(parse_input_request(text)); },
       "An input; each size is 74, ?, a name, or name<=128");
   flags.value("--output", "NAME", import.outputs, "An output: a tensor, a signature key or a collection");
   flags.value("--init", "NODE", import.init_nodes, "A node to run before the first call");
   flags.pairs("--rename", "OLD=NEW", import.renames, "Variables named OLD... are stored as NEW...");
   flags.value("--custom-op", "OP=FUNC:RESULTS", import.custom_ops, "Binds an op to a C function of yours");
-  flags.value("--config", "FILE", options.config, "Inputs and outputs from tfcompile's feed and fetch file");
+  flags.value("--config", "FILE", import.config, "Inputs and outputs from tfcompile's feed and fetch file");
   flags.toggle("--allow-outside-files", import.allow_outside_files, "Let the graph read files outside its folder");
 }
 

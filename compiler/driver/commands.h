@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "compiler/backend/common/options.h"
-#include "compiler/frontend/import.h"
+#include "compiler/frontend/formats.h"
 #include "compiler/lowering/lower.h"
 #include "compiler/support/process.h"
 
@@ -17,10 +17,8 @@ enum ExitStatus : uint8_t { kSuccess = 0, kFailure = 1, kWrongUsage = 2, kIntern
 
 // What to read and which part of it to take: the flags that `compile` and `inspect` share.
 struct ModelOptions {
-  tf::LoadOptions load;
-  tf::ImportOptions import;
-  // tfcompile's feed and fetch file.
-  std::string config;
+  LoadOptions load;
+  ImportOptions import;
 };
 
 struct CompileOptions {

@@ -6,7 +6,6 @@
 #include "compiler/backend/backend.h"
 #include "compiler/driver/commands.h"
 #include "compiler/driver/compile_reports.h"
-#include "compiler/driver/config.h"
 #include "compiler/driver/console.h"
 #include "compiler/driver/output_folder.h"
 #include "compiler/driver/report.h"
@@ -86,11 +85,11 @@ class Compilation {
   ir::Program import_program() {
     const std::vector<Feedback> feedback = read_feedback(options_);
     progress_.show("reading the model");
-    const tf::Model model = tf::load_model(options_.model.load);
+    const auto model = open_model(options_.model.load);
     progress_.finished("load");
-    progress_.show(fmt::format("importing {} nodes", model.graph.nodes.size()));
-    tf::Imported imported = tf::import_model(model, options_.model.import);
-    note_sources(model, imported);
+    progress_.show("importing");
+    Imported imported = model->import(options_.model.import);
+    take_notes(imported);
     if (!feedback.empty()) feed_back(imported.program, feedback);
     after_stage("import", imported.program);
     ir::verify(imported.program);
@@ -137,17 +136,14 @@ class Compilation {
     }
   }
 
-  void note_sources(const tf::Model& model, const tf::Imported& imported) {
-    const auto add = [&](const std::vector<std::string>& files) {
-      std::copy_if(files.begin(), files.end(), std::back_inserter(sources_), is_file);
-    };
-    add(model.files);
-    add(imported.files);
-    add({options_.model.config, options_.initial_states});
-    if (model.checkpoint) add(model.checkpoint->files());
-    const bool is_found = model.checkpoint && options_.model.load.checkpoint.empty();
-    if (is_found && !model.format.starts_with("SavedModel")) {
-      say(fmt::format("note: using the checkpoint '{}'\n", model.checkpoint->path()));
+  void take_notes(const Imported& imported) {
+    sources_ = imported.files;
+    sources_.push_back(options_.initial_states);
+    std::erase_if(sources_, std::not_fn(is_file));
+    auto& aliases = options_.library.aliases;
+    for (const auto& alias : imported.aliases) {
+      const auto same_port = [&](const auto& given) { return given.first == alias.first; };
+      if (std::none_of(aliases.begin(), aliases.end(), same_port)) aliases.push_back(alias);
     }
     for (const std::string& remark : imported.remarks) say(fmt::format("note: {}\n", remark));
   }
@@ -163,7 +159,7 @@ class Compilation {
     if (!options_.quiet) print_message(text);
   }
 
-  const CompileOptions& options_;
+  CompileOptions options_;
   Progress progress_;
   std::vector<std::string> sources_;
   bool has_dumped_ = false;
@@ -172,11 +168,6 @@ class Compilation {
 }  // namespace
 
 ExitStatus compile_command(CompileOptions options) {
-  auto& aliases = options.library.aliases;
-  for (const auto& alias : apply_config(options.model)) {
-    const auto same_port = [&](const auto& given) { return given.first == alias.first; };
-    if (std::none_of(aliases.begin(), aliases.end(), same_port)) aliases.push_back(alias);
-  }
   for (const std::string& list : sanitizers_of(options.library)) {
     options.lower.fences |= ("," + list + ",").find(",address,") != std::string::npos;
   }

@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "compiler/driver/commands.h"
-#include "compiler/driver/config.h"
 #include "compiler/driver/console.h"
 #include "compiler/driver/json.h"
 #include "compiler/support/join.h"
@@ -16,55 +15,48 @@ namespace {
 
 constexpr int kJsonVersion = 1;
 
-int64_t variable_bytes(const tf::Inspection& found) {
+int64_t variable_bytes(const Inspection& found) {
   int64_t total = 0;
-  for (const tf::VariableSummary& variable : found.variables) total += std::min(variable.bytes, INT64_MAX - total);
+  for (const VariableSummary& variable : found.variables) total += std::min(variable.bytes, INT64_MAX - total);
   return total;
-}
-
-std::vector<tf::TensorSummary> summaries(const std::vector<tf::SignatureTensor>& tensors) {
-  std::vector<tf::TensorSummary> list;
-  for (const tf::SignatureTensor& tensor : tensors) list.push_back({tensor.key, to_string(tensor.type), tensor.shape});
-  return list;
 }
 
 Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
-Json tensor_json(const tf::TensorSummary& tensor) {
+Json tensor_json(const TensorSummary& tensor) {
   Json shape = tensor.shape ? Json::array() : Json();
   for (const int64_t size : tensor.shape.value_or(Ints())) shape.push_back(size < 0 ? Json() : Json(size));
   return {{"name", tensor.name}, {"type", or_null(tensor.type)}, {"shape", shape}};
 }
 
-Json tensors_json(const std::vector<tf::TensorSummary>& tensors) {
+Json tensors_json(const std::vector<TensorSummary>& tensors) {
   Json list = Json::array();
-  for (const tf::TensorSummary& tensor : tensors) list.push_back(tensor_json(tensor));
+  for (const TensorSummary& tensor : tensors) list.push_back(tensor_json(tensor));
   return list;
 }
 
-std::string as_json(const tf::Model& model, const tf::Inspection& found, const Command& command) {
+std::string as_json(const Inspection& found, const Command& command) {
   Json signatures = Json::object(), loops = Json::array(), variables = Json::array(), ops = Json::array();
-  for (const auto& [key, signature] : model.signatures) {
-    signatures[key] = {{"inputs", tensors_json(summaries(signature.inputs))},
-                       {"outputs", tensors_json(summaries(signature.outputs))}};
+  for (const auto& [key, signature] : found.all_signatures) {
+    signatures[key] = {{"inputs", tensors_json(signature.inputs)}, {"outputs", tensors_json(signature.outputs)}};
   }
-  for (const tf::LoopSummary& loop : found.loops) {
+  for (const LoopSummary& loop : found.loops) {
     loops.push_back({{"name", loop.name}, {"form", loop.form}, {"variable_count", loop.variable_count}});
   }
-  for (const tf::VariableSummary& variable : found.variables) {
+  for (const VariableSummary& variable : found.variables) {
     variables.push_back(tensor_json({variable.name, variable.type, variable.shape}));
     variables.back()["bytes"] = variable.bytes;
   }
-  for (const tf::OpSummary& op : found.ops) {
+  for (const OpSummary& op : found.ops) {
     ops.push_back({{"op", op.op}, {"count", op.count}, {"first_node", op.first_node}, {"supported", op.is_supported}});
   }
   return to_text({{"format_version", kJsonVersion},
-                  {"format", model.format},
-                  {"producer", model.graph.producer},
-                  {"tensorflow_version", or_null(model.written_by)},
-                  {"checkpoint", or_null(model.checkpoint ? model.checkpoint->path() : "")},
-                  {"tags", model.tags},
-                  {"tag_sets", model.all_tag_sets},
+                  {"format", found.format},
+                  {"producer", found.version},
+                  {"tensorflow_version", or_null(found.tensorflow_version)},
+                  {"checkpoint", or_null(found.checkpoint ? found.checkpoint->path : "")},
+                  {"tags", found.tags},
+                  {"tag_sets", found.all_tag_sets},
                   {"signatures", signatures},
                   {"examined_signatures", found.signatures},
                   {"node_count", found.node_count},
@@ -81,7 +73,7 @@ std::string as_json(const tf::Model& model, const tf::Inspection& found, const C
                   {"command", command}});
 }
 
-std::string describe(const std::string& type, const tf::PartialShape& shape) {
+std::string describe(const std::string& type, const std::optional<Ints>& shape) {
   if (!shape) return type.empty() ? "unknown type and shape" : type + ", unknown rank";
   std::vector<std::string> sizes;
   for (const int64_t size : *shape) sizes.push_back(size < 0 ? "?" : std::to_string(size));
@@ -97,56 +89,54 @@ std::string section(const std::string& title, Rows rows) {
                      left_out > 0 ? fmt::format("  and {} more, which --json lists\n", left_out) : "");
 }
 
-Rows port_rows(const std::vector<tf::TensorSummary>& inputs, const std::vector<tf::TensorSummary>& outputs) {
+Rows port_rows(const std::vector<TensorSummary>& inputs, const std::vector<TensorSummary>& outputs) {
   Rows rows;
   for (const auto& input : inputs) rows.push_back({"input", input.name, describe(input.type, input.shape)});
   for (const auto& output : outputs) rows.push_back({"output", output.name, describe(output.type, output.shape)});
   return rows;
 }
 
-std::string overview(const tf::Model& model, const tf::Inspection& found) {
-  Rows rows = {{"format", model.format},
-               {"producer", fmt::format("graph version {}{}", model.graph.producer,
-                                        model.written_by.empty() ? "" : ", TensorFlow " + model.written_by)}};
-  if (model.checkpoint) {
+std::string overview(const Inspection& found) {
+  Rows rows = {{"format", found.format}, {"producer", found.producer}};
+  if (found.checkpoint) {
     rows.push_back(
-        {"checkpoint", fmt::format("{}, {} tensors", model.checkpoint->path(), model.checkpoint->entries().size())});
+        {"checkpoint", fmt::format("{}, {} tensors", found.checkpoint->path, found.checkpoint->tensor_count)});
   }
-  for (const std::vector<std::string>& tags : model.all_tag_sets) {
+  for (const std::vector<std::string>& tags : found.all_tag_sets) {
     rows.push_back(
-        {"tags", join(tags, ",") + (model.all_tag_sets.size() > 1 && tags == model.tags ? " (chosen)" : "")});
+        {"tags", join(tags, ",") + (found.all_tag_sets.size() > 1 && tags == found.tags ? " (chosen)" : "")});
   }
   rows.push_back({"nodes", fmt::format("{} in the file, {} live", found.node_count, found.live_node_count)});
   rows.push_back({"constants", format_bytes(found.constant_bytes)});
   return format_table(rows, "");
 }
 
-std::string op_sections(const tf::Inspection& found) {
+std::string op_sections(const Inspection& found) {
   Rows unsupported;
   std::vector<std::string> live;
-  for (const tf::OpSummary& op : found.ops) {
+  for (const OpSummary& op : found.ops) {
     live.push_back(fmt::format("{} x{}", op.op, op.count));
     if (!op.is_supported) unsupported.push_back({live.back(), "first at " + op.first_node});
   }
   return (live.empty() ? "" : "\nlive ops\n" + wrap_list(live)) + section("unsupported ops", unsupported);
 }
 
-std::string as_text(const tf::Model& model, const tf::Inspection& found, const Command& command) {
-  std::string text = overview(model, found);
+std::string as_text(const Inspection& found, const Command& command) {
+  std::string text = overview(found);
   const Rows examined = port_rows(found.inputs, found.outputs);
   bool is_shown = false;
-  for (const auto& [key, signature] : model.signatures) {
-    const Rows rows = port_rows(summaries(signature.inputs), summaries(signature.outputs));
+  for (const auto& [key, signature] : found.all_signatures) {
+    const Rows rows = port_rows(signature.inputs, signature.outputs);
     const bool is_examined = found.signatures == std::vector{key} && rows == examined;
     text += section(fmt::format("signature {}{}", key, is_examined ? " (examined below)" : ""), rows);
     is_shown |= is_examined;
   }
   if (!is_shown) text += section("inputs and outputs", examined);
   Rows loops, variables;
-  for (const tf::LoopSummary& loop : found.loops) {
+  for (const LoopSummary& loop : found.loops) {
     loops.push_back({loop.name, loop.form, fmt::format("{} variables", loop.variable_count)});
   }
-  for (const tf::VariableSummary& variable : found.variables) {
+  for (const VariableSummary& variable : found.variables) {
     variables.push_back({variable.name, describe(variable.type, variable.shape), format_bytes(variable.bytes)});
   }
   text += section("loops", loops) + section("variables, " + format_bytes(variable_bytes(found)), variables);
@@ -160,14 +150,12 @@ std::string as_text(const tf::Model& model, const tf::Inspection& found, const C
 }  // namespace
 
 ExitStatus inspect_command(InspectOptions options) {
-  apply_config(options.model);
-  const tf::Model model = tf::load_model(options.model.load);
-  const tf::Inspection found = tf::inspect_model(model, options.model.import);
+  const Inspection found = open_model(options.model.load)->inspect(options.model.import);
   Command command = {"ingot", "compile"};
   command.insert(command.end(), options.arguments.begin(), options.arguments.end());
   command.insert(command.end(), found.suggested_arguments.begin(), found.suggested_arguments.end());
   command.insert(command.end(), {"-o", "out"});
-  print_result((options.json ? as_json : as_text)(model, found, command));
+  print_result((options.json ? as_json : as_text)(found, command));
   return kSuccess;
 }
 

@@ -1,12 +1,12 @@
-// `ingot ops`: the importer's table of ops, which is also the source of docs/ops.md.
+// `ingot ops`: the importers' tables of ops, which are also the source of docs/ops.md.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 
 #include "compiler/driver/commands.h"
 #include "compiler/driver/console.h"
 #include "compiler/driver/json.h"
-#include "compiler/frontend/tensorflow/op_table.h"
 #include "compiler/support/join.h"
 
 namespace ingot {
@@ -14,8 +14,9 @@ namespace {
 
 constexpr std::string_view kMarkdownIntroduction = R"(# Supported ops
 
-Ingot compiles these {} TensorFlow ops. Only the ops that the outputs need count, and `ingot inspect MODEL` lists
-those. For any other op, `--custom-op` binds a C function of yours.
+Ingot compiles {}.
+Only the ops that the outputs need count, and `ingot inspect MODEL` lists those.
+For any other op, `--custom-op` binds a C function of yours.
 
 `ingot ops --markdown > docs/ops.md` writes this page.
 )";
@@ -26,23 +27,37 @@ struct Family {
   std::map<std::string, std::vector<std::string>> limits;
 };
 
-std::map<std::string, Family> families() {
+// By title.
+std::map<std::string, Family> families(const Format& format) {
+  std::vector<SupportedOp> ops = format.supported_ops();
+  std::ranges::sort(ops, {}, &SupportedOp::name);
   std::map<std::string, Family> result;
-  for (const auto& [name, entry] : tf::op_table().entries()) {
-    result[entry.family].ops.push_back(name);
-    if (!entry.limits.empty()) result[entry.family].limits[entry.limits].push_back(name);
+  for (const SupportedOp& op : ops) {
+    result[op.family].ops.push_back(op.name);
+    if (!op.limits.empty()) result[op.family].limits[op.limits].push_back(op.name);
   }
   return result;
 }
 
+// "500 TensorFlow ops, 100 ONNX ops"
+std::string op_counts() {
+  std::vector<std::string> counts;
+  for (const Format& format : formats()) {
+    counts.push_back(fmt::format("{} {} ops", format.supported_ops().size(), format.name));
+  }
+  return join(counts);
+}
+
 std::string as_text() {
   std::string text;
-  for (const auto& [title, family] : families()) {
-    text += fmt::format("{}\n{}", title, wrap_list(family.ops));
-    for (const auto& [limits, ops] : family.limits) text += fmt::format("  * {}: {}\n", join(ops), limits);
-    text += '\n';
+  for (const Format& format : formats()) {
+    for (const auto& [title, family] : families(format)) {
+      text += fmt::format("{}: {}\n{}", format.name, title, wrap_list(family.ops));
+      for (const auto& [limits, ops] : family.limits) text += fmt::format("  * {}: {}\n", join(ops), limits);
+      text += '\n';
+    }
   }
-  return text + fmt::format("{} ops\n", tf::op_table().entries().size());
+  return text + op_counts() + "\n";
 }
 
 std::vector<std::string> as_code(std::vector<std::string> names) {
@@ -51,21 +66,30 @@ std::vector<std::string> as_code(std::vector<std::string> names) {
 }
 
 std::string as_markdown() {
-  std::string text = fmt::format(kMarkdownIntroduction, tf::op_table().entries().size());
-  for (const auto& [title, family] : families()) {
-    text += fmt::format("\n## {}\n\n{}", title, wrap_list(as_code(family.ops), ""));
-    if (!family.limits.empty()) text += "\n| ops | limits |\n|---|---|\n";
-    for (const auto& [limits, ops] : family.limits) text += fmt::format("| {} | {} |\n", join(as_code(ops)), limits);
+  std::string text = fmt::format(kMarkdownIntroduction, op_counts());
+  for (const Format& format : formats()) {
+    text += fmt::format("\n## {}\n", format.name);
+    for (const auto& [title, family] : families(format)) {
+      text += fmt::format("\n### {}\n\n{}", title, wrap_list(as_code(family.ops), ""));
+      if (!family.limits.empty()) text += "\n| ops | limits |\n|---|---|\n";
+      for (const auto& [limits, ops] : family.limits) text += fmt::format("| {} | {} |\n", join(as_code(ops)), limits);
+    }
   }
   return text;
 }
 
+// "ops" is TensorFlow's list. Each other format's is under its name in "other_formats".
 std::string as_json() {
-  Json ops = Json::array();
-  for (const auto& [name, entry] : tf::op_table().entries()) {
-    ops.push_back({{"op", name}, {"family", entry.family}, {"limits", entry.limits}});
-  }
-  return to_text({{"ops", ops}});
+  const auto list = [](const Format& format) {
+    Json ops = Json::array();
+    for (const SupportedOp& op : format.supported_ops()) {
+      ops.push_back({{"op", op.name}, {"family", op.family}, {"limits", op.limits}});
+    }
+    return ops;
+  };
+  Json others = Json::object();
+  for (const Format& format : formats().subspan(1)) others[std::string(format.name)] = list(format);
+  return to_text({{"ops", list(formats().front())}, {"other_formats", others}});
 }
 
 }  // namespace

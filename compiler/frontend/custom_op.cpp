@@ -10,7 +10,7 @@
 #include "compiler/support/error.h"
 #include "compiler/support/function_ref.h"
 
-namespace ingot::tf {
+namespace ingot {
 
 namespace {
 
@@ -128,4 +128,4 @@ CustomOps parse_custom_ops(const std::vector<std::string>& texts) {
   return ops;
 }
 
-}  // namespace ingot::tf
+}  // namespace ingot

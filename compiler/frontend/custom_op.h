@@ -8,7 +8,7 @@
 
 #include "compiler/support/dtype.h"
 
-namespace ingot::tf {
+namespace ingot {
 
 // One operand of a size, and the operator before it.
 struct SizeTerm {
@@ -40,4 +40,4 @@ using CustomOps = std::map<std::string, CustomOp, std::less<>>;
 // Throws UserError.
 CustomOps parse_custom_ops(const std::vector<std::string>& texts);
 
-}  // namespace ingot::tf
+}  // namespace ingot

@@ -1,4 +1,4 @@
-// From a TensorFlow model to the tensor IR.
+// What every importer takes and gives.
 #pragma once
 
 #include <optional>
@@ -6,19 +6,21 @@
 #include <utility>
 #include <vector>
 
-#include "compiler/frontend/tensorflow/model.h"
 #include "compiler/ir/program.h"
 
-namespace ingot::tf {
+namespace ingot {
 
+// An --input flag.
 struct InputRequest {
   std::string name;
+  // Empty to keep the model's own.
   std::optional<std::vector<ir::InputSize>> sizes;
 };
 
 // Parses NAME[=DIMS]. Throws UserError.
 InputRequest parse_input_request(std::string_view text);
 
+// Which part of a model to take.
 struct ImportOptions {
   // One function each. With none, the default signature if there is one.
   std::vector<std::string> signatures;
@@ -31,6 +33,8 @@ struct ImportOptions {
   std::vector<std::string> custom_ops;
   // Whether the graph may build in files from outside the model's folder.
   bool allow_outside_files = false;
+  // tfcompile's feed and fetch file.
+  std::string config;
 };
 
 struct Imported {
@@ -38,11 +42,10 @@ struct Imported {
   ir::Program program;
   // What Ingot chose for the user, to be printed.
   std::vector<std::string> remarks;
-  // Vocabularies and other files that were built in.
+  // Every file that was read, for the depfile, and so that no output overwrites one.
   std::vector<std::string> files;
+  // An input or output, and the name that its field has unless --alias gives another.
+  std::vector<std::pair<std::string, std::string>> aliases;
 };
 
-// Throws UserError.
-Imported import_model(const Model& model, const ImportOptions& options);
-
-}  // namespace ingot::tf
+}  // namespace ingot

@@ -1,19 +1,35 @@
-// What `ingot inspect` reports about a model, beyond what Model itself holds (format, producer, signatures).
+// What `ingot inspect` reports about a model.
 #pragma once
 
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "compiler/frontend/import.h"
+#include "compiler/ir/program.h"
 
-namespace ingot::tf {
+namespace ingot {
 
 struct TensorSummary {
   // As --input or --output takes it.
   std::string name;
-  // As TensorFlow spells it, "float32". Empty if unknown.
+  // As NumPy spells it, "float32". Empty if unknown.
   std::string type;
-  PartialShape shape;
+  // Empty for an unknown rank; -1 is an unknown size.
+  std::optional<Ints> shape;
+};
+
+// "float32", where to_string() gives "f32".
+std::string long_type_name(DType dtype);
+TensorSummary summarise_value(std::string name, const ir::Value& value);
+
+struct SignatureSummary {
+  std::vector<TensorSummary> inputs, outputs;
+};
+
+struct CheckpointSummary {
+  std::string path;
+  int64_t tensor_count = 0;
 };
 
 struct LoopSummary {
@@ -27,7 +43,7 @@ struct LoopSummary {
 struct VariableSummary {
   std::string name;
   std::string type;
-  PartialShape shape;
+  std::optional<Ints> shape;
   int64_t bytes = 0;
 };
 
@@ -38,9 +54,22 @@ struct OpSummary {
   bool is_supported = true;
 };
 
-// All but `node_count` is about the live graph: what the outputs need.
+// A format leaves empty what it does not have.
 struct Inspection {
+  // For people: "SavedModel (binary)".
+  std::string format;
+  // The version of the graph, schema or op set.
+  int64_t version = 0;
+  // For people, that version and the program that wrote the file: "graph version 27, TensorFlow 1.14.0".
+  std::string producer;
+  std::string tensorflow_version;
+  std::optional<CheckpointSummary> checkpoint;
+  std::vector<std::string> tags;
+  std::vector<std::vector<std::string>> all_tag_sets;
+  std::map<std::string, SignatureSummary> all_signatures;
   int64_t node_count = 0;
+
+  // The rest is about the live graph: what the outputs need.
   int64_t live_node_count = 0;
   // The signatures that were examined, if any.
   std::vector<std::string> signatures;
@@ -56,7 +85,4 @@ struct Inspection {
   std::vector<std::string> suggested_arguments;
 };
 
-// A model that does not compile is no error here: see Inspection::problem.
-Inspection inspect_model(const Model& model, const ImportOptions& options);
-
-}  // namespace ingot::tf
+}  // namespace ingot

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-namespace ingot::tf {
+namespace ingot {
 
 // Live nodes, once functions are inlined.
 constexpr int kMaxLiveNodes = 500'000;
@@ -19,4 +19,4 @@ constexpr int64_t kMaxWeightBytes = int64_t{2} << 30;
 constexpr int64_t kMaxExtraImports = 300'000;
 constexpr int64_t kMaxImportsPerNode = 64;
 
-}  // namespace ingot::tf
+}  // namespace ingot

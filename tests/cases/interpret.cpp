@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "compiler/frontend/import.h"
+#include "compiler/frontend/formats.h"
 #include "compiler/interpreter/interpreter.h"
 #include "compiler/ir/text.h"
 #include "compiler/ir/verifier.h"
@@ -13,10 +13,10 @@ namespace ingot::cases {
 namespace {
 
 ir::Program import_case(const Case& test) {
-  tf::ImportOptions options{.outputs = test.outputs, .init_nodes = test.init};
+  ImportOptions options{.outputs = test.outputs, .init_nodes = test.init};
   if (!test.signature.empty()) options.signatures = {test.signature};
-  for (const std::string& input : test.inputs) options.inputs.push_back(tf::parse_input_request(input));
-  return tf::import_model(tf::load_model({test.model, test.checkpoint, test.tags}), options).program;
+  for (const std::string& input : test.inputs) options.inputs.push_back(parse_input_request(input));
+  return open_model({test.model, test.checkpoint, test.tags})->import(options).program;
 }
 
 Problems interpret_run(const Case& test, size_t number, const ir::Function& function, Interpreter& interpreter) {

@@ -90,8 +90,7 @@ TEST_CASE_METHOD(Workspace, "compile shows its progress on a terminal, and only 
   const Command on_terminal = {kPython, "-c",      "import pty, sys; pty.spawn(sys.argv[1:])",
                                kIngot,  "compile", "adder.pbtxt",
                                "-o",    "out",     "--no-build"};
-  CHECK_THAT(require_success(on_terminal, path()),
-             mentions(" s] importing 3 nodes...\r\33[K") && mentions(" s] building"));
+  CHECK_THAT(require_success(on_terminal, path()), mentions(" s] importing...\r\33[K") && mentions(" s] building"));
   CHECK(require_success(concatenate(on_terminal, {"--quiet"}), path()).empty());
   CHECK_THAT(compile(), !mentions(" s] "));
 }

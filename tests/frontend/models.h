@@ -1,7 +1,7 @@
 // Small models, built in memory.
 #pragma once
 
-#include "compiler/frontend/import.h"
+#include "compiler/frontend/tensorflow/import.h"
 #include "compiler/interpreter/interpreter.h"
 #include "compiler/ir/verifier.h"
 

@@ -1,5 +1,5 @@
 // The input is a model file of any format. What imports must also verify.
-#include "compiler/frontend/import.h"
+#include "compiler/frontend/tensorflow/import.h"
 #include "compiler/ir/verifier.h"
 #include "compiler/support/files.h"
 #include "tests/fuzz/entry.h"
@@ -14,7 +14,7 @@ void fuzz(std::string_view input) {
   unless_refused([] {
     const tf::Model model = tf::load_model({folder / "model"});
     // A graph without these names gets its signature, or its evident outputs.
-    tf::ImportOptions options;
+    ImportOptions options;
     for (const tf::Node& node : model.graph.nodes) {
       if (node.name == "fuzz_output") options.outputs = {node.name};
       if (node.name == "fuzz_init") options.init_nodes = {node.name};

@@ -1,5 +1,5 @@
 // The input is a pattern, a line end, and the text to search.
-#include "compiler/frontend/import.h"
+#include "compiler/frontend/tensorflow/import.h"
 #include "compiler/interpreter/interpreter.h"
 #include "tests/fuzz/entry.h"
 #include "tests/fuzz/refusals.h"
@@ -18,7 +18,7 @@ void fuzz(std::string_view input) {
        {"text"},
        {{"pattern", {std::string(input.substr(0, end))}}, {"rewrite", {std::string(end % 2 ? "\\0" : "\\1")}}}}};
   ir::Program program;
-  const tf::ImportOptions options{.inputs = {tf::parse_input_request("text=")}, .outputs = {"replaced"}};
+  const ImportOptions options{.inputs = {parse_input_request("text=")}, .outputs = {"replaced"}};
   if (!unless_refused([&] { program = tf::import_model(model, options).program; })) return;
   const Array text = Array::from_strings({}, {std::string(input.substr(end + 1))});
   const Array replaced = Interpreter(program).run(program.functions[0], {text})[0];

@@ -1,5 +1,5 @@
 // A convolution is fast only if its sum reaches lowering in a form that tiles well. The fixtures check the values.
-#include "compiler/frontend/import.h"
+#include "compiler/frontend/tensorflow/import.h"
 #include "compiler/ir/walk.h"
 #include "compiler/passes/optimize.h"
 #include "tests/common/programs.h"

@@ -1,5 +1,5 @@
 // Fast code needs plain sizes. The fixtures check the values of these models; this checks their shapes in the IR.
-#include "compiler/frontend/import.h"
+#include "compiler/frontend/tensorflow/import.h"
 #include "compiler/ir/walk.h"
 #include "compiler/passes/optimize.h"
 #include "tests/common/programs.h"

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "compiler/frontend/import.h"
+#include "compiler/frontend/tensorflow/import.h"
 #include "compiler/interpreter/interpreter.h"
 #include "compiler/ir/verifier.h"
 #include "compiler/passes/optimize.h"
@@ -102,7 +102,7 @@ std::vector<Seeds> seed_batches(uint64_t default_count, uint64_t batch_size) {
 std::vector<Arrays> interpret(const Batch& batch, Passes passes) {
   const TemporaryFolder folder;
   write_file(folder / kModel, batch.graph.text());
-  tf::ImportOptions options{.outputs = batch.outputs, .init_nodes = batch.graph.initialisers()};
+  ImportOptions options{.outputs = batch.outputs, .init_nodes = batch.graph.initialisers()};
   for (const auto& feed : batch.feeds[0]) options.inputs.push_back({feed.first});
   ir::Program program = tf::import_model(tf::load_model({folder / kModel}), options).program;
   ir::verify(program);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/frontend/load_options.h"
 #include "compiler/frontend/tensorflow/graph.h"
 
 namespace ingot::tf {
@@ -63,12 +64,6 @@ struct Model {
   std::shared_ptr<const Checkpoint> checkpoint;
   // Every file that was read to make `graph`.
   std::vector<std::string> files;
-};
-
-struct LoadOptions {
-  std::string model;
-  std::string checkpoint;
-  std::vector<std::string> tags;
 };
 
 // Tells the format from the content. Throws UserError.

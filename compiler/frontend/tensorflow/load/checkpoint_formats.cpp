@@ -5,8 +5,8 @@
 #include <cstring>
 #include <set>
 
+#include "compiler/frontend/other_formats.h"
 #include "compiler/frontend/tensorflow/load/graph_proto.h"
-#include "compiler/frontend/tensorflow/load/other_formats.h"
 #include "compiler/frontend/tensorflow/load/slices.h"
 #include "compiler/frontend/tensorflow/load/table.h"
 #include "compiler/frontend/tensorflow/load/wire.h"

@@ -6,8 +6,8 @@
 #include <cctype>
 #include <set>
 
+#include "compiler/frontend/other_formats.h"
 #include "compiler/frontend/tensorflow/load/checkpoint_formats.h"
-#include "compiler/frontend/tensorflow/load/other_formats.h"
 #include "compiler/frontend/tensorflow/load/table.h"
 #include "compiler/frontend/tensorflow/load/text_proto.h"
 #include "compiler/support/error.h"

@@ -7,7 +7,7 @@
 #include <cctype>
 #include <optional>
 
-#include "compiler/frontend/tensorflow/load/other_formats.h"
+#include "compiler/frontend/other_formats.h"
 #include "compiler/frontend/tensorflow/load/text_proto.h"
 #include "compiler/frontend/tensorflow/load/wire.h"
 #include "compiler/support/error.h"

@@ -7,7 +7,7 @@
 
 #include <new>
 
-#include "compiler/frontend/tensorflow/load/other_formats.h"
+#include "compiler/frontend/other_formats.h"
 #include "compiler/support/error.h"
 #include "compiler/support/files.h"
 

@@ -7,8 +7,6 @@
 namespace ingot::tf {
 namespace {
 
-enum WireType : uint8_t { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
-
 // For slicing by eight: table k gives the remainder of a byte with k zero bytes after it.
 constexpr auto kCrcTables = [] {
   constexpr uint32_t kCastagnoli = 0x82f63b78;
@@ -24,17 +22,6 @@ constexpr auto kCrcTables = [] {
 }();
 
 }  // namespace
-
-std::optional<uint64_t> take_varint(std::string_view& bytes) {
-  uint64_t value = 0;
-  for (int shift = 0; shift < 64 && !bytes.empty(); shift += 7) {
-    const auto byte = static_cast<uint8_t>(bytes[0]);
-    bytes.remove_prefix(1);
-    value |= uint64_t{byte & 0x7fU} << shift;
-    if (byte < 0x80) return value;
-  }
-  return std::nullopt;
-}
 
 std::optional<std::vector<uint64_t>> take_varints(std::string_view& bytes, int64_t count) {
   std::vector<uint64_t> values;
@@ -58,29 +45,6 @@ bool fill_strings(Array& array, const std::vector<uint64_t>& lengths, std::strin
 void normalise_bools(Array& array) {
   if (array.dtype() != DType::Bool) return;
   for (uint8_t& value : array.elements<uint8_t>()) value = value != 0;
-}
-
-WireOutline outline(std::string_view message) {
-  WireOutline result;
-  while (!message.empty()) {
-    const uint64_t tag = take_varint(message).value_or(0);
-    const uint64_t field = tag >> 3, type = tag & 7;
-    std::optional<uint64_t> length;
-    if (type == kVarint && take_varint(message)) length = 0;
-    if (type == kDelimited) length = take_varint(message);
-    if (type == kFixed64 || type == kFixed32) length = type == kFixed64 ? 8 : 4;
-    if (field == 0 || !length) {
-      result.is_truncated = message.empty();
-      break;
-    }
-    const std::string_view payload = message.substr(0, *length);
-    if (type == kDelimited && field < WireOutline::kFieldCount && result.payload[field].empty()) {
-      result.payload[field] = payload;
-    }
-    result.is_truncated = payload.size() < *length;
-    message.remove_prefix(payload.size());
-  }
-  return result;
 }
 
 uint32_t crc32c(std::string_view bytes, uint32_t crc) {

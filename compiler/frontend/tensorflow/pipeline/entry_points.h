@@ -1,7 +1,7 @@
 // Chooses the functions of the library, and the tensors that each takes and gives.
 #pragma once
 
-#include "compiler/frontend/import.h"
+#include "compiler/frontend/tensorflow/import.h"
 #include "compiler/frontend/tensorflow/structure/plan.h"
 #include "compiler/ir/builder.h"
 

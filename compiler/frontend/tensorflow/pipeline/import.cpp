@@ -1,5 +1,5 @@
 // The frontend from end to end. docs/frontend.md explains the steps.
-#include "compiler/frontend/import.h"
+#include "compiler/frontend/tensorflow/import.h"
 
 #include "compiler/frontend/tensorflow/pipeline/initialise.h"
 #include "compiler/frontend/tensorflow/pipeline/input_types.h"

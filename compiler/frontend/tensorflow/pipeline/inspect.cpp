@@ -1,9 +1,8 @@
 // Summarises the live graph, and tries an import to see whether it compiles.
-#include "compiler/frontend/inspect.h"
-
 #include <algorithm>
 #include <set>
 
+#include "compiler/frontend/tensorflow/import.h"
 #include "compiler/frontend/tensorflow/pipeline/input_types.h"
 #include "compiler/frontend/tensorflow/structure/op_kinds.h"
 #include "compiler/frontend/tensorflow/translate/unsupported.h"
@@ -72,9 +71,7 @@ void fill_in_outputs(const ir::Program& program, Inspection& inspection) {
   auto output = inspection.outputs.begin();
   for (const ir::Function& function : program.functions) {
     for (const ir::Value* value : function.body.yields) {
-      output->type = to_string(to_data_type(value->dtype()));
-      output->shape.emplace();
-      for (const ir::Expr& size : value->shape()) output->shape->push_back(size.as_int().value_or(-1));
+      *output = summarise_value(output->name, *value);
       ++output;
     }
   }

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "compiler/frontend/import.h"
+#include "compiler/frontend/tensorflow/import.h"
 #include "compiler/frontend/tensorflow/structure/flatten.h"
 
 namespace ingot::tf {

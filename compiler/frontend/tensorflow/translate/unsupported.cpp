@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "compiler/frontend/format.h"
 #include "compiler/frontend/limits.h"
 #include "compiler/frontend/tensorflow/op_table.h"
 #include "compiler/frontend/tensorflow/structure/op_kinds.h"
@@ -45,17 +46,7 @@ std::vector<OpSummary> count_ops(const std::vector<const FlatGraph*>& graphs, co
 void refuse_unsupported_ops(const std::vector<const Plan*>& plans, const CustomOps& custom_ops) {
   std::vector<const FlatGraph*> graphs;
   for (const Plan* plan : plans) graphs.push_back(&plan->graph);
-  std::vector<OpSummary> ops = count_ops(graphs, custom_ops);
-  std::erase_if(ops, [](const OpSummary& op) { return op.is_supported; });
-  INGOT_ASSERT(!ops.empty());
-  UserError error(ops.size() == 1 ? fmt::format("the model needs an unsupported op, {}", ops[0].op)
-                                  : fmt::format("the model needs {} unsupported ops", ops.size()));
-  for (const OpSummary& op : ops) {
-    error.detail(op.op, op.count == 1 ? fmt::format("1 node, '{}'", op.first_node)
-                                      : fmt::format("{} nodes, such as '{}'", op.count, op.first_node));
-  }
-  throw error.help("cut the graph around them with --input and --output")
-      .help(fmt::format("or bind each to a C function of yours, as in --custom-op '{}=my_function:in0'", ops[0].op));
+  ingot::refuse_unsupported_ops(count_ops(graphs, custom_ops));
 }
 
 void check_ops_are_supported(const std::vector<const Plan*>& plans, const CustomOps& custom_ops) {

@@ -1,13 +1,13 @@
-#include "compiler/frontend/tensorflow/load/other_formats.h"
+#include "compiler/frontend/other_formats.h"
 
 #include <fmt/core.h>
 
 #include <optional>
 
-#include "compiler/frontend/tensorflow/load/wire.h"
+#include "compiler/frontend/protobuf_outline.h"
 #include "compiler/support/error.h"
 
-namespace ingot::tf {
+namespace ingot {
 namespace {
 
 using namespace std::string_view_literals;
@@ -85,4 +85,4 @@ void refuse_lfs_pointer(const std::string& path, std::string_view bytes) {
   if (bytes.starts_with(kLfsPointerStart)) refuse_other_format(path, bytes);
 }
 
-}  // namespace ingot::tf
+}  // namespace ingot

@@ -1,14 +1,14 @@
-// Files that people mistake for TensorFlow models.
+// Files that people mistake for models that Ingot reads.
 #pragma once
 
 #include <string>
 #include <string_view>
 
-namespace ingot::tf {
+namespace ingot {
 
 // Throws a UserError that names the kind and the way to convert it, if `bytes`, or their start, is such a file.
 void refuse_other_format(const std::string& path, std::string_view bytes);
 // The same for that one kind, where the file could rightly hold any bytes.
 void refuse_lfs_pointer(const std::string& path, std::string_view bytes);
 
-}  // namespace ingot::tf
+}  // namespace ingot

@@ -1,0 +1,51 @@
+// What a model format gives the rest of the compiler. Each has a folder here, and a row in formats.cpp.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/frontend/import.h"
+#include "compiler/frontend/inspect.h"
+#include "compiler/frontend/load_options.h"
+
+namespace ingot {
+
+// A model that has been read, but not yet translated.
+class LoadedModel {
+ public:
+  virtual ~LoadedModel() = default;
+  // Throws UserError.
+  virtual Imported import(const ImportOptions& options) const = 0;
+  // A model that does not compile is no error here: see Inspection::problem.
+  virtual Inspection inspect(const ImportOptions& options) const = 0;
+};
+
+// A line of `ingot ops`.
+struct SupportedOp {
+  std::string name;
+  // The heading that it is listed under.
+  std::string family;
+  // What the framework accepts and Ingot refuses. May be empty.
+  std::string limits;
+};
+
+struct Format {
+  // "TensorFlow"
+  std::string_view name;
+  // Whether a file that starts with these bytes (its first MiB) is meant to be of this format, even if it is damaged.
+  // Null for TensorFlow.
+  bool (*recognises)(std::string_view start);
+  // Throws UserError.
+  std::unique_ptr<LoadedModel> (*load)(const LoadOptions& options);
+  std::vector<SupportedOp> (*supported_ops)();
+};
+
+// For a format with no checkpoints or initialisers: refuses --init, --rename and --config. `model` is "an ONNX model".
+void refuse_tensorflow_flags(const ImportOptions& options, std::string_view model);
+
+// Names those of `ops` that are not supported, and the ways round them. There must be one.
+[[noreturn]] void refuse_unsupported_ops(std::vector<OpSummary> ops);
+
+}  // namespace ingot
