@@ -37,6 +37,7 @@ enum class ExprKind : uint8_t {
   Sin, Cos, Tan, Asin, Acos, Atan, Sinh, Cosh, Asinh, Acosh, Atanh,
   Add, Mul,  // two args, or any number for i64
   Sub, Div, Rem, FloorDiv, FloorMod, Min, Max, Pow, Atan2, And, Or, Xor, ShiftLeft, ShiftRight,
+  MulHigh, RoundShift,
   Equal, NotEqual, Less, LessEqual,
 };
 // clang-format on
@@ -182,6 +183,10 @@ Expr operator~(const Expr& x);
 // The count is taken modulo the width.
 Expr operator<<(const Operand& a, const Operand& b);
 Expr operator>>(const Operand& a, const Operand& b);
+// Fixed-point arithmetic, on i32 alone. The product of two fractions with 31 bits: (i64(a) * b + 2^30) >> 31.
+Expr mul_high(const Operand& a, const Operand& b);
+// a / 2^count, with halves rounded away from zero. The count is taken modulo 32.
+Expr round_shift(const Operand& a, const Operand& count);
 
 Expr equal(const Operand& a, const Operand& b);
 Expr not_equal(const Operand& a, const Operand& b);

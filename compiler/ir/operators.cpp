@@ -119,6 +119,8 @@ Expr operator^(const Operand& a, const Operand& b) { return binary(Xor, a, b); }
 Expr operator~(const Expr& x) { return unary(Not, x); }
 Expr operator<<(const Operand& a, const Operand& b) { return binary(ShiftLeft, a, b); }
 Expr operator>>(const Operand& a, const Operand& b) { return binary(ShiftRight, a, b); }
+Expr mul_high(const Operand& a, const Operand& b) { return binary(MulHigh, a, b); }
+Expr round_shift(const Operand& a, const Operand& count) { return binary(RoundShift, a, count); }
 
 Expr equal(const Operand& a, const Operand& b) { return binary(Equal, a, b); }
 Expr not_equal(const Operand& a, const Operand& b) { return binary(NotEqual, a, b); }

@@ -223,6 +223,13 @@ class Parser {
     if (op.kind == OpKind::If || op.kind == OpKind::While) regions(op, inner_scope);
   }
 
+  void quantization(std::map<std::string, Quantization>& ports, const std::string& port) {
+    if (!lexer_.accept("scale")) return;
+    ports[port].scale = std::strtof(lexer_.take(Token::Number).c_str(), nullptr);
+    lexer_.expect("zero_point");
+    ports[port].zero_point = static_cast<int32_t>(lexer_.take_integer());
+  }
+
   void input() {
     const std::string label = lexer_.take(Token::Word);
     const std::string name = lexer_.take(Token::Quoted);
@@ -238,6 +245,7 @@ class Parser {
       if (lexer_.accept("up_to")) size.bound = lexer_.take_integer();
     });
     values_[label] = Builder(program_, *function_).input(name, type, sizes);
+    quantization(function_->input_quantization, name);
   }
 
   void statement(Region& body) {
@@ -251,6 +259,7 @@ class Parser {
     } else if (lexer_.accept("output")) {
       body.yields.push_back(value());
       function_->output_names.push_back(lexer_.take(Token::Quoted));
+      quantization(function_->output_quantization, function_->output_names.back());
     } else if (lexer_.accept("yield")) {
       do body.yields.push_back(value());
       while (lexer_.accept(","));

@@ -162,6 +162,12 @@ class Printer {
     line("end");
   }
 
+  static std::string quantization(const std::map<std::string, Quantization>& ports, const std::string& port) {
+    const auto found = ports.find(port);
+    if (found == ports.end()) return "";
+    return fmt::format(" scale {} zero_point {}", found->second.scale, found->second.zero_point);
+  }
+
   void function(const Function& function) {
     numbers_.clear();
     line("function " + quote(function.name));
@@ -171,14 +177,16 @@ class Printer {
         if (size.fixed) return std::to_string(*size.fixed);
         return (size.name.empty() ? "?" : quote(size.name)) + (size.bound ? fmt::format(" up_to {}", *size.bound) : "");
       });
-      line(fmt::format("input {} {} {}[{}]", name(input.value), quote(input.name), to_string(input.value->dtype()),
-                       sizes));
+      line(fmt::format("input {} {} {}[{}]{}", name(input.value), quote(input.name), to_string(input.value->dtype()),
+                       sizes, quantization(function.input_quantization, input.name)));
     }
     for_each_op(function.body, [&](const Op& op) { for_each_use(op, [&](Value* used, bool) { constant(used); }); });
     for (const Value* output : function.body.yields) constant(output);
     for (const Op* each : function.body.ops) op(*each);
     for (size_t i = 0; i < function.output_names.size(); ++i) {
-      line(fmt::format("output {} {}", name(function.body.yields[i]), quote(function.output_names[i])));
+      const std::string& port = function.output_names[i];
+      line(fmt::format("output {} {}{}", name(function.body.yields[i]), quote(port),
+                       quantization(function.output_quantization, port)));
     }
     --depth_;
     line("end");

@@ -1,6 +1,7 @@
 // The tensor IR: functions of ops in SSA form, with `if` and `while` holding regions. See docs/architecture.md.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -142,12 +143,22 @@ struct Input {
   Value* value = nullptr;
 };
 
+// An integer `q` of a quantised tensor stands for the real number `scale * (q - zero_point)`.
+struct Quantization {
+  float scale = 1;
+  int32_t zero_point = 0;
+
+  bool operator==(const Quantization&) const = default;
+};
+
 // One entry point. Its outputs are body.yields.
 class Function {
  public:
   std::string name;
   std::vector<Input> inputs;
   std::vector<std::string> output_names;
+  // By name, for the inputs and outputs that are quantised. They are for the caller: no op depends on them.
+  std::map<std::string, Quantization> input_quantization, output_quantization;
   Region body;
 
   // The function owns all ops and values, including those that no region holds.

@@ -97,6 +97,16 @@ Range exact_range(const Expr& expr) {
     case ExprKind::ShiftRight:
       if (a.low < 0 || b.low != b.high || b.low < 0 || b.low >= 8 * byte_size(expr.dtype())) return {};
       return {a.low >> b.low, a.high >> b.low};
+    case ExprKind::ShiftLeft:
+      if (b.low != b.high || b.low < 0 || b.low >= std::min(8 * byte_size(expr.dtype()), 32)) return {};
+      return multiply(a, {int64_t{1} << b.low, int64_t{1} << b.low}, false);
+    case ExprKind::MulHigh: {
+      const Range product = multiply(a, b, false);
+      return {product.low >> 31, (product.high >> 31) + 1};
+    }
+    case ExprKind::RoundShift:
+      if (b.low != b.high || b.low < 0 || b.low >= 32) return hull(a, {0, 0});
+      return {a.low >> b.low, (a.high >> b.low) + 1};
     default: return {};
   }
 }

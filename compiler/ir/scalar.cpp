@@ -87,6 +87,10 @@ uint64_t power(uint64_t base, uint64_t exponent) {
   return result;
 }
 
+int64_t shift_rounding(int64_t x, uint64_t count) {
+  return count == 0 ? x : (x + (int64_t{1} << (count - 1)) - (x < 0)) >> count;
+}
+
 uint64_t integer_operator(ExprKind kind, DType dtype, uint64_t a, uint64_t b) {
   const bool has_sign = is_signed(dtype);
   const auto x = static_cast<int64_t>(a);
@@ -113,6 +117,8 @@ uint64_t integer_operator(ExprKind kind, DType dtype, uint64_t a, uint64_t b) {
     case ExprKind::Xor: return a ^ b;
     case ExprKind::ShiftLeft: return a << (b % width);
     case ExprKind::ShiftRight: return has_sign ? x >> (b % width) : a >> (b % width);
+    case ExprKind::MulHigh: return (x * y + (int64_t{1} << 30)) >> 31;
+    case ExprKind::RoundShift: return shift_rounding(x, b % width);
     default: INGOT_UNREACHABLE("not an integer operator");
   }
 }
@@ -125,7 +131,7 @@ constexpr std::string_view kKindNames[] = {
     "exp", "expm1", "log", "log1p", "tanh", "sigmoid", "erf", "erfc", "lgamma",
     "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "asinh", "acosh", "atanh",
     "add", "mul", "sub", "div", "rem", "floor_div", "floor_mod", "min", "max", "pow", "atan2", "and", "or", "xor",
-    "shift_left", "shift_right", "equal", "not_equal", "less", "less_equal"};
+    "shift_left", "shift_right", "mul_high", "round_shift", "equal", "not_equal", "less", "less_equal"};
 // clang-format on
 static_assert(std::size(kKindNames) == static_cast<size_t>(ExprKind::LessEqual) + 1);
 

@@ -178,6 +178,8 @@ Expr simplify_integer(ExprKind kind, const Expr& a, const Expr& b) {
   }
   if (b.is_zero()) {
     if (kind == Add || kind == Sub || kind == Or || kind == Xor || kind == ShiftLeft || kind == ShiftRight) return a;
+    if (kind == RoundShift) return a;
+    if (kind == MulHigh) return b;
     if (kind == Mul || kind == And || kind == Div || kind == Rem || kind == FloorDiv || kind == FloorMod) return b;
   }
   if (dtype == DType::Bool) {
@@ -243,6 +245,7 @@ Expr apply(ExprKind kind, Exprs args) {
   }
   const DType dtype = args[0].dtype();
   INGOT_ASSERT(args.back().dtype() == dtype && dtype != DType::String);
+  INGOT_ASSERT(dtype == DType::I32 || (kind != MulHigh && kind != RoundShift));
   if (is_half(dtype)) {
     for (Expr& arg : args) arg = cast(DType::F32, arg);
     return cast(result_type(kind, dtype), apply(kind, args));

@@ -12,6 +12,8 @@ void Rewriter::run() {
     if (!prepare(function)) continue;
     Function fresh;
     fresh.name = function.name;
+    fresh.input_quantization = function.input_quantization;
+    fresh.output_quantization = function.output_quantization;
     builder_.emplace(program_, fresh, fold_op);
     for (const Input& input : function.inputs) {
       bind(input.value, builder().input(input.name, input.value->dtype(), input.sizes));

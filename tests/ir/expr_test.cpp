@@ -118,3 +118,16 @@ TEST_CASE_METHOD(Sizes, "the lanes of a vector fall in one panel of packed weigh
   CHECK((time * 64 + 24 + lane) % 16 == lane + 8);
   CHECK((time * 8 + lane) / 24 == time / 3);
 }
+
+TEST_CASE("fixed-point operators round as TFLite does") {
+  const auto word = [](int64_t number) { return integer(DType::I32, number); };
+  // A half goes up in the product, and away from zero in the shift.
+  CHECK(mul_high(word(3), 1 << 30).as_int() == 2);
+  CHECK(mul_high(word(-3), 1 << 30).as_int() == -1);
+  CHECK(mul_high(word(INT32_MIN), INT32_MAX).as_int() == -INT32_MAX);
+  CHECK(round_shift(word(6), 2).as_int() == 2);
+  CHECK(round_shift(word(-6), 2).as_int() == -2);
+  CHECK(round_shift(word(-5), 2).as_int() == -1);
+  CHECK(round_shift(word(INT32_MAX), 31).as_int() == 1);
+  CHECK(round_shift(word(INT32_MIN), 31).as_int() == -1);
+}

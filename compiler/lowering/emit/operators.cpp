@@ -91,6 +91,20 @@ Expr lower_shift(Op op, DType dtype, const Expr& a, const Expr& count) {
                 count->op == Op::Constant ? constant(count->type, count->bits & mask) : count & number(count, mask));
 }
 
+Expr lower_mul_high(const Expr& a, const Expr& b) {
+  const Expr product = convert(Scalar::I64, a) * convert(Scalar::I64, b);
+  return convert(Scalar::I32, binary(Op::ShiftRight, product + i64(int64_t{1} << 30), i64(31)));
+}
+
+// Rounds up if the bits shifted out are more than half, or exactly half of a number that is not negative.
+Expr lower_round_shift(Code& code, const Expr& a, const Expr& count) {
+  const Expr x = code.temporary(a);
+  const Expr one = number(x, 1);
+  const Expr mask = code.temporary(lower_shift(Op::ShiftLeft, DType::I32, one, count) - one);
+  const Expr threshold = binary(Op::ShiftRight, mask, one) - binary(Op::ShiftRight, x, number(x, 31));
+  return lower_shift(Op::ShiftRight, DType::I32, x, count) + convert(Scalar::I32, less(threshold, x & mask));
+}
+
 Expr complex_part(const Expr& x) { return convert(Scalar::U64, bitcast({Scalar::U32}, x)); }
 
 }  // namespace
@@ -157,6 +171,8 @@ Expr lower_operator(Unit& unit, Code& code, const ir::Expr& expr, const std::vec
     case ExprKind::Xor: return binary(Op::Xor, a, b);
     case ExprKind::ShiftLeft: return lower_shift(Op::ShiftLeft, dtype, a, b);
     case ExprKind::ShiftRight: return lower_shift(Op::ShiftRight, dtype, a, b);
+    case ExprKind::MulHigh: return lower_mul_high(a, b);
+    case ExprKind::RoundShift: return lower_round_shift(code, a, b);
     case ExprKind::Equal: return equal(a, b);
     case ExprKind::NotEqual: return not_equal(a, b);
     case ExprKind::Less: return less(a, b);
@@ -173,6 +189,8 @@ bool has_vector_form(const ir::Expr& expr) {
   }
   switch (expr.kind()) {
     case ExprKind::PopCount:
+    case ExprKind::MulHigh:
+    case ExprKind::RoundShift:
     case ExprKind::FloorDiv:
     case ExprKind::FloorMod:
     case ExprKind::Pow: return false;
