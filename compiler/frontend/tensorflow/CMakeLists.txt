@@ -15,7 +15,7 @@ file(CONFIGURE OUTPUT generated/op_files.inc CONTENT "${families}")
 
 add_library(ingot_tensorflow STATIC ${core_sources} ${op_sources})
 set_source_files_properties(op_table.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
-target_link_libraries(ingot_tensorflow PUBLIC ingot_options ingot_load ingot_interpreter)
+target_link_libraries(ingot_tensorflow PUBLIC ingot_options ingot_load ingot_tensor)
 
 # Unicode tables and message descriptors are compiled into the library's constants.
 find_package(ICU REQUIRED COMPONENTS uc)

@@ -11,7 +11,17 @@ void OpTable::add(std::initializer_list<std::string_view> names, const ImportOp&
   for (const std::string_view name : names) {
     const bool is_new = entries_.emplace(name, OpEntry{family_, import, notes.limits, notes.outputs}).second;
     if (!is_new) throw InternalError("op '" + std::string(name) + "' is in the op table twice");
+    traits_[std::string(name)] = notes.traits;
   }
+}
+
+void OpTable::add_unsupported(std::initializer_list<std::string_view> names, Traits traits) {
+  for (const std::string_view name : names) traits_.emplace(name, traits);
+}
+
+bool OpTable::has_traits(std::string_view name, Traits traits) const {
+  const auto found = traits_.find(name);
+  return found != traits_.end() && (found->second & traits) == traits;
 }
 
 const OpEntry* OpTable::find(std::string_view name) const {

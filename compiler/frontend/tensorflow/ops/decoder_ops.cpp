@@ -1,5 +1,6 @@
 // Sequence decoders: CTC, and the backtracking of a beam search.
-#include "compiler/frontend/tensorflow/ops/rows.h"
+#include "compiler/frontend/tensorflow/ops/common.h"
+#include "compiler/tensor/rows.h"
 
 namespace ingot::tf {
 

@@ -1,7 +1,7 @@
 // The arithmetic of graphs that TensorFlow 1's tools rewrote to eight bits. Each tensor travels with the two floats
 // that its least and greatest level stand for.
 #include "compiler/frontend/tensorflow/ops/common.h"
-#include "compiler/frontend/tensorflow/ops/rounding.h"
+#include "compiler/tensor/rounding.h"
 
 namespace ingot::tf {
 

@@ -1,5 +1,6 @@
 // Tensors made from a few scalars: fills, ranges and one-hot vectors.
 #include "compiler/frontend/tensorflow/ops/common.h"
+#include "compiler/tensor/fill.h"
 
 namespace ingot::tf {
 
@@ -38,15 +39,7 @@ void import_range(OpContext& ctx) {
   const Expr rises = greater(step, 0);
   ctx.require(select(rises, less_equal(start, limit), less_equal(limit, start)), "the step leads away from the limit");
 
-  Expr count;
-  if (is_integer(dtype)) {
-    const Expr span = select(rises, limit - start, start - limit), stride = select(rises, step, -step);
-    count = ceil_div(span, stride);
-  } else {
-    count = cast(DType::I64, unary(ExprKind::Ceil, unary(ExprKind::Abs, (limit - start) / step)));
-  }
-  ctx.set_output(0, b.compute({require_size(ctx, count, "the length")},
-                              [&](const Exprs& i) { return cast(dtype, start + cast(start.dtype(), i[0]) * step); }));
+  ctx.set_output(0, range(ctx, dtype, start, limit, step));
 }
 
 void import_lin_space(OpContext& ctx) {
@@ -67,10 +60,7 @@ void import_one_hot(OpContext& ctx) {
   const int64_t listed_axis = ctx.node().get<int64_t>("axis", -1);
   if (listed_axis < -1) ctx.fail("the only negative axis allowed is -1");
   const int axis = normalize_axis(ctx, listed_axis, hot->rank() + 1);
-  const DType compared = byte_size(hot->dtype()) == 8 ? DType::I64 : DType::I32;
-  ctx.set_output(0, ctx.builder().compute(insert_axis(hot->shape(), axis, depth), [&](const Exprs& i) {
-    return select(equal(cast(compared, load(hot, remove_axis(i, axis))), cast(compared, i[axis])), on, off);
-  }));
+  ctx.set_output(0, one_hot(ctx.builder(), hot, axis, depth, on, off));
 }
 
 }  // namespace

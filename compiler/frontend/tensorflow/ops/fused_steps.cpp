@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "compiler/frontend/tensorflow/ops/normalization.h"
+#include "compiler/tensor/normalization.h"
 
 namespace ingot::tf {
 

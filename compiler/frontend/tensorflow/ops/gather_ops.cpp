@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include "compiler/frontend/tensorflow/ops/common.h"
-#include "compiler/frontend/tensorflow/ops/merges.h"
+#include "compiler/tensor/merges.h"
 
 namespace ingot::tf {
 
@@ -23,82 +23,18 @@ void import_gather(OpContext& ctx) {
   }));
 }
 
-// Indices whose last axis holds a position in the first axes of a tensor.
-class NdIndices {
- public:
-  NdIndices(OpContext& ctx, Value* indices, const Shape& target) : indices_(indices), target_(target) {
-    require_min_rank(ctx, indices, 1);
-    if (!is_integer(indices->dtype())) ctx.fail("the indices must be integers");
-    const auto depth = ctx.builder().resolve(indices->size(-1)).as_int();
-    if (!depth) {
-      ctx.refuse("the result's rank depends on the last size of the indices, which is known only at run time",
-                 "fix that size, with --input NAME=DIMS");
-    }
-    if (*depth > std::ssize(target)) {
-      ctx.fail(fmt::format("positions of {} indices are too long for shape {}", *depth, describe_shape(target)));
-    }
-    depth_ = static_cast<int>(*depth);
-    ctx.require(not_equal(product(target), 0) | equal(product(outer_shape()), 0),
-                "there are indices into an empty tensor");
-    ignores_bad_ = ctx.choice_attr("bad_indices_policy", {"", "IGNORE", "DEFAULT", "ERROR"}) == 1;
-    if (ignores_bad_) return;
-    ctx.require_all(outer_shape(), [&](const Exprs& i) { return is_inside(i); }, "an index is out of range");
-  }
-
-  // The shape of all the slices that the indices select. The functions below take a position in it.
-  Shape selected_shape() const { return join_axes({outer_shape(), axes_from(target_, depth_)}); }
-  Exprs target_position(const Exprs& i) const { return join_axes({indices_at(i), axes_from(i, outer_rank())}); }
-  Expr is_used(const Exprs& i) const { return ignores_bad_ ? is_inside(i) : boolean(true); }
-
- private:
-  int outer_rank() const { return indices_->rank() - 1; }
-  Shape outer_shape() const { return axes_between(indices_->shape(), 0, outer_rank()); }
-
-  Exprs indices_at(const Exprs& i) const {
-    Exprs found;
-    for (int k = 0; k < depth_; ++k)
-      found.push_back(to_size(load(indices_, join_axes({axes_between(i, 0, outer_rank()), {k}}))));
-    return found;
-  }
-
-  Expr is_inside(const Exprs& i) const {
-    const Exprs found = indices_at(i);
-    Expr inside = boolean(true);
-    for (int k = 0; k < depth_; ++k) inside = inside & in_range(found[k], target_[k]);
-    return inside;
-  }
-
-  Value* indices_;
-  Shape target_;
-  int depth_ = 0;
-  bool ignores_bad_ = false;
-};
-
-void import_gather_nd(OpContext& ctx) {
-  Value* params = ctx.input(0);
-  require_min_rank(ctx, params, 1);
-  const NdIndices indices(ctx, ctx.input(1), ctx.input_shape(0));
-  ctx.set_output(0, ctx.builder().compute(indices.selected_shape(), [&](const Exprs& i) {
-    return when(indices.is_used(i), load(params, indices.target_position(i)), zero(params->dtype()));
-  }));
+BadIndices bad_indices(OpContext& ctx) {
+  const bool ignores = ctx.choice_attr("bad_indices_policy", {"", "IGNORE", "DEFAULT", "ERROR"}) == 1;
+  return ignores ? BadIndices::Skip : BadIndices::Fail;
 }
 
-Value* scatter_nd(OpContext& ctx, Value* base, Value* positions, Value* updates, Merge merge) {
-  Builder& b = ctx.builder();
-  require_min_rank(ctx, base, 1);
-  if (updates->dtype() != base->dtype()) ctx.fail("the tensor and the updates differ in type");
-  const NdIndices indices(ctx, positions, base->shape());
-  const Shape domain = require_same_shape(ctx, updates->shape(), indices.selected_shape(),
-                                          "the updates and the slices that they replace");
-  return b.update(base, domain, [&](const Exprs& i, Value* so_far) {
-    const Exprs position = indices.target_position(i);
-    return Write{position, merge(load(so_far, position), load(updates, i)), indices.is_used(i)};
-  });
+void import_gather_nd(OpContext& ctx) {
+  ctx.set_output(0, gather_nd(ctx, ctx.input(0), ctx.input(1), bad_indices(ctx)));
 }
 
 ImportOp tensor_scatter_op(TypeSet types, Merge merge) {
   return [=](OpContext& ctx) {
-    ctx.set_output(0, scatter_nd(ctx, typed_input(ctx, 0, types), ctx.input(1), ctx.input(2), merge));
+    ctx.set_output(0, scatter_nd(ctx, typed_input(ctx, 0, types), ctx.input(1), ctx.input(2), merge, bad_indices(ctx)));
   };
 }
 
@@ -106,7 +42,7 @@ void import_scatter_nd(OpContext& ctx) {
   Value* updates = typed_input(ctx, 1, kNumbers | kBools);
   ctx.input_of_rank(2, 1);
   Value* zeros = ctx.builder().fill(ctx.input_sizes(2), zero(updates->dtype()));
-  ctx.set_output(0, scatter_nd(ctx, zeros, ctx.input(0), updates, merges::add));
+  ctx.set_output(0, scatter_nd(ctx, zeros, ctx.input(0), updates, merges::add, bad_indices(ctx)));
 }
 
 // Rows are counted modulo their number.
@@ -118,32 +54,11 @@ ImportOp inplace_op(TypeSet types, Merge merge) {
     Value* rows = map_elements(ctx.builder(), ctx.input_of_rank(1, 1),
                                [&](const Expr& row) { return to_size(row) % x->size(0); });
     Value* positions = ctx.builder().reshape(rows, {rows->size(0), 1});
-    ctx.set_output(0, scatter_nd(ctx, x, positions, ctx.input_of_rank(2, x->rank()), merge));
+    ctx.set_output(0, scatter_nd(ctx, x, positions, ctx.input_of_rank(2, x->rank()), merge, BadIndices::Fail));
   };
 }
 
-// One row of shape `row_shape` for each true flag, in order. `element` gets the flag's position, then that in the row.
-Value* compact(Builder& b, Value* flags, DType dtype, const Shape& row_shape, FunctionRef<Expr(const Exprs&)> element) {
-  const Expr total = product(flags->shape());
-  Value* ones = b.reshape(cast_tensor(b, DType::I32, flags), {total});
-  const Expr count = clamp(to_size(load(reduce_axis(b, Reducer::Sum, ones, 0))), 0, total);
-  Value* places =
-      scan(b, ones, 0, zero(DType::I32), [](const Expr& sum, const Expr& x) { return sum + x; }, {.exclusive = true});
-  Value* rows = b.reshape(places, flags->shape());
-  Value* blank = b.fill(insert_axis(row_shape, 0, count), zero(dtype));
-  return b.update(blank, join_axes({flags->shape(), row_shape}), [&](const Exprs& i, Value*) {
-    const Exprs at = axes_between(i, 0, flags->rank());
-    return Write{insert_axis(axes_from(i, flags->rank()), 0, to_size(load(rows, at))), element(i), load(flags, at)};
-  });
-}
-
-void import_where(OpContext& ctx) {
-  Builder& b = ctx.builder();
-  Value* x = typed_input(ctx, 0, kNumbers | kBools);
-  require_size(ctx, product(x->shape()), "the number of elements");
-  Value* flags = map_elements(b, x, [](const Expr& element) { return not_equal(element, zero(element.dtype())); });
-  ctx.set_output(0, compact(b, flags, DType::I64, {x->rank()}, [](const Exprs& i) { return pick(i, i.back()); }));
-}
+void import_where(OpContext& ctx) { ctx.set_output(0, nonzero_positions(ctx, typed_input(ctx, 0, kNumbers | kBools))); }
 
 void require_prefix(OpContext& ctx, Value* indices, Value* data) {
   require_min_rank(ctx, data, indices->rank());

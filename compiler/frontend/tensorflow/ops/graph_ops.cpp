@@ -59,21 +59,27 @@ void import_optional_value(NodeContext& ctx) {
 void add_graph_ops(OpTable& table) {
   table.begin_family("Graph structure");
   table.add({"Const", "HostConst"}, with_items(import_const));
-  table.add({"Placeholder", "PlaceholderV2"}, import_unfed_placeholder);
-  table.add({"PlaceholderWithDefault", "Identity", "IdentityN", "RefIdentity", "StopGradient", "PreventGradient",
-             "GuaranteeConst", "DebugGradientIdentity", "Snapshot", "DeepCopy", "NoOp", "ControlTrigger"},
+  table.add({"Placeholder", "PlaceholderV2"}, import_unfed_placeholder, {.traits = kIsPlaceholder});
+  table.add({"PlaceholderWithDefault"}, {}, {.traits = kIsPlaceholder});
+  table.add({"Identity", "IdentityN", "RefIdentity", "StopGradient", "PreventGradient", "GuaranteeConst",
+             "DebugGradientIdentity", "Snapshot", "DeepCopy", "NoOp", "ControlTrigger"},
             {});
   table.add({"Print", "PrintV2"}, {}, {.limits = "Nothing is printed."});
-  table.add({"Assert"}, import_assert, {.limits = "The message has only the data that are constant strings."});
-  table.add({"PartitionedCall", "StatefulPartitionedCall"}, {}, {.limits = "No recursion."});
+  table.add({"Assert"}, import_assert,
+            {.limits = "The message has only the data that are constant strings.", .traits = kHasEffect});
+  table.add({"PartitionedCall"}, {}, {.limits = "No recursion."});
+  table.add({"StatefulPartitionedCall"}, {}, {.limits = "No recursion.", .traits = kHasEffect});
 
   table.begin_family("Control flow");
   table.add({"Switch", "RefSwitch"}, {}, {.outputs = {"output_false", "output_true"}});
   table.add({"Merge", "RefMerge"}, {}, {.outputs = {"output", "value_index"}});
-  table.add({"_SwitchN", "Enter", "RefEnter", "Exit", "RefExit", "NextIteration", "RefNextIteration", "LoopCond", "If",
-             "StatelessIf", "_If", "Case", "StatelessCase"},
+  table.add({"_SwitchN", "Enter", "RefEnter", "Exit", "RefExit", "NextIteration", "RefNextIteration", "LoopCond",
+             "StatelessIf", "_If", "StatelessCase"},
             {});
-  table.add({"While", "StatelessWhile", "_While"}, {}, {.limits = "A loop variable keeps its rank."});
+  table.add({"If", "Case"}, {}, {.traits = kHasEffect});
+  const std::string keeps_rank = "A loop variable keeps its rank.";
+  table.add({"StatelessWhile", "_While"}, {}, {.limits = keeps_rank});
+  table.add({"While"}, {}, {.limits = keeps_rank, .traits = kHasEffect});
   table.add({"OptionalFromValue", "OptionalNone"}, with_items(import_optional), {.limits = "Not as a loop variable."});
   table.add({"OptionalHasValue"}, with_items([](NodeContext& ctx) { ctx.set_output(0, optional_input(ctx).value); }));
   table.add({"OptionalGetValue"}, with_items(import_optional_value));

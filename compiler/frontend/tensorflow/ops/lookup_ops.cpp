@@ -203,21 +203,25 @@ void import_initialize_from_file(OpContext& ctx) {
 
 void add_lookup_ops(OpTable& table) {
   table.begin_family("Lookup tables");
-  table.add({"HashTable", "HashTableV2"}, [](OpContext& ctx) { make_table(ctx, {}); });
+  table.add({"HashTable", "HashTableV2"}, [](OpContext& ctx) { make_table(ctx, {}); }, {.traits = kMakesTable});
   table.add({"MutableHashTable", "MutableHashTableV2", "MutableHashTableOfTensors", "MutableHashTableOfTensorsV2"},
-            [](OpContext& ctx) { make_table(ctx, {.is_initialized = 1}); });
+            [](OpContext& ctx) { make_table(ctx, {.is_initialized = 1}); }, {.traits = kMakesTable});
   table.add({"MutableDenseHashTable", "MutableDenseHashTableV2"}, import_dense_table,
-            {"The empty and deleted keys must be constants."});
+            {.limits = "The empty and deleted keys must be constants.", .traits = kMakesTable});
   table.add({"LookupTableFind", "LookupTableFindV2"}, import_find);
   table.add({"LookupTableSize", "LookupTableSizeV2"}, import_size);
   table.add({"LookupTableExport", "LookupTableExportV2"}, import_export,
             {"The order, which TensorFlow leaves open, is Ingot's own.", {"keys", "values"}});
-  table.add({"LookupTableInsert", "LookupTableInsertV2"}, import_insert);
-  table.add({"LookupTableRemoveV2"}, import_remove);
-  table.add({"LookupTableImport", "LookupTableImportV2"}, import_import);
-  table.add({"InitializeTable", "InitializeTableV2"}, import_initialize);
+  table.add({"LookupTableInsert", "LookupTableInsertV2"}, import_insert, {.traits = kHasEffect});
+  table.add({"LookupTableRemoveV2"}, import_remove, {.traits = kHasEffect});
+  table.add({"LookupTableImport", "LookupTableImportV2"}, import_import, {.traits = kHasEffect});
+  table.add({"InitializeTable", "InitializeTableV2"}, import_initialize, {.traits = kHasEffect});
   table.add({"InitializeTableFromTextFile", "InitializeTableFromTextFileV2"}, import_initialize_from_file,
-            {"The file is read at compile time."});
+            {.limits = "The file is read at compile time.", .traits = kHasEffect});
+  table.add_unsupported({"InitializeTableFromDataset"}, kHasEffect);
+  table.add_unsupported({"AnonymousHashTable", "AnonymousMutableHashTable", "AnonymousMutableHashTableOfTensors",
+                         "AnonymousMutableDenseHashTable"},
+                        kMakesTable);
 }
 
 }  // namespace ingot::tf

@@ -26,7 +26,7 @@ Expr sign(const Expr& x) {
   if (x.dtype() == DType::C64) {
     return zero_where_zero(x, make_complex(real_part(x) / magnitude(x), imaginary_part(x) / magnitude(x)));
   }
-  return select(greater(x, 0), one(x.dtype()), select(less(x, 0), -one(x.dtype()), x));
+  return real_sign(x);
 }
 
 Expr truncated_quotient(const Expr& x, const Expr& y) {
@@ -37,27 +37,11 @@ Expr truncated_quotient(const Expr& x, const Expr& y) {
 
 Expr floored_quotient(const Expr& x, const Expr& y) { return is_integer(x.dtype()) ? x / y : unary(Floor, x / y); }
 
-// Null unless the exponent is one that arithmetic handles as well as pow() does.
-Expr simple_power(const Expr& x, double exponent) {
-  if (exponent == 0) return one(x.dtype());
-  if (exponent == 1) return x;
-  if (exponent == 2) return x * x;
-  if (exponent == 3) return x * x * x;
-  if (exponent == 4) return (x * x) * (x * x);
-  if (!is_float(x.dtype())) return {};
-  if (exponent == -1) return reciprocal(x);
-  if (std::abs(exponent) != 0.5) return {};
-  // Unlike the square root, the power is positive at -0 and at minus infinity.
-  const Expr root = select(equal(x, -HUGE_VAL), -x, unary(Abs, unary(Sqrt, x)));
-  return exponent > 0 ? root : reciprocal(root);
-}
-
 Expr power(const Expr& x, const Expr& y) {
   if (x.dtype() == DType::C64) {
     return select(is_zero(y), one(x.dtype()), zero_where_zero(x, evaluate(Exp, y * evaluate(Log, x))));
   }
-  const Expr simple = y.is_constant() ? simple_power(widen(x), bits_to_double(y.dtype(), y.bits())) : Expr();
-  return simple ? cast(x.dtype(), simple) : apply(Pow, {x, y});
+  return real_power(x, y);
 }
 
 Expr next_after(const Expr& from, const Expr& towards) {

@@ -1,18 +1,12 @@
 // Batch and local response normalisation, and the softmax cross-entropies.
-#include "compiler/frontend/tensorflow/ops/normalization.h"
-#include "compiler/frontend/tensorflow/ops/window.h"
+#include "compiler/frontend/tensorflow/ops/layout.h"
+#include "compiler/tensor/normalization.h"
 
 namespace ingot::tf {
 
 using namespace ir;
 
 namespace {
-
-Value* scale_factors(Builder& b, const BatchNorm& norm) {
-  return b.compute(norm.scale->shape(), [&](const Exprs& c) {
-    return load(norm.scale, c) / unary(ExprKind::Sqrt, load(norm.variance, c) + norm.epsilon);
-  });
-}
 
 // The mean of `term` over all axes of x but one.
 Value* channel_means(Builder& b, Value* x, int axis, FunctionRef<Expr(const Expr& x, const Exprs& channel)> term) {
@@ -78,30 +72,15 @@ void import_global_normalization(OpContext& ctx) {
   ctx.set_output(0, normalize_batch(ctx, ctx.input_of_rank(0, 4), 3, norm));
 }
 
-Expr power(const Expr& base, double exponent) {
-  const Expr root = unary(ExprKind::Sqrt, base);
-  if (exponent == 1) return base;
-  if (exponent == 0.5) return root;
-  if (exponent == 0.75) return root * unary(ExprKind::Sqrt, root);
-  return unary(ExprKind::Exp, unary(ExprKind::Log, base) * exponent);
-}
-
 void import_lrn(OpContext& ctx) {
   Builder& b = ctx.builder();
   const Node& node = ctx.node();
   ctx.input_of_rank(0, 4);
   Value* x = typed_input(ctx, 0, kFloats);
   const Expr radius = minimum(require_size(ctx, node.get<int64_t>("depth_radius", 5), "'depth_radius'"), x->size(3));
-  Value* sums = b.compute(x->shape(), [&](const Exprs& i) {
-    const Exprs k = inner_indices({radius * 2 + 1});
-    const Expr channel = i[3] + k[0] - radius;
-    const Expr near = widen(when(in_range(channel, x->size(3)), load(x, with_axis(i, 3, channel)), zero(x->dtype())));
-    return reduce(Reducer::Sum, k, near * near);
-  });
-  ctx.set_output(0, b.compute(x->shape(), [&](const Exprs& i) {
-    const Expr norm = load(sums, i) * node.get<double>("alpha", 1) + node.get<double>("bias", 1);
-    return cast(x->dtype(), widen(load(x, i)) / power(norm, node.get<double>("beta", 0.5)));
-  }));
+  const LocalResponse norm{radius, radius, node.get<double>("bias", 1), node.get<double>("alpha", 1),
+                           node.get<double>("beta", 0.5)};
+  ctx.set_output(0, normalize_local_response(b, x, norm));
 }
 
 void import_cross_entropy(OpContext& ctx) {
@@ -136,23 +115,6 @@ void import_sparse_cross_entropy(OpContext& ctx) {
 }
 
 }  // namespace
-
-void require_channels(OpContext& ctx, const Value* vector, const Expr& channels) {
-  require_same_shape(ctx, vector->shape(), {channels}, "a per-channel vector and the channels");
-}
-
-Value* normalize_batch(OpContext& ctx, Value* x, int axis, const BatchNorm& norm) {
-  Builder& b = ctx.builder();
-  for (const Value* vector : {norm.scale, norm.offset, norm.mean, norm.variance}) {
-    require_channels(ctx, vector, x->size(axis));
-  }
-  Value* factors = scale_factors(b, norm);
-  Value* shifts = b.compute(
-      factors->shape(), [&](const Exprs& c) { return load(norm.offset, c) - load(norm.mean, c) * load(factors, c); });
-  return b.compute(x->shape(), [&](const Exprs& i) {
-    return cast(factors->dtype(), load(x, i)) * load(factors, {i[axis]}) + load(shifts, {i[axis]});
-  });
-}
 
 void add_normalization_ops(OpTable& table) {
   table.begin_family("Normalisation and losses");

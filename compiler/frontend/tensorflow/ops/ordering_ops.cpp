@@ -1,22 +1,12 @@
 // Ranking, searching and finding distinct elements.
-#include "compiler/frontend/tensorflow/ops/rows.h"
+#include "compiler/frontend/tensorflow/ops/common.h"
+#include "compiler/tensor/rows.h"
 
 namespace ingot::tf {
 
 using namespace ir;
 
 namespace {
-
-// The k largest of each row along the last axis, and their positions.
-Values top_k(Builder& b, Value* tensor, const Expr& k) {
-  const int last = tensor->rank() - 1;
-  const Shape batch = remove_axis(tensor->shape(), last);
-  Value* matrix = b.reshape(tensor, {product(batch), tensor->size(last)});
-  Value* positions = b.reshape(top_k_positions(b, matrix, k), join_axes({batch, {k}}));
-  return {b.compute(positions->shape(),
-                    [&](const Exprs& i) { return load(tensor, with_axis(i, last, to_size(load(positions, i)))); }),
-          positions};
-}
 
 // Older versions of an op have k as an attribute, and newer ones as their last input.
 Expr k_of(OpContext& ctx, int index) {

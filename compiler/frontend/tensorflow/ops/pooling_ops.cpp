@@ -1,5 +1,6 @@
 // Pooling, and the extraction of patches.
-#include "compiler/frontend/tensorflow/ops/window.h"
+#include "compiler/frontend/tensorflow/ops/layout.h"
+#include "compiler/tensor/pooling.h"
 
 namespace ingot::tf {
 
@@ -23,13 +24,6 @@ Window pooling_window(OpContext& ctx, const Layout& layout, Value* image, const 
 Window pooling_window(OpContext& ctx, const Layout& layout, Value* image) {
   const Exprs sizes = layout.attr("ksize");
   return pooling_window(ctx, layout, image, sizes, layout.attr("strides"));
-}
-
-Value* pool(Builder& b, Reducer reducer, Value* image, const Window& window) {
-  return b.compute(window.output_shape(image->size(0), {image->size(-1)}), [&](const Exprs& i) {
-    const Exprs tap = inner_indices(window.taps());
-    return reduce(reducer, tap, window.read(image, i, tap, i.back(), reducer_identity(reducer, image->dtype())));
-  });
 }
 
 Value* max_over_channels(OpContext& ctx, Value* image, const Exprs& sizes, const Exprs& strides) {
@@ -62,26 +56,11 @@ ImportOp max_pool(int rank) {
   };
 }
 
-ImportOp average_pool(int rank) {
+ImportOp average_pool_op(int rank) {
   return [=](OpContext& ctx) {
-    Builder& b = ctx.builder();
     const Layout layout(ctx, rank);
     Value* image = layout.input(0, kFloats);
-    const Window window = pooling_window(ctx, layout, image);
-    Value* sums = pool(b, Reducer::Sum, cast_tensor(b, widened(image->dtype()), image), window);
-    // Padding is left out of the divisor.
-    Value* weights = b.compute(axes_between(sums->shape(), 1, rank - 1), [&](const Exprs& i) {
-      Expr count = 1;
-      for (size_t n = 0; n < i.size(); ++n) {
-        const WindowAxis& axis = window.axes[n];
-        const Expr start = i[n] * axis.stride - axis.before;
-        count = count * (axis.is_padded ? minimum(start + axis.taps, axis.input) - maximum(start, 0) : axis.taps);
-      }
-      return 1 / cast(sums->dtype(), count);
-    });
-    layout.set_output(0, b.compute(sums->shape(), [&](const Exprs& i) {
-      return cast(image->dtype(), load(sums, i) * load(weights, axes_between(i, 1, rank - 1)));
-    }));
+    layout.set_output(0, average_pool(ctx.builder(), image, pooling_window(ctx, layout, image)));
   };
 }
 
@@ -92,13 +71,8 @@ void import_max_pool_with_argmax(OpContext& ctx) {
   const Window window = pooling_window(ctx, layout, image);
   Value* maxima = pool(b, Reducer::Max, image, window);
   const bool with_batch = ctx.node().get<bool>("include_batch_in_index", false);
-  Value* places = b.compute(maxima->shape(), [&](const Exprs& i) {
-    const Exprs tap = inner_indices(window.taps());
-    const Exprs source = window.source(i, tap, i[3]);
-    const Expr element = load(image, source);
-    const Expr wins = equal(element, load(maxima, i)) | not_equal(element, element);
-    const Expr place = flatten_index(with_batch ? source : with_axis(source, 0, 0), image->shape());
-    return reduce(Reducer::Min, tap, select(when(window.is_inside(source), wins, boolean(false)), place, INT64_MAX));
+  Value* places = places_of_maxima(b, image, window, maxima, [&](const Exprs& source) {
+    return flatten_index(with_batch ? source : with_axis(source, 0, 0), image->shape());
   });
   ctx.set_outputs({maxima, cast_tensor(b, ctx.dtype_attr("Targmax", DType::I64), places)});
 }
@@ -135,8 +109,8 @@ void add_pooling_ops(OpTable& table) {
   table.add({"MaxPoolV2"}, max_pool(4), {std::string(kKeepsNan) + " Pooling over channels needs a constant window."});
   table.add({"MaxPool3D"}, max_pool(5), {kKeepsNan});
   table.add({"MaxPoolWithArgmax"}, import_max_pool_with_argmax, {kKeepsNan, {"output", "argmax"}});
-  table.add({"AvgPool"}, average_pool(4));
-  table.add({"AvgPool3D"}, average_pool(5));
+  table.add({"AvgPool"}, average_pool_op(4));
+  table.add({"AvgPool3D"}, average_pool_op(5));
   table.add({"ExtractImagePatches"}, extract_patches(4));
   table.add({"ExtractVolumePatches"}, extract_patches(5));
 }

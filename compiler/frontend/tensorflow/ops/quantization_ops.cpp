@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "compiler/frontend/tensorflow/ops/common.h"
-#include "compiler/frontend/tensorflow/ops/rounding.h"
+#include "compiler/tensor/rounding.h"
 
 namespace ingot::tf {
 

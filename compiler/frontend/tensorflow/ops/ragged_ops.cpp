@@ -1,7 +1,8 @@
 // Ragged tensors: flat values under one or more levels of row splits.
 #include <fmt/core.h>
 
-#include "compiler/frontend/tensorflow/ops/rows.h"
+#include "compiler/frontend/tensorflow/ops/common.h"
+#include "compiler/tensor/rows.h"
 
 namespace ingot::tf {
 

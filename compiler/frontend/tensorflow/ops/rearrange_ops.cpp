@@ -53,96 +53,23 @@ void import_invert_permutation(OpContext& ctx) {
   ctx.set_output(0, inverse);
 }
 
-// The copies are counted along an axis of their own, which keeps the indices affine.
-void import_tile(OpContext& ctx) {
-  Builder& b = ctx.builder();
-  const Shape from = ctx.input_shape(0);
-  const Exprs multiples = one_per_axis(ctx, 1, "the multiples");
-  Shape shape, apart;
-  Ints walked_by;
-  for (size_t axis = 0; axis < from.size(); ++axis) {
-    const Expr copies = require_size(ctx, multiples[axis], "a multiple");
-    shape.push_back(require_size(ctx, copies * from[axis], "a tiled size"));
-    const bool is_one = from[axis].as_int() == 1;
-    if (is_one || copies.as_int() != 1) apart.push_back(copies);
-    walked_by.push_back(is_one ? -1 : std::ssize(apart));
-    if (!is_one) apart.push_back(from[axis]);
-  }
-  Value* copies = b.compute(apart, [&](const Exprs& i) {
-    Exprs source;
-    for (int64_t axis : walked_by) source.push_back(axis < 0 ? Expr(0) : i[axis]);
-    return load(ctx.input(0), source);
-  });
-  ctx.set_output(0, b.reshape(copies, shape));
-}
-
-struct Padding {
-  Exprs before, after;
-  Shape shape;
-};
+void import_tile(OpContext& ctx) { ctx.set_output(0, tile(ctx, ctx.input(0), one_per_axis(ctx, 1, "the multiples"))); }
 
 Padding read_padding(OpContext& ctx) {
-  const Shape from = ctx.input_shape(0);
-  require_same_shape(ctx, ctx.input_shape(1), {from.size(), 2}, "the paddings and [rank, 2]");
-  const Exprs amounts = ctx.input_ints(1);
-  Padding padding;
-  for (size_t axis = 0; axis < from.size(); ++axis) {
-    padding.before.push_back(require_size(ctx, amounts[2 * axis], "padding"));
-    padding.after.push_back(require_size(ctx, amounts[2 * axis + 1], "padding"));
-    padding.shape.push_back(
-        require_size(ctx, padding.before[axis] + from[axis] + padding.after[axis], "a padded size"));
-  }
-  return padding;
+  require_same_shape(ctx, ctx.input_shape(1), {ctx.input(0)->rank(), 2}, "the paddings and [rank, 2]");
+  return checked_padding(ctx, ctx.input_shape(0), ctx.input_ints(1));
 }
 
 void import_pad(OpContext& ctx) {
   Value* x = ctx.input(0);
   const Padding padding = read_padding(ctx);
-  const Shape from = ctx.input_shape(0);
   const Expr filler = ctx.input_count() > 2 ? scalar_input(ctx, 2, type_set(x->dtype())) : zero(x->dtype());
-  ctx.set_output(0, ctx.builder().compute(padding.shape, [&](const Exprs& i) {
-    Exprs source;
-    Expr is_inside = boolean(true);
-    for (size_t axis = 0; axis < i.size(); ++axis) {
-      source.push_back(i[axis] - padding.before[axis]);
-      if (padding.shape[axis] != from[axis]) is_inside = is_inside & in_range(source[axis], from[axis]);
-    }
-    return when(is_inside, load(x, source), filler);
-  }));
+  ctx.set_output(0, pad(ctx.builder(), x, padding, filler));
 }
 
 void import_mirror_pad(OpContext& ctx) {
-  // A reflection leaves out the element at the edge.
-  const int skipped = ctx.choice_attr("mode", {"REFLECT", "SYMMETRIC"}) == 0 ? 1 : 0;
-  const Padding padding = read_padding(ctx);
-  const Shape from = ctx.input_shape(0);
-  for (size_t axis = 0; axis < from.size(); ++axis) {
-    const Expr widest = maximum(padding.before[axis], padding.after[axis]);
-    ctx.require(less_equal(widest, from[axis] - skipped), "padding of {} is too much to mirror a size of {}",
-                {widest, from[axis]});
-  }
-  // Joined from pieces, so that the interior is a plain copy.
-  Builder& b = ctx.builder();
-  Value* x = ctx.input(0);
-  for (int axis = 0; axis < x->rank(); ++axis) {
-    const auto mirrored = [&](const Expr& first, const Expr& count) {
-      return b.compute(with_axis(x->shape(), axis, count),
-                       [&](const Exprs& i) { return load(x, with_axis(i, axis, first - i[axis])); });
-    };
-    Value* before = mirrored(padding.before[axis] - 1 + skipped, padding.before[axis]);
-    x = b.concat({before, x, mirrored(from[axis] - 1 - skipped, padding.after[axis])}, axis);
-  }
-  ctx.set_output(0, x);
-}
-
-void reverse_axes(OpContext& ctx, const Exprs& is_reversed) {
-  const Shape shape = ctx.input_shape(0);
-  ctx.set_output(0, ctx.builder().compute(shape, [&](const Exprs& i) {
-    Exprs source;
-    for (size_t axis = 0; axis < i.size(); ++axis)
-      source.push_back(select(is_reversed[axis], shape[axis] - 1 - i[axis], i[axis]));
-    return load(ctx.input(0), source);
-  }));
+  const Mirror mirror = ctx.choice_attr("mode", {"REFLECT", "SYMMETRIC"}) == 0 ? Mirror::Reflect : Mirror::Symmetric;
+  ctx.set_output(0, mirror_pad(ctx, ctx.input(0), read_padding(ctx), mirror));
 }
 
 void import_reverse(OpContext& ctx) {
@@ -151,12 +78,12 @@ void import_reverse(OpContext& ctx) {
   require_same_shape(ctx, flags->shape(), {rank}, "the flags and [rank]");
   Exprs is_reversed;
   for (int axis = 0; axis < rank; ++axis) is_reversed.push_back(load(flags, {axis}));
-  reverse_axes(ctx, is_reversed);
+  ctx.set_output(0, reverse_axes(ctx.builder(), ctx.input(0), is_reversed));
 }
 
 void import_reverse_v2(OpContext& ctx) {
   ctx.input_of_rank(1, 1);
-  reverse_axes(ctx, flag_axes(ctx, ctx.input_ints(1), ctx.input(0)->rank()));
+  ctx.set_output(0, reverse_axes(ctx.builder(), ctx.input(0), flag_axes(ctx, ctx.input_ints(1), ctx.input(0)->rank())));
 }
 
 void import_reverse_sequence(OpContext& ctx) {
@@ -167,12 +94,7 @@ void import_reverse_sequence(OpContext& ctx) {
     ctx.fail("seq_dim and batch_dim must differ, and must not be negative");
   }
   const int time = normalize_axis(ctx, listed_time, x->rank()), batch = normalize_axis(ctx, listed_batch, x->rank());
-  ctx.require_equal(x->size(batch), lengths->size(0), "the batch size and the number of lengths");
-  require_indices(ctx, lengths, x->size(time) + 1);
-  ctx.set_output(0, ctx.builder().compute(ctx.input_shape(0), [&](const Exprs& i) {
-    const Expr length = to_size(load(lengths, {i[batch]}));
-    return load(x, with_axis(i, time, select(less(i[time], length), length - 1 - i[time], i[time])));
-  }));
+  ctx.set_output(0, reverse_sequences(ctx, x, lengths, batch, time));
 }
 
 void import_roll(OpContext& ctx) {

@@ -1,5 +1,6 @@
 // The fused LSTM and GRU cells, spelled out as products and gates.
 #include "compiler/frontend/tensorflow/ops/common.h"
+#include "compiler/tensor/recurrent.h"
 
 namespace ingot::tf {
 
@@ -61,13 +62,14 @@ class LstmCell {
         product_(ctx, first + 3, first + 7, b_.resolve(ctx.input(first)->size(-1)), shape_[1], 4) {
     const Node& node = ctx.node();
     const bool is_v2 = node.op == "BlockLSTMV2";
-    forget_gate_ = is_v2 ? 1 : 2;
-    forget_bias_ = is_v2 ? 0 : node.get<double>("forget_bias", 1);
-    clip_ = node.get<double>("cell_clip", is_v2 ? 0 : 3);
+    spec_.forget_gate = is_v2 ? 1 : 2;
+    spec_.candidate = is_v2 ? 2 : 1;
+    spec_.forget_bias = is_v2 ? 0 : node.get<double>("forget_bias", 1);
+    spec_.state_clip = node.get<double>("cell_clip", is_v2 ? 0 : 3);
     x_ = cell_input(ctx, first, ctx.input_shape(first), "x");
     initial_ = {cell_input(ctx, first + 1, shape_, "cs_prev"), cell_input(ctx, first + 2, shape_, "h_prev")};
     if (node.get<bool>("use_peephole", false)) {
-      for (int n = 4; n < 7; ++n) peepholes_.push_back(cell_input(ctx, first + n, {shape_[1]}, "a peephole"));
+      for (int n = 4; n < 7; ++n) spec_.peepholes.push_back(cell_input(ctx, first + n, {shape_[1]}, "a peephole"));
     }
     shape_ = b_.resolve(shape_);
   }
@@ -79,24 +81,9 @@ class LstmCell {
 
   Values step(Value* input_part, Value* old_state, Value* old_output) const {
     Value* gates = product_.total(input_part, old_output);
-    const auto gate = [&](int number, const Exprs& i) { return load(gates, {i[0], shape_[1] * number + i[1]}); };
-    const auto peeping = [&](const Expr& sum, int peephole, Value* state, const Exprs& i) {
-      return sigmoid(peepholes_.empty() ? sum : sum + load(state, i) * load(peepholes_[peephole], {i[1]}));
-    };
-    Value* input = b_.compute(shape_, [&](const Exprs& i) { return peeping(gate(0, i), 0, old_state, i); });
-    Value* forget = b_.compute(shape_, [&](const Exprs& i) {
-      const Expr sum = gate(forget_gate_, i);
-      return peeping(forget_bias_ == 0 ? sum : sum + forget_bias_, 1, old_state, i);
-    });
-    Value* candidate = b_.compute(shape_, [&](const Exprs& i) { return tanh(gate(3 - forget_gate_, i)); });
-    Value* state = b_.compute(shape_, [&](const Exprs& i) {
-      const Expr sum = load(candidate, i) * load(input, i) + load(old_state, i) * load(forget, i);
-      return clip_ > 0 ? clamp(sum, -clip_, clip_) : sum;
-    });
-    Value* squashed = map_elements(b_, state, tanh);
-    Value* shown = b_.compute(shape_, [&](const Exprs& i) { return peeping(gate(3, i), 2, state, i); });
-    Value* output = b_.compute(shape_, [&](const Exprs& i) { return load(squashed, i) * load(shown, i); });
-    return {input, state, forget, shown, candidate, squashed, output};
+    const LstmStep step = lstm_step(b_, shape_, gates, old_state, spec_);
+    return {step.input_gate, step.state,          step.forget_gate, step.output_gate,
+            step.candidate,  step.squashed_state, step.output};
   }
 
  private:
@@ -104,9 +91,8 @@ class LstmCell {
   Shape shape_;
   GateProduct product_;
   Value* x_;
-  Values initial_, peepholes_;
-  int forget_gate_;
-  double forget_bias_, clip_;
+  Values initial_;
+  LstmSpec spec_;
 };
 
 void import_lstm_cell(OpContext& ctx) {
@@ -122,23 +108,11 @@ void import_block_lstm(OpContext& ctx) {
   ctx.require(in_range(steps, length + 1), "seq_len_max is {}, but x has {} steps", {steps, length});
   Value* input_parts = cell.input_part(slice_axis(b, cell.x(), 0, 0, steps));
 
-  // The loop carries the step, the state, the output, and a list for each of the node's outputs.
-  constexpr int kLists = 3;
-  Values initial = {b.scalar(0), cell.initial()[0], cell.initial()[1]};
-  initial.resize(kLists + LstmCell::kOutputCount, b.list_new(cell.x()->dtype(), length, cell.shape()));
-  const Values last = b.loop(
-      initial, [&](const Values& carried) { return less(load(carried[0]), steps); },
-      [&](const Values& carried) {
-        const Expr t = load(carried[0]);
-        Value* input_part = b.compute(remove_axis(input_parts->shape(), 0),
-                                      [&](const Exprs& i) { return load(input_parts, insert_axis(i, 0, t)); });
-        const Values results = cell.step(input_part, carried[1], carried[2]);
-        Values next = {b.scalar(t + 1), results[LstmCell::kState], results[LstmCell::kOutput]};
-        for (size_t n = 0; n < results.size(); ++n) next.push_back(b.list_set(carried[kLists + n], t, results[n]));
-        return next;
-      });
-  Values outputs;
-  for (size_t n = kLists; n < last.size(); ++n) outputs.push_back(b.list_stack(last[n], cell.shape()));
+  const std::vector<Type> rows(LstmCell::kOutputCount, {cell.x()->dtype(), cell.shape()});
+  const Values outputs = run_steps(b, steps, length, cell.initial(), rows, [&](const Expr& t, const Values& state) {
+                           const Values results = cell.step(slice_at(b, input_parts, 0, t), state[0], state[1]);
+                           return StepResults{{results[LstmCell::kState], results[LstmCell::kOutput]}, results};
+                         }).outputs;
   set_cell_outputs(ctx, outputs);
 }
 

@@ -1,11 +1,11 @@
 // Resizing and cropping images. Source positions and weights are small tables, one for each axis.
 #include <fmt/core.h>
 
-#include <cfloat>
 #include <numbers>
 
 #include "compiler/frontend/tensorflow/ops/common.h"
-#include "compiler/frontend/tensorflow/ops/rounding.h"
+#include "compiler/tensor/resize.h"
+#include "compiler/tensor/rounding.h"
 
 namespace ingot::tf {
 
@@ -15,10 +15,6 @@ namespace {
 
 Expr as_float(const Expr& x) { return cast(DType::F32, x); }
 Expr magnitude(const Expr& x) { return unary(ExprKind::Abs, x); }
-Expr interpolate(const Expr& from, const Expr& to, const Expr& part) { return from + (to - from) * part; }
-
-// A whole float as a position within `size`.
-Expr to_position(const Expr& x, const Expr& size) { return cast(DType::I32, clamp(cast(DType::I64, x), 0, size - 1)); }
 
 // Input 0 is the image, and input `size_input` the new height and width.
 Shape resized_shape(OpContext& ctx, int size_input) {
@@ -33,134 +29,46 @@ Shape resized_shape(OpContext& ctx, int size_input) {
   return {image[0], size[0], size[1], image[3]};
 }
 
-// How one axis of the result maps to the image.
-struct ResizeAxis {
-  ResizeAxis(OpContext& ctx, const Shape& result, int axis)
-      : input(ctx.input_shape(0)[axis]),
-        output(result[axis]),
-        aligns_corners(ctx.node().get<bool>("align_corners", false)),
-        has_half_pixels(ctx.node().get<bool>("half_pixel_centers", false)) {
-    if (aligns_corners && has_half_pixels) ctx.fail("'align_corners' and 'half_pixel_centers' cannot both be set");
-    const Expr ends = aligns_corners ? cast(DType::I64, greater(input, 1) & greater(output, 1)) : Expr(0);
-    scale = as_float(input - ends) / as_float(output - ends);
-  }
-
-  Expr scaled(const Expr& position) const {
-    return rounded_product(has_half_pixels ? as_float(position) + 0.5 : as_float(position), scale);
-  }
-  Expr source(const Expr& position) const { return has_half_pixels ? scaled(position) - 0.5 : scaled(position); }
-
-  Expr input, output, scale;
-  bool aligns_corners, has_half_pixels;
-};
-
-// The two neighbours of each point along an axis, and how far it is towards the second.
-struct Neighbours {
-  Neighbours(Builder& b, Value* points, const Expr& size)
-      : low(map_elements(b, points, [&](const Expr& x) { return to_position(round_down(x), size); })),
-        high(map_elements(b, points, [&](const Expr& x) { return to_position(round_up(x), size); })),
-        part(map_elements(b, points, [&](const Expr& x) { return x - round_down(x); })) {}
-
-  Expr blend(const Exprs& point, FunctionRef<Expr(const Expr&)> element) const {
-    const Expr from = element(load(low, point));
-    return interpolate(from, element(load(high, point)), load(part, point));
-  }
-
-  Value *low, *high, *part;
-};
+PixelGrid read_grid(OpContext& ctx) {
+  const PixelGrid grid{ctx.node().get<bool>("align_corners", false), ctx.node().get<bool>("half_pixel_centers", false)};
+  if (grid.aligns_corners && grid.has_half_pixels)
+    ctx.fail("'align_corners' and 'half_pixel_centers' cannot both be set");
+  return grid;
+}
 
 void import_resize_bilinear(OpContext& ctx) {
-  Builder& b = ctx.builder();
   const Shape shape = resized_shape(ctx, 1);
-  Value* image = ctx.input(0);
-  const auto neighbours = [&](int number) {
-    const ResizeAxis axis(ctx, shape, number);
-    return Neighbours(b, b.compute({axis.output}, [&](const Exprs& i) { return axis.source(i[0]); }), axis.input);
-  };
-  const Neighbours rows = neighbours(1), columns = neighbours(2);
-  ctx.set_output(0, b.compute(shape, [&](const Exprs& i) {
-    return rows.blend({i[1]}, [&](const Expr& y) {
-      return columns.blend({i[2]}, [&](const Expr& x) { return as_float(load(image, {i[0], y, x, i[3]})); });
-    });
-  }));
+  ctx.set_output(0, resize_bilinear(ctx.builder(), ctx.input(0), shape, read_grid(ctx)));
 }
 
 void import_resize_nearest(OpContext& ctx) {
-  Builder& b = ctx.builder();
   const Shape shape = resized_shape(ctx, 1);
-  const auto sources = [&](int number) {
-    const ResizeAxis axis(ctx, shape, number);
-    return b.compute({axis.output}, [&](const Exprs& i) {
-      return to_position((axis.aligns_corners ? round_half_up : round_down)(axis.scaled(i[0])), axis.input);
-    });
-  };
-  Value* rows = sources(1);
-  Value* columns = sources(2);
-  ctx.set_output(0, b.compute(shape, [&](const Exprs& i) {
-    return load(ctx.input(0), {i[0], load(rows, {i[1]}), load(columns, {i[2]}), i[3]});
-  }));
+  ctx.set_output(0, resize_nearest(ctx.builder(), ctx.input(0), shape, read_grid(ctx)));
 }
-
-// Each new position along an axis is a weighted sum of a run of old ones.
-struct Spans {
-  Value* starts;   // f32[new size], whole numbers
-  Value* weights;  // f32[new size, taps]
-};
 
 // Resamples the height and then the width.
 Value* resample(OpContext& ctx, FunctionRef<Spans(int axis)> spans_of) {
-  Builder& b = ctx.builder();
-  Value* image = cast_tensor(b, DType::F32, ctx.input(0));
-  for (const int axis : {1, 2}) {
-    const Spans spans = spans_of(axis);
-    Value* sources = b.compute(spans.weights->shape(), [&](const Exprs& i) {
-      return to_position(load(spans.starts, {i[0]}) + as_float(i[1]), image->size(axis));
-    });
-    image = b.compute(with_axis(image->shape(), axis, spans.starts->size(0)), [&](const Exprs& i) {
-      const Exprs k = inner_indices({spans.weights->size(1)});
-      const Expr weight = load(spans.weights, {i[axis], k[0]});
-      const Expr element = load(image, with_axis(i, axis, load(sources, {i[axis], k[0]})));
-      // An infinity outside the span must not turn the sum into NaN.
-      return reduce(Reducer::Sum, k, select(equal(weight, 0), weight, weight * element));
-    });
-  }
+  Value* image = cast_tensor(ctx.builder(), DType::F32, ctx.input(0));
+  for (const int axis : {1, 2}) image = resample_axis(ctx.builder(), image, axis, spans_of(axis));
   return image;
-}
-
-// Drops the weights outside the image, and scales the others to a sum of 1.
-Spans renormalize(Builder& b, const Spans& spans, const Expr& size) {
-  Value* inside = b.compute(spans.weights->shape(), [&](const Exprs& i) {
-    const Expr source = cast(DType::I64, load(spans.starts, {i[0]})) + i[1];
-    return select(in_range(source, size), load(spans.weights, i), zero(DType::F32));
-  });
-  Value* totals = reduce_axis(b, Reducer::Sum, inside, 1);
-  return {spans.starts, b.compute(inside->shape(), [&](const Exprs& i) {
-            const Expr total = load(totals, {i[0]});
-            return select(less(magnitude(total), 1000.0 * FLT_MIN), zero(DType::F32), load(inside, i) / total);
-          })};
-}
-
-// Keys' cubic kernel, at a distance of at most 2.
-Expr cubic(const Expr& x, double a) {
-  return select(less_equal(x, 1), (x * (a + 2) - (a + 3)) * x * x + 1, ((x * a - 5 * a) * x + 8 * a) * x - 4 * a);
 }
 
 void import_resize_bicubic(OpContext& ctx) {
   Builder& b = ctx.builder();
   const Shape shape = resized_shape(ctx, 1);
-  ctx.set_output(0, resample(ctx, [&](int number) {
-                   const ResizeAxis axis(ctx, shape, number);
-                   Value* starts =
-                       b.compute({axis.output}, [&](const Exprs& i) { return round_down(axis.source(i[0])) - 1; });
-                   Value* weights = b.compute({axis.output, 4}, [&](const Exprs& i) {
-                     // TensorFlow takes the weights from a table with this many steps.
-                     constexpr int kSteps = 1024;
-                     const Expr point = axis.source(i[0]);
-                     const Expr part = round_half_even((point - round_down(point)) * kSteps) / kSteps;
-                     return cubic(magnitude(part + 1 - as_float(i[1])), axis.has_half_pixels ? -0.5 : -0.75);
-                   });
-                   return axis.has_half_pixels ? renormalize(b, {starts, weights}, axis.input) : Spans{starts, weights};
-                 }));
+  ctx.set_output(
+      0, resample(ctx, [&](int number) {
+        const ResizeAxis axis(ctx.input_shape(0)[number], shape[number], read_grid(ctx));
+        Value* starts = b.compute({axis.output}, [&](const Exprs& i) { return round_down(axis.source(i[0])) - 1; });
+        Value* weights = b.compute({axis.output, 4}, [&](const Exprs& i) {
+          // TensorFlow takes the weights from a table with this many steps.
+          constexpr int kSteps = 1024;
+          const Expr point = axis.source(i[0]);
+          const Expr part = round_half_even((point - round_down(point)) * kSteps) / kSteps;
+          return cubic(magnitude(part + 1 - as_float(i[1])), axis.grid.has_half_pixels ? -0.5 : -0.75);
+        });
+        return axis.grid.has_half_pixels ? renormalize(b, {starts, weights}, axis.input) : Spans{starts, weights};
+      }));
 }
 
 void import_resize_area(OpContext& ctx) {
@@ -168,8 +76,9 @@ void import_resize_area(OpContext& ctx) {
   const Shape shape = resized_shape(ctx, 1);
   ctx.set_output(
       0, resample(ctx, [&](int number) {
-        const ResizeAxis axis(ctx, shape, number);
-        const Expr taps = ceil_div(axis.input, axis.aligns_corners ? maximum(axis.output - 1, 1) : axis.output) + 2;
+        const ResizeAxis axis(ctx.input_shape(0)[number], shape[number], read_grid(ctx));
+        const Expr taps =
+            ceil_div(axis.input, axis.grid.aligns_corners ? maximum(axis.output - 1, 1) : axis.output) + 2;
         Value* starts = b.compute({axis.output}, [&](const Exprs& i) { return round_down(axis.scaled(i[0])); });
         Value* weights = b.compute({axis.output, taps}, [&](const Exprs& i) {
           const Expr pixel = load(starts, {i[0]}) + as_float(i[1]);

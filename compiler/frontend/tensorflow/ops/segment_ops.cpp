@@ -1,5 +1,6 @@
 // Reductions over segments of rows, and counting into bins.
-#include "compiler/frontend/tensorflow/ops/rows.h"
+#include "compiler/frontend/tensorflow/ops/common.h"
+#include "compiler/tensor/rows.h"
 
 namespace ingot::tf {
 

@@ -1,8 +1,6 @@
 // Ops that read a shape, or give a tensor another one.
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "compiler/frontend/limits.h"
 #include "compiler/frontend/tensorflow/ops/common.h"
 
@@ -45,74 +43,11 @@ void import_ensure_shape(OpContext& ctx) {
   ctx.set_output(0, ctx.input(0));
 }
 
-Expr product_without_zeros(Exprs sizes) {
-  for (Expr& size : sizes) size = maximum(size, 1);
-  return product(sizes);
-}
-
-// The size that -1 stands for. Where a given size is 0, TensorFlow leaves the zeros of both shapes out.
-Expr infer_size(const Builder& b, const Shape& from, const Exprs& given) {
-  const Expr total = product(from), known = product(given);
-  Expr quotient = total / known;
-  if (!known.is_zero() && quotient * known == total) return quotient;
-  return select(b.resolve(equal(known, 0) & equal(quotient, 0)),
-                product_without_zeros(from) / product_without_zeros(given), quotient);
-}
-
-// Sizes whose product wraps around could pass for the right number of elements.
-void require_no_overflow(OpContext& ctx, const Exprs& sizes) {
-  constexpr double kLimit = 0x1p62;
-  double bound = 1;
-  Expr count = one(DType::F64);
-  for (const Expr& size : sizes) {
-    bound *= static_cast<double>(std::clamp<int64_t>(size.range().high, 1, kMaxSize));
-    count = count * cast(DType::F64, maximum(size, 1));
-  }
-  if (bound > kLimit) ctx.require(less_equal(count, kLimit), "the new shape has too many elements");
-}
-
-// The factors, in i64, of a size that has been through int32, as in Tensordot. One that wraps there is an error anyway.
-Exprs factors_of(const Expr& size) {
-  constexpr int kMaxWeight = 400;
-  if (!size.is(ExprKind::Cast) || size.arg(0).dtype() != DType::I32) return {size};
-  const Expr& narrow = size.arg(0);
-  if (narrow.is(ExprKind::Cast) && narrow.arg(0).dtype() == DType::I64) return narrow.args();
-  if (!narrow.is(ExprKind::Mul) || narrow.weight() > kMaxWeight) return {size};
-  return join_axes({factors_of(to_size(narrow.arg(0))), factors_of(to_size(narrow.arg(1)))});
-}
-
 void import_reshape(OpContext& ctx) {
-  Builder& b = ctx.builder();
   if (ctx.input(1)->rank() > 1) ctx.fail("the new shape must be a vector");
-  const Shape from = ctx.input_shape(0);
-  Exprs shape = ctx.input_ints(1);
+  const Exprs shape = ctx.input_ints(1);
   if (shape.size() > kMaxRank) ctx.fail(fmt::format("its result has more than {} axes", kMaxRank));
-  const bool has_fixed_wildcard = std::count(shape.begin(), shape.end(), Expr(-1)) > 0;
-  const auto is_old_size = [&](const Expr& size) { return std::count(from.begin(), from.end(), size) > 0; };
-  Exprs is_wildcard, given;
-  Expr wildcards = 0;
-  for (Expr& size : shape) {
-    const Exprs factors = b.resolve(factors_of(b.uniform(size)));
-    const bool is_made_of_sizes = std::all_of(factors.begin(), factors.end(), [&](const Expr& factor) {
-      return is_old_size(factor) || factor.range().low >= 0;
-    });
-    size = is_made_of_sizes ? product(factors) : b.uniform(size);
-    is_wildcard.push_back(has_fixed_wildcard || is_made_of_sizes ? boolean(size.as_int() == -1)
-                                                                 : b.resolve(equal(size, -1)));
-    wildcards = wildcards + cast(DType::I64, is_wildcard.back());
-    given.push_back(select(is_wildcard.back(), 1, size));
-  }
-  ctx.require(less_equal(wildcards, 1), "only one size may be -1");
-
-  for (const Expr& size : given) {
-    if (!is_old_size(size)) require_size(ctx, size, "a size");
-  }
-  const Expr inferred = infer_size(b, from, given);
-  for (size_t axis = 0; axis < shape.size(); ++axis) shape[axis] = select(is_wildcard[axis], inferred, shape[axis]);
-  const Expr counts_match = equal(product(shape), product(from));
-  if (!counts_match.is_true() || static_shape(given)) require_no_overflow(ctx, given);
-  ctx.require(counts_match, "a tensor of {} elements does not fit a shape of {}", {product(from), product(shape)});
-  ctx.set_output(0, b.reshape(ctx.input(0), shape));
+  ctx.set_output(0, reshape(ctx, ctx.input(0), shape));
 }
 
 void import_squeeze(OpContext& ctx) {

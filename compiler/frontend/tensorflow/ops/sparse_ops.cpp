@@ -1,5 +1,6 @@
 // Sparse tensors: a matrix of indices, a vector of values, and the dense shape.
-#include "compiler/frontend/tensorflow/ops/rows.h"
+#include "compiler/frontend/tensorflow/ops/common.h"
+#include "compiler/tensor/rows.h"
 
 namespace ingot::tf {
 

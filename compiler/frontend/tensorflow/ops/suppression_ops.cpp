@@ -1,5 +1,7 @@
-// Non-maximum suppression in all its versions, over the kernels of runtime/kernels/suppression.h.
-#include "compiler/frontend/tensorflow/ops/rows.h"
+// Non-maximum suppression in all its versions.
+#include "compiler/frontend/tensorflow/ops/common.h"
+#include "compiler/tensor/rows.h"
+#include "compiler/tensor/suppression.h"
 
 namespace ingot::tf {
 
@@ -15,38 +17,6 @@ Expr float_input(OpContext& ctx, int index) {
 Expr count_input(OpContext& ctx, int index, std::string_view what) {
   ctx.input_of_rank(index, 0);
   return require_size(ctx, ctx.input_int(index), what);
-}
-
-Expr no_threshold() { return reducer_identity(Reducer::Max, DType::F32); }
-
-struct Thresholds {
-  Expr overlap, score = no_threshold(), sigma = zero(DType::F32);
-};
-
-// Rows are separate problems. Those of `boxes` and `scores` are padded with zeros.
-struct Selection {
-  Value *boxes, *scores, *counts;
-};
-
-Selection suppress(Builder& b, std::string kernel, Value* geometry, Value* scores, const Expr& most,
-                   const Thresholds& thresholds) {
-  const Shape shape = {scores->size(0), minimum(most, scores->size(1))};
-  Value* settings = b.pack(DType::F32, {thresholds.overlap, thresholds.score, thresholds.sigma});
-  const Values kept = b.call(std::move(kernel), {geometry, cast_tensor(b, DType::F32, scores), settings},
-                             {{DType::I32, shape}, {DType::F32, shape}, {DType::I32, {shape[0]}}}, Effect::None);
-  return {kept[0], kept[1], kept[2]};
-}
-
-// `boxes` is [groups, count, 4], with corners in either order.
-Selection suppress_boxes(OpContext& ctx, Value* boxes, Value* scores, const Expr& most, const Thresholds& thresholds) {
-  Builder& b = ctx.builder();
-  ctx.require(less_equal(0, thresholds.overlap) & less_equal(thresholds.overlap, 1), "iou_threshold must be in [0, 1]");
-  ctx.require(less_equal(0, thresholds.sigma), "soft_nms_sigma cannot be negative");
-  Value* ordered = b.compute(boxes->shape(), [&](const Exprs& i) {
-    const Expr one_corner = load(boxes, with_axis(i, 2, i[2] % 2)), other = load(boxes, with_axis(i, 2, i[2] % 2 + 2));
-    return cast(DType::F32, select(less(i[2], 2), minimum(one_corner, other), maximum(one_corner, other)));
-  });
-  return suppress(b, "suppress_boxes", ordered, scores, most, thresholds);
 }
 
 // The kept part of a selection's only row, or that padded to `padded_size`.
@@ -90,8 +60,7 @@ void import_suppression_with_overlaps(OpContext& ctx) {
   require_same_shape(ctx, given[0]->shape(), {count, count}, "the overlaps and all pairs of scores");
   const Expr most = count_input(ctx, 2, "max_output_size");
   const Thresholds thresholds{float_input(ctx, 3), float_input(ctx, 4)};
-  const Selection selection =
-      suppress(b, "suppress_overlaps", given[0], b.reshape(given[1], {1, count}), most, thresholds);
+  const Selection selection = suppress_overlaps(b, given[0], b.reshape(given[1], {1, count}), most, thresholds);
   ctx.set_output(0, only_row(b, selection.boxes, selection));
 }
 

@@ -151,18 +151,20 @@ void add_tensor_array_ops(OpTable& table) {
   };
   table.begin_family("TensorArrays");
   add("", import_create, {.limits = "The elements have one rank. No gradient arrays.", .outputs = {"handle", "flow"}});
-  add("Read", import_read, {.limits = "An unwritten element reads as zeros whenever the others fix its shape."});
-  add("Write", import_write);
-  add("Gather", import_gather);
-  add("Scatter", import_scatter);
-  add("Split", import_split);
-  add("Concat", import_concat, {.outputs = {"value", "lengths"}});
+  add("Read", import_read,
+      {.limits = "An unwritten element reads as zeros whenever the others fix its shape.",
+       .traits = kReadsArray | kOneElement});
+  add("Write", import_write, {.traits = kWritesArray | kOneElement});
+  add("Gather", import_gather, {.traits = kReadsArray | kListedElements});
+  add("Scatter", import_scatter, {.traits = kWritesArray | kListedElements});
+  add("Split", import_split, {.traits = kWritesArray});
+  add("Concat", import_concat, {.outputs = {"value", "lengths"}, .traits = kReadsArray});
   add("Size", [](NodeContext& ctx) {
     ctx.set_output(0, ctx.builder().scalar(cast(DType::I32, length_of(TensorArray(ctx).list()))));
   });
   add("Close", [](NodeContext& ctx) { ctx.item(0, Kind::Array, "a TensorArray"); });
-  table.add({"TensorArrayPack"}, with_items(import_gather));
-  table.add({"TensorArrayUnpack"}, with_items(import_scatter));
+  table.add({"TensorArrayPack"}, with_items(import_gather), {.traits = kReadsArray});
+  table.add({"TensorArrayUnpack"}, with_items(import_scatter), {.traits = kWritesArray});
 }
 
 }  // namespace ingot::tf

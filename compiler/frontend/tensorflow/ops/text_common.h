@@ -1,7 +1,8 @@
 // What the importers that call string kernels share: constant operands, and ragged results.
 #pragma once
 
-#include "compiler/frontend/tensorflow/ops/rows.h"
+#include "compiler/frontend/tensorflow/ops/common.h"
+#include "compiler/tensor/rows.h"
 
 namespace ingot::tf {
 

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "compiler/frontend/tensorflow/ops/common.h"
-#include "compiler/frontend/tensorflow/ops/merges.h"
 #include "compiler/frontend/tensorflow/translate/node_context.h"
+#include "compiler/tensor/merges.h"
 
 namespace ingot::tf {
 
@@ -109,8 +109,11 @@ void import_gather(NodeContext& ctx) {
 
 void add_variable_ops(OpTable& table) {
   table.begin_family("Variables");
-  table.add({"Variable", "VariableV2", "VarHandleOp", "TemporaryVariable"}, with_items(import_variable),
-            {.limits = "It needs a first value, from a checkpoint or an initialiser, and keeps that rank."});
+  const std::string needs_value = "It needs a first value, from a checkpoint or an initialiser, and keeps that rank.";
+  const OpNotes writes{.traits = kWritesVariable | kReturnsVariable};
+  table.add({"Variable", "VariableV2", "VarHandleOp"}, with_items(import_variable),
+            {.limits = needs_value, .traits = kMakesVariable});
+  table.add({"TemporaryVariable"}, with_items(import_variable), {.limits = needs_value});
   table.add({"ReadVariableOp", "DestroyTemporaryVariable"},
             with_items([](NodeContext& ctx) { ctx.set_output(0, read(ctx)); }));
   table.add({"DisableCopyOnRead"}, with_items(variable_input));
@@ -122,17 +125,17 @@ void add_variable_ops(OpTable& table) {
   table.add({"ResourceGather"}, with_items(import_gather));
   table.add({"ResourceGatherNd"},
             with_items([](NodeContext& ctx) { ctx.set_output(0, apply_to_contents(ctx, "GatherNd")); }));
-  table.add({"Assign", "AssignVariableOp"}, with_items(import_assign));
-  table.add({"CountUpTo", "ResourceCountUpTo"}, with_items(import_count_up_to));
+  table.add({"Assign", "AssignVariableOp"}, with_items(import_assign), writes);
+  table.add({"CountUpTo", "ResourceCountUpTo"}, with_items(import_count_up_to), {.traits = kWritesVariable});
 
-  table.add({"AssignAdd", "AssignAddVariableOp"},
-            with_items([](NodeContext& ctx) { import_update(ctx, merges::add); }));
+  table.add({"AssignAdd", "AssignAddVariableOp"}, with_items([](NodeContext& ctx) { import_update(ctx, merges::add); }),
+            writes);
   table.add({"AssignSub", "AssignSubVariableOp"},
-            with_items([](NodeContext& ctx) { import_update(ctx, merges::subtract); }));
+            with_items([](NodeContext& ctx) { import_update(ctx, merges::subtract); }), writes);
 
   const auto add_scatter = [&](const std::string& verb, Merge merge, TypeSet allowed) {
     table.add({"Scatter" + verb, "ResourceScatter" + verb},
-              with_items([=](NodeContext& ctx) { import_scatter(ctx, merge, allowed); }));
+              with_items([=](NodeContext& ctx) { import_scatter(ctx, merge, allowed); }), writes);
   };
   add_scatter("Update", merges::replace, kAllTypes);
   add_scatter("Add", merges::add, kNumbers);
@@ -144,7 +147,7 @@ void add_variable_ops(OpTable& table) {
 
   const auto add_in_place = [&](const std::string& name, const std::string& on_tensors) {
     table.add({name, "Resource" + name},
-              with_items([=](NodeContext& ctx) { write(ctx, apply_to_contents(ctx, on_tensors)); }));
+              with_items([=](NodeContext& ctx) { write(ctx, apply_to_contents(ctx, on_tensors)); }), writes);
   };
   for (const std::string verb : {"Update", "Add", "Sub", "Min", "Max"}) {
     add_in_place("ScatterNd" + verb, "TensorScatter" + verb);

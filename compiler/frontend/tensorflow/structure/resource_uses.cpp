@@ -31,10 +31,9 @@ bool is_counter(const FlatGraph& graph, const Sources& sources, Edge edge, int f
 }
 
 // Whether the op touches no element of the array twice while that array lives.
-bool touches_once(const FlatGraph& graph, const Sources& sources, const FlatNode& node, std::string_view verb,
-                  int array) {
-  const bool takes_one = verb == "Read" || verb == "Write";
-  const bool takes_many = verb == "Gather" || verb == "Scatter";
+bool touches_once(const FlatGraph& graph, const Sources& sources, const FlatNode& node, int array) {
+  const bool takes_one = touches_one_element(node.def->op);
+  const bool takes_many = touches_listed_elements(node.def->op);
   if ((takes_one || takes_many) && node.inputs.size() < 2) return false;
   if (node.frame == graph[array].frame) return !takes_many || is_op(graph[sources.of(node.inputs[1]).node], "Range", 3);
   return takes_one && node.frame != kTopFrame && graph[graph.loops[node.frame].node].frame == graph[array].frame &&
@@ -73,15 +72,14 @@ ResourceUses find_resource_uses(const FlatGraph& graph, const Sources& sources) 
   for (const FlatNode& node : graph.nodes) {
     if (node.role != Role::Op || node.inputs.empty()) continue;
     if (writes_variable(node.def->op)) written_variables.push_back(node.inputs[0]);
-    const auto verb = tensor_array_verb(node.def->op);
-    if (!verb || (!writes_tensor_array(*verb) && !reads_tensor_array(*verb))) continue;
+    const bool writes = writes_tensor_array(node.def->op);
+    if (!writes && !reads_tensor_array(node.def->op)) continue;
     const int array = sources.of(node.inputs[0]).node;
     if (graph[array].role != Role::Op) {
       uncertain_arrays.push_back(node.inputs[0]);
       continue;
     }
-    const bool writes = writes_tensor_array(*verb);
-    if (touched.emplace(array, writes).second && touches_once(graph, sources, node, *verb, array)) continue;
+    if (touched.emplace(array, writes).second && touches_once(graph, sources, node, array)) continue;
     (writes ? uses.arrays[array].may_write_twice : uses.arrays[array].may_read_twice) = true;
   }
   trace(graph, sources, uncertain_arrays, [&](int array) { uses.arrays[array] = {true, true}; });

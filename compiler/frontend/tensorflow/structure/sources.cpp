@@ -14,9 +14,8 @@ std::optional<Edge> passed_input(const FlatNode& node, int port) {
   if (node.role == Role::Switch && port < 2) return node.inputs[0];
   if (node.role != Role::Op || port != 0 || node.inputs.empty()) return std::nullopt;
   const std::string& op = node.def->op;
-  if (writes_variable(op) && !op.ends_with("CountUpTo")) return node.inputs[0];
-  const auto verb = tensor_array_verb(op);
-  return verb && writes_tensor_array(*verb) ? std::optional(node.inputs.back()) : std::nullopt;
+  if (returns_variable(op)) return node.inputs[0];
+  return writes_tensor_array(op) ? std::optional(node.inputs.back()) : std::nullopt;
 }
 
 Sources::Sources(const FlatGraph& graph) {

@@ -1,7 +1,8 @@
-// Windows that slide over images, for convolution, pooling and patches. Images here have their channels last.
+// How a node's attributes describe its images and windows. The formulas want the channels last.
 #pragma once
 
 #include "compiler/frontend/tensorflow/ops/common.h"
+#include "compiler/tensor/window.h"
 
 namespace ingot::tf {
 
@@ -28,29 +29,6 @@ class Layout {
   OpContext& ctx_;
   int rank_;
   bool channels_first_ = false;
-};
-
-struct WindowAxis {
-  ir::Expr input, taps, stride, dilation;
-  // The padding in front, and the number of windows.
-  ir::Expr before, output;
-  bool is_padded = false;
-
-  ir::Expr span() const { return (taps - 1) * dilation + 1; }
-};
-
-// Positions in the result are [batch, spatial axes..., anything], and a tap has one index a spatial axis.
-struct Window {
-  std::vector<WindowAxis> axes;
-
-  ir::Shape taps() const;
-  ir::Shape output_shape(const ir::Expr& batch, const ir::Shape& channels) const;
-  // The position in the image that a tap covers.
-  ir::Exprs source(const ir::Exprs& position, const ir::Exprs& tap, const ir::Expr& channel) const;
-  ir::Expr is_inside(const ir::Exprs& source) const;
-  // The element there, or `padding`.
-  ir::Expr read(ir::Value* image, const ir::Exprs& position, const ir::Exprs& tap, const ir::Expr& channel,
-                const ir::Expr& padding) const;
 };
 
 // Applies the node's `padding` and `explicit_paddings` to an image of this shape.

@@ -1,9 +1,9 @@
 // Picking, counting, searching and ordering rows: the steps that segment, sparse, ragged and sorting ops are made of.
 #pragma once
 
-#include "compiler/frontend/tensorflow/ops/common.h"
+#include "compiler/tensor/checker.h"
 
-namespace ingot::tf {
+namespace ingot::tensor {
 
 // The rows that a vector of valid positions names.
 ir::Value* take_rows(ir::Builder& b, ir::Value* tensor, ir::Value* positions);
@@ -18,9 +18,9 @@ ir::Value* rows_from_offsets(ir::Builder& b, ir::Value* offsets, const ir::Expr&
 // The most positions that a row of such offsets has.
 ir::Expr longest_row(ir::Builder& b, ir::Value* offsets);
 // Requires such offsets.
-void require_offsets(OpContext& ctx, ir::Value* offsets, const ir::Expr& count);
+void require_offsets(Checker& checker, ir::Value* offsets, const ir::Expr& count);
 // Requires a vector of integers that never fall. `what` names it.
-void require_sorted(OpContext& ctx, ir::Value* numbers, std::string_view what);
+void require_sorted(Checker& checker, ir::Value* numbers, std::string_view what);
 
 // i64[limit]: how often each id below `limit` occurs in a vector of valid ones.
 ir::Value* count_ids(ir::Builder& b, ir::Value* ids, const ir::Expr& limit);
@@ -30,6 +30,8 @@ ir::Value* accumulate(ir::Builder& b, ir::Reducer reducer, ir::Value* base, cons
 
 // i32[rows, k]: where the k largest elements of each row of a matrix are, largest first.
 ir::Value* top_k_positions(ir::Builder& b, ir::Value* matrix, const ir::Expr& k);
+// The k largest elements along the last axis, and their i32 positions.
+ir::Values top_k(ir::Builder& b, ir::Value* tensor, const ir::Expr& k);
 
 enum class Side { BeforeEquals, AfterEquals };
 // i32, shaped as `values`: where each would go in its row of `sorted`. Both are matrices of one type.
@@ -51,6 +53,6 @@ struct FilledRows {
   ir::Value* source;    // i64[places]: an entry, or -1 - row
 };
 // Orders entries by their row (an i64 vector, checked here), and gives each empty row one place.
-FilledRows fill_empty_rows(OpContext& ctx, ir::Value* row_of_entry, const ir::Expr& rows);
+FilledRows fill_empty_rows(Checker& checker, ir::Value* row_of_entry, const ir::Expr& rows);
 
-}  // namespace ingot::tf
+}  // namespace ingot::tensor

@@ -1,9 +1,9 @@
-// Float arithmetic that decides an integer, and so must round exactly as TensorFlow's does.
+// Float arithmetic that decides an integer, and so must round exactly as the framework's does.
 #pragma once
 
 #include "compiler/ir/expr.h"
 
-namespace ingot::tf {
+namespace ingot::tensor {
 
 // A product that cannot become part of a fused multiply-add: the maximum keeps it apart from what is added next.
 inline ir::Expr rounded_product(const ir::Expr& a, const ir::Expr& b) {
@@ -22,4 +22,4 @@ inline ir::Expr round_half_away(const ir::Expr& x) {
   return ir::select(ir::less(x, 0), -round_half_up(-x), round_half_up(x));
 }
 
-}  // namespace ingot::tf
+}  // namespace ingot::tensor

@@ -3,7 +3,7 @@
 
 #include "compiler/ir/expr.h"
 
-namespace ingot::tf {
+namespace ingot::tensor {
 
 using Merge = ir::Expr (*)(const ir::Expr& old, const ir::Expr& update);
 
@@ -18,9 +18,9 @@ inline Expr add(const Expr& old, const Expr& update) {
 inline Expr subtract(const Expr& old, const Expr& update) { return old - update; }
 inline Expr multiply(const Expr& old, const Expr& update) { return old * update; }
 inline Expr divide(const Expr& old, const Expr& update) { return apply(ir::ExprKind::Div, {old, update}); }
-// As in TensorFlow, a NaN among the updates is passed over.
+// A NaN among the updates is passed over.
 inline Expr keep_least(const Expr& old, const Expr& update) { return select(less(update, old), update, old); }
 inline Expr keep_greatest(const Expr& old, const Expr& update) { return select(less(old, update), update, old); }
 
 }  // namespace merges
-}  // namespace ingot::tf
+}  // namespace ingot::tensor

@@ -1,7 +1,11 @@
-// The formulas and kernel calls of rows.h.
-#include "compiler/frontend/tensorflow/ops/rows.h"
+// Offsets and counts are formulas. Sorting and grouping call the runtime.
+#include "compiler/tensor/rows.h"
+#include "compiler/tensor/elementwise.h"
+#include "compiler/tensor/reduction.h"
+#include "compiler/tensor/shapes.h"
+#include "compiler/tensor/slices.h"
 
-namespace ingot::tf {
+namespace ingot::tensor {
 
 using namespace ir;
 
@@ -65,21 +69,21 @@ Expr longest_row(Builder& b, Value* offsets) {
   return clamp(load(b.scalar(reduce(Reducer::Max, row, length))), 0, kMaxSize);
 }
 
-void require_offsets(OpContext& ctx, Value* offsets, const Expr& count) {
-  require_sorted(ctx, offsets, "the row splits");
+void require_offsets(Checker& checker, Value* offsets, const Expr& count) {
+  require_sorted(checker, offsets, "the row splits");
   const auto at = [&](const Expr& position) { return to_size(load(offsets, {position})); };
   const Expr rows = offsets->size(0) - 1;
-  ctx.require(greater_equal(rows, 0), "row splits cannot be empty");
-  ctx.require(equal(at(0), 0) & equal(at(rows), count), "row splits must go from 0 to {}, not from {} to {}",
-              {count, at(0), at(rows)});
+  checker.require(greater_equal(rows, 0), "row splits cannot be empty");
+  checker.require(equal(at(0), 0) & equal(at(rows), count), "row splits must go from 0 to {}, not from {} to {}",
+                  {count, at(0), at(rows)});
 }
 
-void require_sorted(OpContext& ctx, Value* numbers, std::string_view what) {
+void require_sorted(Checker& checker, Value* numbers, std::string_view what) {
   if (numbers->rank() != 1 || !is_integer(numbers->dtype())) {
-    ctx.fail(std::string(what) + " must be a vector of integers");
+    checker.fail(std::string(what) + " must be a vector of integers");
   }
   const auto is_in_order = [&](const Exprs& i) { return less_equal(load(numbers, i), load(numbers, {i[0] + 1})); };
-  ctx.require_all({maximum(numbers->size(0) - 1, 0)}, is_in_order, std::string(what) + " are not sorted");
+  checker.require_all({maximum(numbers->size(0) - 1, 0)}, is_in_order, std::string(what) + " are not sorted");
 }
 
 Value* count_ids(Builder& b, Value* ids, const Expr& limit) {
@@ -101,6 +105,16 @@ Value* top_k_positions(Builder& b, Value* matrix, const Expr& k) {
   return b.call(kernel_for("top_k", keys), {keys}, {{DType::I32, {matrix->size(0), k}}}, Effect::None)[0];
 }
 
+Values top_k(Builder& b, Value* tensor, const Expr& k) {
+  const int last = tensor->rank() - 1;
+  const Shape batch = remove_axis(tensor->shape(), last);
+  Value* matrix = b.reshape(tensor, {product(batch), tensor->size(last)});
+  Value* positions = b.reshape(top_k_positions(b, matrix, k), join_axes({batch, {k}}));
+  return {b.compute(positions->shape(),
+                    [&](const Exprs& i) { return load(tensor, with_axis(i, last, to_size(load(positions, i)))); }),
+          positions};
+}
+
 Value* search_sorted(Builder& b, Value* sorted, Value* values, Side side) {
   const Values operands = {comparable(b, sorted), comparable(b, values), b.scalar(boolean(side == Side::AfterEquals))};
   return b.call(kernel_for("search_sorted", operands[0]), operands, {{DType::I32, values->shape()}}, Effect::None)[0];
@@ -120,15 +134,15 @@ Groups group_rows(Builder& b, Value* tensor) {
   return {found[0], slice_axis(b, found[1], 0, 0, counted_size(b, load(found[2]), rows))};
 }
 
-FilledRows fill_empty_rows(OpContext& ctx, Value* row_of_entry, const Expr& rows) {
-  Builder& b = ctx.builder();
-  require_indices(ctx, row_of_entry, rows);
+FilledRows fill_empty_rows(Checker& checker, Value* row_of_entry, const Expr& rows) {
+  Builder& b = checker.builder();
+  require_indices(checker, row_of_entry, rows);
   const Expr entries = row_of_entry->size(0);
-  const Expr most = require_size(ctx, entries + rows, "the number of entries and rows");
+  const Expr most = require_size(checker, entries + rows, "the number of entries and rows");
   const Values filled =
       b.call("fill_empty_rows", {row_of_entry},
              {{DType::Bool, {rows}}, {DType::I64, {entries}}, {DType::I64, {most}}, {DType::I64, {}}}, Effect::None);
   return {filled[0], filled[1], slice_axis(b, filled[2], 0, 0, counted_size(b, load(filled[3]), most))};
 }
 
-}  // namespace ingot::tf
+}  // namespace ingot::tensor

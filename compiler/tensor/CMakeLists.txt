@@ -1,0 +1,1 @@
+ingot_component(tensor ingot_interpreter)

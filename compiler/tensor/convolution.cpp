@@ -1,0 +1,135 @@
+// Each convolution is one sum over a window and the input channels.
+#include "compiler/tensor/convolution.h"
+
+#include <utility>
+
+#include "compiler/tensor/types.h"
+
+namespace ingot::tensor {
+
+using namespace ir;
+
+namespace {
+
+// A transposed convolution splits each axis of its padded result into cells of `stride` phases. A phase meets only
+// every stride-th tap, so its cells are an ordinary convolution with stride 1. Phases that meet equally many taps share
+// one, as extra output channels. The others cannot join it with weights of zero, which would turn an infinity into NaN.
+struct Phases {
+  Exprs first, count;
+  Window cells;
+};
+
+Expr first_cell(const WindowAxis& axis) { return axis.before.is_constant() ? axis.before / axis.stride : Expr(0); }
+
+std::vector<Phases> group_phases(const Window& forward) {
+  std::vector<Phases> groups(1);
+  for (const WindowAxis& axis : forward.axes) {
+    std::vector<Phases> longer;
+    const auto add = [&](const Expr& first, const Expr& count, const Expr& taps) {
+      WindowAxis cells{.input = axis.output, .taps = taps, .stride = 1, .dilation = axis.dilation, .is_padded = true};
+      cells.before = cells.span() - 1 - first_cell(axis);
+      cells.output = ceil_div(axis.input + axis.before, axis.stride) - first_cell(axis);
+      for (const Phases& group : groups) {
+        longer.push_back({join_axes({group.first, {first}}), join_axes({group.count, {count}}), group.cells});
+        longer.back().cells.axes.push_back(cells);
+      }
+    };
+    const Expr left_over = axis.taps % axis.stride;
+    if (!left_over.is_zero()) add(0, left_over, axis.taps / axis.stride + 1);
+    add(left_over, axis.stride - left_over, axis.taps / axis.stride);
+    groups = std::move(longer);
+  }
+  return groups;
+}
+
+// Makes the stride of an axis 1, by putting zeros between the values.
+Value* spread(Builder& b, Value* values, int number, WindowAxis& axis) {
+  const Expr stride = std::exchange(axis.stride, 1);
+  axis.output = maximum((axis.output - 1) * stride + 1, 0);
+  return b.compute(with_axis(values->shape(), number, axis.output), [&](const Exprs& i) {
+    return select(equal(i[number] % stride, 0), load(values, with_axis(i, number, i[number] / stride)),
+                  zero(values->dtype()));
+  });
+}
+
+}  // namespace
+
+Value* convolve_depthwise(Builder& b, Value* image, Value* filter, const Window& window) {
+  const Expr multiplier = b.resolve(filter->size(-1));
+  const Expr channels = b.resolve(image->size(-1)) * multiplier;
+  Value* weights = b.reshape(filter, join_axes({window.taps(), {channels}}));
+  return b.compute(window.output_shape(image->size(0), {channels}), [&](const Exprs& i) {
+    const Exprs tap = inner_indices(window.taps());
+    const Expr element = window.read(image, i, tap, i.back() / multiplier, zero(image->dtype()));
+    return reduce(Reducer::Sum, tap, widen(element) * widen(load(weights, join_axes({tap, {i.back()}}))));
+  });
+}
+
+Value* convolve(Builder& b, Value* image, Value* filter, const Window& window, const Expr& groups) {
+  const Expr depth = b.resolve(filter->size(-2));
+  const Expr outputs = b.resolve(filter->size(-1));
+  const bool is_grouped = groups.as_int() != 1;
+  if (is_grouped && depth.as_int() == 1) {
+    Value* by_channel = b.reshape(filter, join_axes({window.taps(), {groups, outputs / groups}}));
+    return convolve_depthwise(b, image, by_channel, window);
+  }
+  const Shape channels = is_grouped ? Shape{groups, outputs / groups} : Shape{outputs};
+  Value* sums = b.compute(window.output_shape(image->size(0), channels), [&](const Exprs& i) {
+    const Exprs k = inner_indices(join_axes({window.taps(), {depth}}));
+    const Expr group = is_grouped ? i[i.size() - 2] : Expr(0);
+    const Expr element = window.read(image, i, k, group * depth + k.back(), zero(image->dtype()));
+    const Expr weight = load(filter, join_axes({k, {group * channels.back() + i.back()}}));
+    return reduce(Reducer::Sum, k, widen(element) * widen(weight));
+  });
+  return is_grouped ? b.reshape(sums, window.output_shape(image->size(0), {outputs})) : sums;
+}
+
+Value* convolve_transposed(Builder& b, Value* values, Value* filter, Window forward, const Expr& groups,
+                           const Shape& shape) {
+  const int count = static_cast<int>(forward.axes.size());
+  for (int n = 0; n < count; ++n) {
+    WindowAxis& axis = forward.axes[n];
+    const bool has_plain_phases = axis.dilation.as_int() == 1 && axis.taps.is_constant();
+    if (!has_plain_phases && axis.stride.as_int() != 1) values = spread(b, values, n + 1, axis);
+  }
+  const Expr depth = b.resolve(filter->size(-1)) / groups;
+  const Expr outputs = b.resolve(filter->size(-2));
+  const auto channels_of = [&](const Phases& phases) { return join_axes({{groups}, phases.count, {outputs}}); };
+
+  const std::vector<Phases> parts = group_phases(forward);
+  Values cells;
+  for (const Phases& phases : parts) {
+    const Shape taps = phases.cells.taps(), channels = channels_of(phases);
+    Value* weights = b.compute(join_axes({taps, {depth}, channels}), [&](const Exprs& i) {
+      Exprs tap;
+      for (int n = 0; n < count; ++n) {
+        tap.push_back((taps[n] - 1 - i[n]) * forward.axes[n].stride + phases.first[n] + i[count + 2 + n]);
+      }
+      return load(filter, join_axes({tap, {i.back(), i[count + 1] * depth + i[count]}}));
+    });
+    weights = b.reshape(weights, join_axes({taps, {depth, product(channels)}}));
+    cells.push_back(convolve(b, values, weights, phases.cells, groups));
+  }
+
+  return b.compute(shape, [&](const Exprs& i) {
+    const bool is_grouped = groups.as_int() != 1;
+    Expr element;
+    for (size_t part = 0; part < parts.size(); ++part) {
+      Exprs cell = {i[0]}, channel = {is_grouped ? i.back() / outputs : Expr(0)};
+      Expr is_here = boolean(true);
+      for (int n = 0; n < count; ++n) {
+        const WindowAxis& axis = forward.axes[n];
+        const Expr padded = i[n + 1] + axis.before;
+        cell.push_back(padded / axis.stride - first_cell(axis));
+        channel.push_back(padded % axis.stride - parts[part].first[n]);
+        is_here = is_here & in_range(channel.back(), parts[part].count[n]);
+      }
+      channel.push_back(is_grouped ? i.back() % outputs : i.back());
+      const Expr own = load(cells[part], join_axes({cell, {flatten_index(channel, channels_of(parts[part]))}}));
+      element = element ? when(is_here, own, element) : own;
+    }
+    return element;
+  });
+}
+
+}  // namespace ingot::tensor
