@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "compiler/driver/manifest.h"
+#include "compiler/api/manifest.h"
 #include "compiler/support/files.h"
 
 namespace ingot {

@@ -4,9 +4,10 @@
 #include <algorithm>
 #include <map>
 
-#include "compiler/driver/commands.h"
-#include "compiler/driver/console.h"
-#include "compiler/driver/json.h"
+#include "compiler/api/json.h"
+#include "compiler/cli/commands.h"
+#include "compiler/cli/console.h"
+#include "compiler/frontend/formats.h"
 #include "compiler/support/join.h"
 
 namespace ingot {

@@ -1,4 +1,4 @@
-#include "compiler/driver/output_folder.h"
+#include "compiler/api/output_folder.h"
 
 #include <fmt/core.h>
 #include <sys/stat.h>

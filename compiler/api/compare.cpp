@@ -1,11 +1,11 @@
-#include "compiler/driver/compare.h"
+#include "compiler/api/compare.h"
 
 #include <fmt/core.h>
 
 #include <cmath>
 #include <limits>
 
-#include "compiler/driver/manifest.h"
+#include "compiler/frontend/inspect.h"
 
 namespace ingot {
 namespace {
@@ -54,8 +54,8 @@ std::string format_element(const Array& array, int64_t index) {
 
 Comparison compare(const Array& got, const Array& want, double rtol, double atol) {
   if (got.dtype() != want.dtype() || got.shape() != want.shape()) {
-    return {false, fmt::format("is {}{}, expected {}{}", type_name(got.dtype()), to_string(got.shape()),
-                               type_name(want.dtype()), to_string(want.shape()))};
+    return {false, fmt::format("is {}{}, expected {}{}", long_type_name(got.dtype()), to_string(got.shape()),
+                               long_type_name(want.dtype()), to_string(want.shape()))};
   }
   // An element past its tolerance is worse than any within it.
   std::pair<bool, double> worst = {false, 0};

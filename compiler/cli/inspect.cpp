@@ -1,13 +1,13 @@
 // `ingot inspect`: what is in a model, and whether it compiles.
-#include "compiler/frontend/inspect.h"
+#include "compiler/api/inspect.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "compiler/driver/commands.h"
-#include "compiler/driver/console.h"
-#include "compiler/driver/json.h"
+#include "compiler/api/json.h"
+#include "compiler/cli/commands.h"
+#include "compiler/cli/console.h"
 #include "compiler/support/join.h"
 
 namespace ingot {
@@ -149,13 +149,13 @@ std::string as_text(const Inspection& found, const Command& command) {
 
 }  // namespace
 
-ExitStatus inspect_command(InspectOptions options) {
-  const Inspection found = open_model(options.model.load)->inspect(options.model.import);
+ExitStatus inspect_command(const ModelOptions& options, const Command& arguments, bool json) {
+  const Inspection found = inspect(options);
   Command command = {"ingot", "compile"};
-  command.insert(command.end(), options.arguments.begin(), options.arguments.end());
+  command.insert(command.end(), arguments.begin(), arguments.end());
   command.insert(command.end(), found.suggested_arguments.begin(), found.suggested_arguments.end());
   command.insert(command.end(), {"-o", "out"});
-  print_result((options.json ? as_json : as_text)(found, command));
+  print_result((json ? as_json : as_text)(found, command));
   return kSuccess;
 }
 

@@ -7,8 +7,8 @@
 #include <cstdio>
 #include <new>
 
-#include "compiler/driver/commands.h"
-#include "compiler/driver/console.h"
+#include "compiler/cli/commands.h"
+#include "compiler/cli/console.h"
 #include "compiler/support/error.h"
 #include "compiler/support/files.h"
 

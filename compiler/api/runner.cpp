@@ -1,4 +1,4 @@
-#include "compiler/driver/runner.h"
+#include "compiler/api/runner.h"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,6 @@
 #include <cstring>
 
 #include "compiler/backend/common/embedded.h"
-#include "compiler/driver/console.h"
 #include "compiler/support/error.h"
 #include "compiler/support/near_names.h"
 #include "compiler/support/npz.h"
@@ -106,9 +105,10 @@ const Array& checked_input(const Arrays& feed, const loop::Port& port) {
   }
   if (array->dtype() == port.dtype && array->rank() == std::ssize(port.sizes)) return *array;
   UserError error(fmt::format("input '{}' must be {}, but the array is {}{}", port.name, describe(port),
-                              type_name(array->dtype()), to_string(array->shape())));
+                              long_type_name(array->dtype()), to_string(array->shape())));
   if (array->dtype() == port.dtype) throw error.help(fmt::format("give it a shape of rank {}", port.sizes.size()));
-  throw error.help(fmt::format("save array.astype('{}')", port.dtype == DType::String ? "S" : type_name(port.dtype)));
+  throw error.help(
+      fmt::format("save array.astype('{}')", port.dtype == DType::String ? "S" : long_type_name(port.dtype)));
 }
 
 }  // namespace
@@ -150,7 +150,7 @@ int Runner::add_call(const std::string& feed, const std::string& signature) {
   for (const loop::Port& port : function.inputs) put_array(*used.emplace_back(&checked_input(arrays, port)), request);
   for (const auto& [name, array] : arrays) {
     if (std::find(used.begin(), used.end(), &array) != used.end()) continue;
-    print_message(fmt::format("warning: the array '{}' of '{}' is no input, and is ignored\n", name, feed));
+    log_.warnings.push_back(fmt::format("the array '{}' of '{}' is no input, and is ignored", name, feed));
   }
   write_file(folder_ / fmt::format("{}.in", calls_.size()), request);
   calls_.push_back(&function);
@@ -197,14 +197,16 @@ void Runner::execute(bool keep_going, int64_t nanoseconds) {
   Command command = options_.emulator;
   command.insert(command.end(), {folder_ / "runner", folder_.path()});
   const ProcessResult result = run_process(command);
-  print_message(result.output);
+  log_.printed = result.output;
   if (result.signal != 0) {
     crash_ = fmt::format("the library's process died: {}", ::strsignal(result.signal));
   } else if (result.status != 0) {
     crash_ = fmt::format("the library's process ended with status {}", result.status);
   }
   // Otherwise the call that was cut short reports it.
-  if (!crash_.empty() && is_file(folder_ / fmt::format("{}.out", calls_.size() - 1))) throw UserError(crash_);
+  if (!crash_.empty() && is_file(folder_ / fmt::format("{}.out", calls_.size() - 1))) {
+    throw UserError(crash_).detail("output", result.output);
+  }
 }
 
 void Runner::run(bool keep_going) {

@@ -1,14 +1,14 @@
-#include "compiler/driver/report.h"
+#include "compiler/api/report.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include "compiler/api/manifest.h"
 #include "compiler/backend/common/embedded.h"
 #include "compiler/backend/common/memory_layout.h"
-#include "compiler/driver/console.h"
-#include "compiler/driver/manifest.h"
 #include "compiler/support/join.h"
+#include "compiler/support/units.h"
 #include "compiler/target/targets.h"
 
 namespace ingot {
@@ -81,7 +81,7 @@ std::string state_section(const loop::Module& module) {
   for (const loop::State& state : module.states) {
     rows += state.grows ? tensor_row("grows", state.name, "from " + format_bytes(state.initial_bytes))
                         : tensor_row(state.is_random ? "generator" : "variable", state.name,
-                                     type_name(state.dtype) + to_string(state.shape));
+                                     long_type_name(state.dtype) + to_string(state.shape));
   }
   return rows.empty() ? "" : fmt::format("<section><h2>Kept between calls</h2>\n<table>\n{}</table></section>\n", rows);
 }

@@ -1,11 +1,9 @@
-#include "compiler/driver/manifest.h"
+#include "compiler/api/manifest.h"
 
 #include <fmt/core.h>
 
-#include <array>
-
+#include "compiler/api/json.h"
 #include "compiler/backend/common/names.h"
-#include "compiler/driver/json.h"
 #include "compiler/support/error.h"
 #include "compiler/support/files.h"
 
@@ -15,10 +13,12 @@ namespace {
 // Goes up when an older Ingot would misread the file. New keys alone do not change it.
 constexpr int kFormatVersion = 1;
 
-// In DType's order.
-constexpr std::array<std::string_view, 15> kTypeNames = {"bool",     "int8",    "int16",   "int32",     "int64",
-                                                         "uint8",    "uint16",  "uint32",  "uint64",    "float16",
-                                                         "bfloat16", "float32", "float64", "complex64", "string"};
+DType parse_type(const std::string& name) {
+  for (int number = static_cast<int>(DType::Bool); number <= static_cast<int>(DType::String); ++number) {
+    if (long_type_name(static_cast<DType>(number)) == name) return static_cast<DType>(number);
+  }
+  throw std::invalid_argument("unknown type");
+}
 
 Json write_ports(const std::vector<loop::Port>& ports) {
   Json list = Json::array();
@@ -30,7 +30,7 @@ Json write_ports(const std::vector<loop::Port>& ports) {
       if (size.bound >= 0) free_size["bound"] = size.bound;
       shape.push_back(size.fixed >= 0 ? Json(size.fixed) : free_size);
     }
-    list.push_back({{"name", port.name}, {"type", type_name(port.dtype)}, {"shape", shape}});
+    list.push_back({{"name", port.name}, {"type", long_type_name(port.dtype)}, {"shape", shape}});
   }
   return list;
 }
@@ -38,9 +38,7 @@ Json write_ports(const std::vector<loop::Port>& ports) {
 std::vector<loop::Port> read_ports(const Json& list) {
   std::vector<loop::Port> ports;
   for (const Json& item : list) {
-    const auto type = std::find(kTypeNames.begin(), kTypeNames.end(), item.at("type").get<std::string>());
-    if (type == kTypeNames.end()) throw std::invalid_argument("unknown type");
-    loop::Port port{item.at("name"), static_cast<DType>(type - kTypeNames.begin() + 1)};
+    loop::Port port{item.at("name"), parse_type(item.at("type"))};
     for (const Json& size : item.at("shape")) {
       port.sizes.push_back(size.is_object()
                                ? loop::PortSize{-1, size.value("name", ""), size.value("bound", int64_t{-1})}
@@ -117,8 +115,6 @@ Manifest read_manifest(const std::string& folder) {
       .help("use that version, or compile the model into a new folder");
 }
 
-std::string type_name(DType type) { return std::string(kTypeNames[static_cast<int>(type) - 1]); }
-
-std::string describe(const loop::Port& port) { return type_name(port.dtype) + describe_sizes(port); }
+std::string describe(const loop::Port& port) { return long_type_name(port.dtype) + describe_sizes(port); }
 
 }  // namespace ingot

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "compiler/support/units.h"
+
 namespace ingot {
 
 // To standard output.
@@ -15,10 +17,6 @@ void print_result(std::string_view text);
 void print_message(std::string_view text);
 void print_error(std::string_view text);
 
-// "812 bytes", "1.5 MiB"
-std::string format_bytes(int64_t bytes);
-// "6.12 us", "13.4 ms"
-std::string format_microseconds(double time);
 using Rows = std::vector<std::vector<std::string>>;
 // Lines with their columns lined up.
 std::string format_table(const Rows& rows, std::string_view indent = "  ");

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/frontend/inspect.h"
 #include "compiler/loop_ir/module.h"
 
 namespace ingot {
@@ -34,8 +35,6 @@ std::string to_json(const Manifest& manifest);
 // Throws UserError.
 Manifest read_manifest(const std::string& folder);
 
-// As NumPy spells it: "float32".
-std::string type_name(DType type);
 // "float32[batch,time<=128,74]"
 std::string describe(const loop::Port& port);
 

@@ -3,10 +3,9 @@
 
 #include <algorithm>
 
-#include "compiler/driver/console.h"
-#include "compiler/driver/json.h"
-#include "compiler/driver/runner.h"
-#include "compiler/support/error.h"
+#include "compiler/api/json.h"
+#include "compiler/cli/commands.h"
+#include "compiler/cli/console.h"
 #include "compiler/support/join.h"
 
 namespace ingot {
@@ -82,20 +81,10 @@ std::string as_text(const Timing& timing, int threads) {
 
 }  // namespace
 
-ExitStatus bench_command(const BenchOptions& options) {
-  Runner runner(options.runner);
-  Timing timing;
-  try {
-    runner.add_call(options.feed, options.signature);
-    timing = runner.bench(options.seconds);
-  } catch (const UserError& error) {
-    throw UserError(fmt::format("the call with '{}' failed: {}", options.feed, error.what()));
-  }
-  std::sort(timing.microseconds.begin(), timing.microseconds.end());
-  std::erase_if(timing.kernels, [](const Timing::Kernel& kernel) { return kernel.calls == 0; });
-  std::sort(timing.kernels.begin(), timing.kernels.end(),
-            [](const Timing::Kernel& a, const Timing::Kernel& b) { return a.nanoseconds > b.nanoseconds; });
-  print_result((options.json ? as_json : as_text)(timing, options.runner.threads));
+ExitStatus bench_command(const BenchOptions& options, bool json) {
+  const Timing timing = bench(options);
+  print_log(timing.log);
+  print_result((json ? as_json : as_text)(timing, options.runner.threads));
   return kSuccess;
 }
 

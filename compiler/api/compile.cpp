@@ -1,0 +1,210 @@
+#include "compiler/api/compile.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "compiler/api/depfile.h"
+#include "compiler/api/inputs.h"
+#include "compiler/api/output_folder.h"
+#include "compiler/api/ram_limit.h"
+#include "compiler/api/report.h"
+#include "compiler/frontend/formats.h"
+#include "compiler/ir/text.h"
+#include "compiler/ir/verifier.h"
+#include "compiler/passes/feed_back.h"
+#include "compiler/passes/optimize.h"
+#include "compiler/support/error.h"
+#include "compiler/support/near_names.h"
+#include "compiler/support/npz.h"
+#include "compiler/target/targets.h"
+
+namespace ingot {
+namespace {
+
+std::vector<Feedback> read_feedback(const CompileOptions& options) {
+  std::vector<Feedback> pairs;
+  std::vector<std::string> inputs;
+  for (const auto& [output, input] : options.states) {
+    pairs.push_back({output, input});
+    inputs.push_back(input);
+  }
+  if (options.initial_states.empty()) return pairs;
+  for (const auto& [name, array] : read_npz(options.initial_states)) {
+    const auto input = std::find(inputs.begin(), inputs.end(), name);
+    if (input == inputs.end()) {
+      throw UserError(fmt::format("'{}' has the array '{}', which is no state's input", options.initial_states, name))
+          .note("--state names the inputs " + quoted_list(inputs));
+    }
+    pairs[input - inputs.begin()].initial = array;
+  }
+  return pairs;
+}
+
+// A program that links the archive needs the same ones.
+std::vector<std::string> sanitizers_of(const LibraryOptions& options) {
+  constexpr std::string_view kFlag = "-fsanitize=";
+  std::vector<std::string> sanitizers;
+  if (options.sanitize) sanitizers.emplace_back(kSanitizers);
+  if (options.backend != Backend::Cpp) return sanitizers;
+  for (const char* variable : {"CXX", "CXXFLAGS"}) {
+    for (const std::string& word : environment_words(variable)) {
+      if (word.starts_with(kFlag)) sanitizers.push_back(word.substr(kFlag.size()));
+    }
+  }
+  return sanitizers;
+}
+
+Manifest make_manifest(const LibraryOptions& options, const loop::Module& module, const Library& library) {
+  Manifest manifest{.name = options.name,
+                    .triple = module.target.triple,
+                    .cpus = cpu_names(module.target),
+                    .custom_ops = module.foreign_functions,
+                    .files = library.files};
+  for (const loop::Entry& entry : module.entries)
+    manifest.functions.push_back({entry.name, entry.inputs, entry.outputs});
+  manifest.sanitizers = sanitizers_of(options);
+  return manifest;
+}
+
+CompileOptions with_derived_options(CompileOptions options) {
+  options.lower.optimize_size = options.library.optimize_size;
+  for (const std::string& list : sanitizers_of(options.library)) {
+    options.lower.fences |= ("," + list + ",").find(",address,") != std::string::npos;
+  }
+  return options;
+}
+
+class Compilation {
+ public:
+  Compilation(const CompileOptions& options, CompileObserver& observer)
+      : options_(with_derived_options(options)),
+        target_(resolve_target(options.triple, options.cpus)),
+        observer_(observer) {}
+
+  CompileResult run() {
+    OutputFolder folder(options_.folder);
+    result_.module = lower_program(optimize_program(import_program()));
+    const loop::Module& module = result_.module;
+    if (options_.max_ram) check_ram(module, lay_out_memory(module, options_.library), *options_.max_ram);
+    result_.library = build_library(folder.staging());
+    write_side_files();
+    folder.commit(make_manifest(options_.library, module, result_.library));
+    return std::move(result_);
+  }
+
+ private:
+  // Each of these stages frees what it was given, since a model's weights may be large.
+  ir::Program import_program() {
+    const std::vector<Feedback> feedback = read_feedback(options_);
+    observer_.started("reading the model");
+    const auto model = open_model(options_.model.load);
+    observer_.started("importing");
+    Imported imported = model->import(options_.model.import);
+    for (const std::string& text : imported.remarks) remark(text);
+    add_aliases(imported);
+    protect_inputs(imported);
+    if (!feedback.empty()) feed_back(imported.program, feedback);
+    after_stage("import", imported.program);
+    ir::verify(imported.program);
+    return std::move(imported.program);
+  }
+
+  ir::Program optimize_program(ir::Program program) {
+    observer_.started("optimising");
+    const OptimizeOptions choices{.weights = options_.weights,
+                                  .favours_memory = options_.lower.optimize_size || target_.bare_metal,
+                                  .may_add_loops = options_.lower.max_iterations == 0};
+    optimize(program, choices, [&](std::string_view pass) {
+      after_stage(pass, program);
+      observer_.started(fmt::format("optimising, after {}", pass));
+    });
+    after_stage("optimize", program);
+    if (!options_.dump_ir.empty() && !has_dumped_ && !is_dumped("lower") && !is_dumped("build")) {
+      throw UserError(fmt::format("--dump-ir: there is no stage '{}'", options_.dump_ir)).help("--verbose lists them");
+    }
+    ir::verify(program);
+    return program;
+  }
+
+  loop::Module lower_program(ir::Program&& given) {
+    const ir::Program program = std::move(given);
+    observer_.started("generating kernels");
+    loop::Module module = lower(program, target_, options_.lower);
+    observer_.finished("lower");
+    return module;
+  }
+
+  Library build_library(const std::string& folder) {
+    observer_.started(fmt::format("building {} functions", result_.module.functions.size()));
+    Library library = write_library(result_.module, options_.library, folder);
+    const std::string source = options_.library.name + (options_.library.backend == Backend::Cpp ? ".cpp" : ".ll");
+    after_stage("build", [&] { return read_file(join_path(folder, source)); });
+    return library;
+  }
+
+  void write_side_files() const {
+    if (!options_.report.empty()) replace_file(options_.report, render_report(result_.module, options_.library));
+    if (!options_.depfile.empty()) {
+      replace_file(options_.depfile,
+                   format_depfile(join_path(options_.folder, options_.library.name + ".h"), result_.files_read));
+    }
+  }
+
+  void add_aliases(const Imported& imported) {
+    auto& aliases = options_.library.aliases;
+    for (const auto& alias : imported.aliases) {
+      const auto same_port = [&](const auto& given) { return given.first == alias.first; };
+      if (std::none_of(aliases.begin(), aliases.end(), same_port)) aliases.push_back(alias);
+    }
+  }
+
+  void protect_inputs(const Imported& imported) {
+    std::vector<std::string>& files = result_.files_read;
+    files = imported.files;
+    files.push_back(options_.initial_states);
+    std::erase_if(files, std::not_fn(is_file));
+    inputs_.add(files);
+    inputs_.add({options_.model.load.model, options_.model.load.checkpoint});
+    inputs_.refuse_to_overwrite("--report", options_.report);
+    inputs_.refuse_to_overwrite("--depfile", options_.depfile);
+  }
+
+  void remark(const std::string& text) { observer_.remarked(result_.remarks.emplace_back(text)); }
+
+  bool is_dumped(std::string_view stage) const { return options_.dump_ir == "all" || options_.dump_ir == stage; }
+
+  void after_stage(std::string_view stage, FunctionRef<std::string()> as_text) {
+    observer_.finished(stage);
+    if (!is_dumped(stage)) return;
+    observer_.dumped(stage, as_text());
+    has_dumped_ = true;
+  }
+
+  void after_stage(std::string_view stage, const ir::Program& program) {
+    after_stage(stage, [&] { return ir::print(program); });
+  }
+
+  CompileOptions options_;
+  Target target_;
+  CompileObserver& observer_;
+  InputFiles inputs_;
+  CompileResult result_;
+  bool has_dumped_ = false;
+};
+
+}  // namespace
+
+void check_options(const CompileOptions& options) {
+  if (options.folder.empty()) throw UserError("-o needs a folder's name");
+  if (!options.initial_states.empty() && options.states.empty()) throw UserError("--state-init needs --state");
+  check_options(options.library, resolve_target(options.triple, options.cpus));
+}
+
+CompileResult compile(const CompileOptions& options, CompileObserver* observer) {
+  check_options(options);
+  CompileObserver nobody;
+  return Compilation(options, observer != nullptr ? *observer : nobody).run();
+}
+
+}  // namespace ingot

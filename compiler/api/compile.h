@@ -1,0 +1,66 @@
+// From a model's files to a library's folder. Like all of api/, it prints nothing.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "compiler/api/model_options.h"
+#include "compiler/backend/backend.h"
+#include "compiler/lowering/lower.h"
+
+namespace ingot {
+
+// docs/command-line.md describes each, as a flag.
+struct CompileOptions {
+  ModelOptions model;
+  std::string folder;
+  // Empty for this machine's.
+  std::string triple;
+  // Empty for the triple's default.
+  std::vector<std::string> cpus;
+  DType weights = DType::F32;
+  // compile() sets `optimize_size` and `fences` from `library`.
+  LowerOptions lower;
+  LibraryOptions library;
+  // An output, and the input that it feeds in the next call.
+  std::vector<std::pair<std::string, std::string>> states;
+  std::string initial_states;
+  std::optional<int64_t> max_ram;
+  std::string depfile;
+  std::string report;
+  // The stage whose result goes to CompileObserver::dumped(), or "all".
+  std::string dump_ir;
+};
+
+// Hears of a compile while it runs.
+class CompileObserver {
+ public:
+  virtual ~CompileObserver() = default;
+  // What it is busy with, for people.
+  virtual void started(std::string_view /*activity*/) {}
+  virtual void finished(std::string_view /*stage*/) {}
+  virtual void dumped(std::string_view /*stage*/, std::string_view /*text*/) {}
+  // One of CompileResult::remarks, as soon as it is known.
+  virtual void remarked(std::string_view /*remark*/) {}
+};
+
+struct CompileResult {
+  // The target, and each function with its inputs and outputs.
+  loop::Module module;
+  // The files that were written, and the sizes of code, weights and memory.
+  Library library;
+  // What Ingot chose or did on the user's behalf.
+  std::vector<std::string> remarks;
+  std::vector<std::string> files_read;
+};
+
+// Throws UserError for options that no model could be compiled with. compile() checks this too.
+void check_options(const CompileOptions& options);
+
+// Throws UserError, and then leaves the folder as it was.
+CompileResult compile(const CompileOptions& options, CompileObserver* observer = nullptr);
+
+}  // namespace ingot
