@@ -1,9 +1,12 @@
 // Each convolution is one sum over a window and the input channels.
 #include "compiler/tensor/convolution.h"
 
+#include <cmath>
 #include <utility>
 
-#include "compiler/tensor/types.h"
+#include "compiler/interpreter/fold.h"
+#include "compiler/tensor/elementwise.h"
+#include "compiler/tensor/shapes.h"
 
 namespace ingot::tensor {
 
@@ -52,39 +55,8 @@ Value* spread(Builder& b, Value* values, int number, WindowAxis& axis) {
   });
 }
 
-}  // namespace
-
-Value* convolve_depthwise(Builder& b, Value* image, Value* filter, const Window& window) {
-  const Expr multiplier = b.resolve(filter->size(-1));
-  const Expr channels = b.resolve(image->size(-1)) * multiplier;
-  Value* weights = b.reshape(filter, join_axes({window.taps(), {channels}}));
-  return b.compute(window.output_shape(image->size(0), {channels}), [&](const Exprs& i) {
-    const Exprs tap = inner_indices(window.taps());
-    const Expr element = window.read(image, i, tap, i.back() / multiplier, zero(image->dtype()));
-    return reduce(Reducer::Sum, tap, widen(element) * widen(load(weights, join_axes({tap, {i.back()}}))));
-  });
-}
-
-Value* convolve(Builder& b, Value* image, Value* filter, const Window& window, const Expr& groups) {
-  const Expr depth = b.resolve(filter->size(-2));
-  const Expr outputs = b.resolve(filter->size(-1));
-  const bool is_grouped = groups.as_int() != 1;
-  if (is_grouped && depth.as_int() == 1) {
-    Value* by_channel = b.reshape(filter, join_axes({window.taps(), {groups, outputs / groups}}));
-    return convolve_depthwise(b, image, by_channel, window);
-  }
-  const Shape channels = is_grouped ? Shape{groups, outputs / groups} : Shape{outputs};
-  Value* sums = b.compute(window.output_shape(image->size(0), channels), [&](const Exprs& i) {
-    const Exprs k = inner_indices(join_axes({window.taps(), {depth}}));
-    const Expr group = is_grouped ? i[i.size() - 2] : Expr(0);
-    const Expr element = window.read(image, i, k, group * depth + k.back(), zero(image->dtype()));
-    const Expr weight = load(filter, join_axes({k, {group * channels.back() + i.back()}}));
-    return reduce(Reducer::Sum, k, widen(element) * widen(weight));
-  });
-  return is_grouped ? b.reshape(sums, window.output_shape(image->size(0), {outputs})) : sums;
-}
-
-Value* convolve_transposed(Builder& b, Value* values, Value* filter, Window forward, const Expr& groups,
+// The fast way. It multiplies weights by padding, so they must be finite.
+Value* transpose_by_phases(Builder& b, Value* values, Value* filter, Window forward, const Expr& groups,
                            const Shape& shape) {
   const int count = static_cast<int>(forward.axes.size());
   for (int n = 0; n < count; ++n) {
@@ -130,6 +102,83 @@ Value* convolve_transposed(Builder& b, Value* values, Value* filter, Window forw
     }
     return element;
   });
+}
+
+// The slow way, in which a weight meets only the values that it is meant to.
+Value* transpose_tap_by_tap(Builder& b, Value* values, Value* filter, const Window& forward, const Expr& groups,
+                            const Shape& shape) {
+  const Expr depth = b.resolve(filter->size(-1)) / groups;
+  const Expr outputs = b.resolve(filter->size(-2));
+  return b.compute(shape, [&](const Exprs& i) {
+    const Exprs k = inner_indices(join_axes({forward.taps(), {depth}}));
+    Exprs source = {i[0]};
+    Expr is_reached = boolean(true);
+    for (size_t n = 0; n < forward.axes.size(); ++n) {
+      const WindowAxis& axis = forward.axes[n];
+      const Expr start = i[n + 1] + axis.before - k[n] * axis.dilation;
+      source.push_back(start / axis.stride);
+      is_reached = is_reached & equal(start % axis.stride, 0) & in_range(source.back(), axis.output);
+    }
+    source.push_back(i.back() / outputs * depth + k.back());
+    const Expr weight =
+        load(filter, join_axes({axes_between(k, 0, filter->rank() - 2), {i.back() % outputs, source.back()}}));
+    const Expr term = widen(load(values, source)) * widen(weight);
+    return reduce(Reducer::Sum, k, when(is_reached, term, zero(term.dtype())));
+  });
+}
+
+// A constant, if the tensor is one.
+Expr all_finite(Builder& b, Value* tensor) {
+  if (!is_float(tensor->dtype())) return boolean(true);
+  if (const auto known = tensor->constant ? tensor->constant : evaluate_constant(tensor)) {
+    for (int64_t n = 0; n < known->size(); ++n) {
+      if (!std::isfinite(known->double_at(n))) return boolean(false);
+    }
+    return boolean(true);
+  }
+  Value* flat = flatten(b, tensor);
+  const Exprs k = inner_indices(flat->shape());
+  const Expr faults = reduce(Reducer::Max, k, select(is_finite(load(flat, k)), zero(DType::F32), one(DType::F32)));
+  return less(load(b.scalar(faults)), 1);
+}
+
+}  // namespace
+
+Value* convolve_depthwise(Builder& b, Value* image, Value* filter, const Window& window) {
+  const Expr multiplier = b.resolve(filter->size(-1));
+  const Expr channels = b.resolve(image->size(-1)) * multiplier;
+  Value* weights = b.reshape(filter, join_axes({window.taps(), {channels}}));
+  return b.compute(window.output_shape(image->size(0), {channels}), [&](const Exprs& i) {
+    const Exprs tap = inner_indices(window.taps());
+    const Expr element = window.read(image, i, tap, i.back() / multiplier, zero(image->dtype()));
+    return reduce(Reducer::Sum, tap, widen(element) * widen(load(weights, join_axes({tap, {i.back()}}))));
+  });
+}
+
+Value* convolve(Builder& b, Value* image, Value* filter, const Window& window, const Expr& groups) {
+  const Expr depth = b.resolve(filter->size(-2));
+  const Expr outputs = b.resolve(filter->size(-1));
+  const bool is_grouped = groups.as_int() != 1;
+  if (is_grouped && depth.as_int() == 1) {
+    Value* by_channel = b.reshape(filter, join_axes({window.taps(), {groups, outputs / groups}}));
+    return convolve_depthwise(b, image, by_channel, window);
+  }
+  const Shape channels = is_grouped ? Shape{groups, outputs / groups} : Shape{outputs};
+  Value* sums = b.compute(window.output_shape(image->size(0), channels), [&](const Exprs& i) {
+    const Exprs k = inner_indices(join_axes({window.taps(), {depth}}));
+    const Expr group = is_grouped ? i[i.size() - 2] : Expr(0);
+    const Expr element = window.read(image, i, k, group * depth + k.back(), zero(image->dtype()));
+    const Expr weight = load(filter, join_axes({k, {group * channels.back() + i.back()}}));
+    return reduce(Reducer::Sum, k, widen(element) * widen(weight));
+  });
+  return is_grouped ? b.reshape(sums, window.output_shape(image->size(0), {outputs})) : sums;
+}
+
+Value* convolve_transposed(Builder& b, Value* values, Value* filter, const Window& forward, const Expr& groups,
+                           const Shape& shape) {
+  return b.branch(
+      all_finite(b, filter), [&] { return Values{transpose_by_phases(b, values, filter, forward, groups, shape)}; },
+      [&] { return Values{transpose_tap_by_tap(b, values, filter, forward, groups, shape)}; })[0];
 }
 
 }  // namespace ingot::tensor

@@ -52,9 +52,14 @@ Value* resize_bilinear(Builder& b, Value* image, const Shape& shape, PixelGrid g
   };
   const Neighbours rows = neighbours(1), columns = neighbours(2);
   return b.compute(shape, [&](const Exprs& i) {
-    return rows.blend({i[1]}, [&](const Expr& y) {
+    const Expr blended = rows.blend({i[1]}, [&](const Expr& y) {
       return columns.blend({i[2]}, [&](const Expr& x) { return as_float(load(image, {i[0], y, x, i[3]})); });
     });
+    // A blend of an infinity with itself is NaN, so an image that keeps its size is copied.
+    const Expr keeps_size = b.resolve(equal(shape[1], image->size(1)) & equal(shape[2], image->size(2)));
+    if (keeps_size.is_true()) return as_float(load(image, i));
+    return select(keeps_size, as_float(load(image, {i[0], load(rows.low, {i[1]}), load(columns.low, {i[2]}), i[3]})),
+                  blended);
   });
 }
 
@@ -79,8 +84,12 @@ Value* resample_axis(Builder& b, Value* image, int axis, const Spans& spans) {
     const Exprs k = inner_indices({spans.weights->size(1)});
     const Expr weight = cast(image->dtype(), load(spans.weights, {i[axis], k[0]}));
     const Expr element = load(image, with_axis(i, axis, load(sources, {i[axis], k[0]})));
-    // An infinity outside the span must not turn the sum into NaN.
-    return reduce(Reducer::Sum, k, select(equal(weight, 0), weight, weight * element));
+    Expr is_skipped = boolean(false);
+    if (spans.skipped == SkippedTaps::ZeroWeights) is_skipped = equal(weight, 0);
+    if (spans.skipped == SkippedTaps::PastTheEnd) {
+      is_skipped = ~less(cast(DType::I64, load(spans.starts, {i[axis]})) + k[0], image->size(axis));
+    }
+    return reduce(Reducer::Sum, k, select(is_skipped, zero(weight.dtype()), weight * element));
   });
 }
 
@@ -90,11 +99,11 @@ Spans renormalize(Builder& b, const Spans& spans, const Expr& size) {
     return select(in_range(source, size), load(spans.weights, i), zero(DType::F32));
   });
   Value* totals = reduce_axis(b, Reducer::Sum, inside, 1);
-  return {spans.starts, b.compute(inside->shape(), [&](const Exprs& i) {
-            const Expr total = load(totals, {i[0]});
-            return select(less(unary(ExprKind::Abs, total), 1000.0 * FLT_MIN), zero(DType::F32),
-                          load(inside, i) / total);
-          })};
+  Value* weights = b.compute(inside->shape(), [&](const Exprs& i) {
+    const Expr total = load(totals, {i[0]});
+    return select(less(unary(ExprKind::Abs, total), 1000.0 * FLT_MIN), zero(DType::F32), load(inside, i) / total);
+  });
+  return {spans.starts, weights, spans.skipped};
 }
 
 Expr cubic(const Expr& x, double a) {

@@ -42,10 +42,14 @@ struct Neighbours {
   ir::Value *low, *high, *part;
 };
 
+// Which taps stay out of a sum. It matters because a weight of zero makes NaN of an infinity.
+enum class SkippedTaps { None, ZeroWeights, PastTheEnd };
+
 // Each new position along an axis is a weighted sum of a run of old ones. Those past an edge repeat the edge.
 struct Spans {
   ir::Value* starts;   // f32[new size], whole numbers
   ir::Value* weights;  // f32[new size, taps]
+  SkippedTaps skipped = SkippedTaps::None;
 };
 ir::Value* resample_axis(ir::Builder& b, ir::Value* image, int axis, const Spans& spans);
 // Drops the weights outside the image, and scales the others to a sum of 1.

@@ -51,7 +51,7 @@ struct OpNotes {
 };
 
 // The limit of the ops that take a maximum or a minimum, where TensorFlow has no rule for NaN.
-constexpr const char* kKeepsNan = "A NaN is kept, where TensorFlow may pass over it.";
+constexpr const char* kKeepsNan = "A NaN is kept. Whether TensorFlow passes over it depends on where it is.";
 
 class OpTable {
  public:

@@ -126,8 +126,8 @@ void import_dilation(OpContext& ctx) {
     const Exprs tap = inner_indices(window.taps());
     const Exprs source = window.source(i, tap, i[3]);
     const Expr sum = load(image, source) + load(filter, {tap[0], tap[1], i[3]});
-    return reduce(Reducer::Max, tap,
-                  when(window.is_inside(source), sum, from_bits(sum.dtype(), lowest_bits(sum.dtype()))));
+    const Expr lowest = from_bits(sum.dtype(), lowest_bits(sum.dtype()));
+    return reduce(Reducer::Max, tap, when(window.is_inside(source), merges::keep_greatest(lowest, sum), lowest));
   }));
 }
 
@@ -136,21 +136,20 @@ void import_dilation(OpContext& ctx) {
 void add_convolution_ops(OpTable& table) {
   table.begin_family("Convolution");
   const OpNotes grouped{.limits = "Groups need a number of channels that is known at compile time."};
-  const std::string infinite = " An infinite weight can give NaN where TensorFlow does not, or the reverse.";
-  const OpNotes transposed{grouped.limits + infinite};
   table.add({"Conv2D", "_FusedConv2D"}, convolution(4, Filter::Dense), grouped);
   table.add({"Conv3D"}, convolution(5, Filter::Dense), grouped);
   table.add({"DepthwiseConv2dNative", "_FusedDepthwiseConv2dNative"}, convolution(4, Filter::Depthwise));
-  table.add({"Conv2DBackpropInput"}, transposed_convolution(4, Filter::Dense, Target::Sizes), transposed);
-  table.add({"Conv2DBackpropInputV2"}, transposed_convolution(4, Filter::Dense, Target::Tensor), transposed);
-  table.add({"Conv3DBackpropInput"}, transposed_convolution(5, Filter::Dense, Target::Tensor), transposed);
-  table.add({"Conv3DBackpropInputV2"}, transposed_convolution(5, Filter::Dense, Target::Sizes), transposed);
+  table.add({"Conv2DBackpropInput"}, transposed_convolution(4, Filter::Dense, Target::Sizes), grouped);
+  table.add({"Conv2DBackpropInputV2"}, transposed_convolution(4, Filter::Dense, Target::Tensor), grouped);
+  table.add({"Conv3DBackpropInput"}, transposed_convolution(5, Filter::Dense, Target::Tensor), grouped);
+  table.add({"Conv3DBackpropInputV2"}, transposed_convolution(5, Filter::Dense, Target::Sizes), grouped);
   table.add({"DepthwiseConv2dNativeBackpropInput"}, transposed_convolution(4, Filter::Depthwise, Target::Sizes),
-            {"No dilations." + infinite});
+            {"No dilations. An infinite weight changes only the results that it reaches, where TensorFlow makes the "
+             "others NaN."});
   table.add(
       {"FusedPadConv2D", "FusedResizeAndPadConv2D"}, import_padded_convolution,
       {.limits = "Gives the result of the separate ops. TensorFlow's kernel does so only for a batch's first image."});
-  table.add({"Dilation2D"}, import_dilation, {kKeepsNan});
+  table.add({"Dilation2D"}, import_dilation);
 }
 
 }  // namespace ingot::tf

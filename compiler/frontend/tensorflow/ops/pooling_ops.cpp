@@ -40,6 +40,18 @@ Value* max_over_channels(OpContext& ctx, Value* image, const Exprs& sizes, const
   return reduce_axis(b, Reducer::Max, runs, 4);
 }
 
+// TensorFlow's padding is the lowest finite value. Its two-dimensional kernel also starts from that value, and passes
+// over what is not greater: -inf and NaN.
+Value* window_maxima(Builder& b, Value* image, const Window& window) {
+  const Expr lowest = from_bits(image->dtype(), lowest_bits(image->dtype()));
+  const bool starts_from_lowest = is_float(image->dtype()) && image->rank() == 4;
+  return b.compute(window.output_shape(image->size(0), {image->size(-1)}), [&](const Exprs& i) {
+    const Exprs tap = inner_indices(window.taps());
+    const Expr element = window.read(image, i, tap, i.back(), lowest);
+    return reduce(Reducer::Max, tap, starts_from_lowest ? merges::keep_greatest(lowest, element) : element);
+  });
+}
+
 ImportOp max_pool(int rank) {
   return [=](OpContext& ctx) {
     const Layout layout(ctx, rank);
@@ -49,10 +61,7 @@ ImportOp max_pool(int rank) {
     const Exprs strides = is_fed ? layout.reorder(ctx.input_sizes(2), "the strides") : layout.attr("strides");
     if (rank == 4 && sizes.back().as_int() > 1)
       return layout.set_output(0, max_over_channels(ctx, image, sizes, strides));
-    Value* maxima = pool(ctx.builder(), Reducer::Max, image, pooling_window(ctx, layout, image, sizes, strides));
-    // TensorFlow starts from the lowest finite value, so a window that is all masked with -inf gives that.
-    const Expr lowest = from_bits(image->dtype(), lowest_bits(image->dtype()));
-    layout.set_output(0, map_elements(ctx.builder(), maxima, [&](const Expr& x) { return maximum(x, lowest); }));
+    layout.set_output(0, window_maxima(ctx.builder(), image, pooling_window(ctx, layout, image, sizes, strides)));
   };
 }
 
@@ -69,12 +78,25 @@ void import_max_pool_with_argmax(OpContext& ctx) {
   const Layout layout(ctx, 4);
   Value* image = layout.input(0, kReals);
   const Window window = pooling_window(ctx, layout, image);
-  Value* maxima = pool(b, Reducer::Max, image, window);
+  // Nothing compares greater than a NaN, nor it than anything: it wins if it is first in its window, and never
+  // otherwise.
+  const Expr least = reducer_identity(Reducer::Max, image->dtype());
+  Value* keys = map_elements(b, image, [&](const Expr& x) { return merges::keep_greatest(least, x); });
+  Value* maxima = pool(b, Reducer::Max, keys, window);
   const bool with_batch = ctx.node().get<bool>("include_batch_in_index", false);
-  Value* places = places_of_maxima(b, image, window, maxima, [&](const Exprs& source) {
+  const auto place_of = [&](const Exprs& source) {
     return flatten_index(with_batch ? source : with_axis(source, 0, 0), image->shape());
-  });
-  ctx.set_outputs({maxima, cast_tensor(b, ctx.dtype_attr("Targmax", DType::I64), places)});
+  };
+  Value* places = places_of_maxima(b, keys, window, maxima, place_of);
+  const auto unless_first_is_nan = [&](Value* usual, FunctionRef<Expr(const Exprs&)> from_first) {
+    return b.compute(usual->shape(), [&](const Exprs& i) {
+      Exprs first = window.source(i, {0, 0}, i[3]);
+      for (Expr& position : first) position = maximum(position, 0);
+      return select(equal(load(image, first), load(image, first)), load(usual, i), from_first(first));
+    });
+  };
+  ctx.set_output(0, unless_first_is_nan(maxima, [&](const Exprs& first) { return load(image, first); }));
+  ctx.set_output(1, cast_tensor(b, ctx.dtype_attr("Targmax", DType::I64), unless_first_is_nan(places, place_of)));
 }
 
 ImportOp extract_patches(int rank) {
@@ -105,10 +127,10 @@ ImportOp extract_patches(int rank) {
 
 void add_pooling_ops(OpTable& table) {
   table.begin_family("Pooling and patches");
-  table.add({"MaxPool"}, max_pool(4), {kKeepsNan});
-  table.add({"MaxPoolV2"}, max_pool(4), {std::string(kKeepsNan) + " Pooling over channels needs a constant window."});
+  table.add({"MaxPool"}, max_pool(4));
+  table.add({"MaxPoolV2"}, max_pool(4), {"Pooling over channels needs a constant window."});
   table.add({"MaxPool3D"}, max_pool(5), {kKeepsNan});
-  table.add({"MaxPoolWithArgmax"}, import_max_pool_with_argmax, {kKeepsNan, {"output", "argmax"}});
+  table.add({"MaxPoolWithArgmax"}, import_max_pool_with_argmax, {.outputs = {"output", "argmax"}});
   table.add({"AvgPool"}, average_pool_op(4));
   table.add({"AvgPool3D"}, average_pool_op(5));
   table.add({"ExtractImagePatches"}, extract_patches(4));

@@ -84,7 +84,7 @@ void import_resize_area(OpContext& ctx) {
           const Expr pixel = load(starts, {i[0]}) + as_float(i[1]);
           return maximum(minimum(pixel + 1, axis.scaled(i[0] + 1)) - maximum(pixel, axis.scaled(i[0])), 0) / axis.scale;
         });
-        return Spans{starts, weights};
+        return Spans{starts, weights, SkippedTaps::ZeroWeights};
       }));
 }
 
@@ -140,16 +140,20 @@ void import_scale_and_translate(OpContext& ctx) {
         Value* centres = b.compute({shape[axis]}, [&](const Exprs& i) {
           return rounded_product(as_float(i[0]) + 0.5, step) - rounded_product(step, load(pairs[1], {axis - 1}));
         });
-        Value* starts = map_elements(b, centres, [&](const Expr& x) { return maximum(round_up(x - reach - 0.5), 0); });
+        const auto is_inside = [&](const Expr& centre) {
+          return less_equal(0, centre) & less_equal(centre, as_float(size));
+        };
+        Value* starts = map_elements(b, centres, [&](const Expr& x) {
+          return select(is_inside(x), maximum(round_up(x - reach - 0.5), 0), zero(DType::F32));
+        });
         const Expr taps = clamp(cast(DType::I64, round_up(reach) * 2 + 1), 1, size);
         Value* weights = b.compute({shape[axis], taps}, [&](const Exprs& i) {
           const Expr centre = load(centres, {i[0]});
           const Expr distance = magnitude((load(starts, {i[0]}) + as_float(i[1]) + 0.5 - centre) * (1 / stretch));
-          const Expr counts =
-              less_equal(distance, kernel.radius) & less_equal(0, centre) & less_equal(centre, as_float(size));
+          const Expr counts = less_equal(distance, kernel.radius) & is_inside(centre);
           return select(counts, kernel.weight(distance, kernel.radius), zero(DType::F32));
         });
-        return renormalize(b, {starts, weights}, size);
+        return renormalize(b, {starts, weights, SkippedTaps::PastTheEnd}, size);
       }));
 }
 
@@ -169,9 +173,9 @@ void import_crop_and_resize(OpContext& ctx) {
     return b.compute({shape[0], shape[axis]}, [&](const Exprs& i) {
       const Expr from = load(boxes, {i[0], axis - 1}), to = load(boxes, {i[0], axis + 1});
       const Expr step = (to - from) * last_pixel(axis) / as_float(shape[axis] - 1);
-      // Rounding decides whether a box's edge is inside the image. This rounds as TensorFlow's fused multiply-add does.
-      const Expr start = cast(DType::F64, from) * cast(DType::F64, last_pixel(axis));
-      const Expr point = as_float(start + cast(DType::F64, as_float(i[1]) * step));
+      // Rounding decides whether a box's edge is inside the image, so each product is rounded on its own, as in
+      // TensorFlow's own builds.
+      const Expr point = rounded_product(from, last_pixel(axis)) + rounded_product(as_float(i[1]), step);
       return select(greater(shape[axis], 1), point, rounded_product((from + to) * 0.5, last_pixel(axis)));
     });
   };
