@@ -2,21 +2,22 @@
 find_program(INGOT_CLANG NAMES clang++-19 clang++ HINTS /usr/lib/llvm-19/bin REQUIRED
              DOC "Clang, no newer than the LLVM library")
 
-# The names are those of compiler/target/targets.cpp.
-set(all_abis x86_64-linux-gnu aarch64-linux-gnu arm-linux-gnueabihf riscv64-linux-gnu wasm32-wasi
-             thumbv7em-none-eabihf arm64-apple-macos11 x86_64-apple-macos11 x86_64-pc-windows-msvc)
+set(target_table ${PROJECT_SOURCE_DIR}/compiler/target/table.inc)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${target_table})
+file(STRINGS ${target_table} abi_rows REGEX "^INGOT_ABI")
+set(all_abis "")
+foreach(row IN LISTS abi_rows)
+  string(REGEX MATCH [["([^"]+)", "([^"]*)"]] match "${row}")
+  list(APPEND all_abis ${CMAKE_MATCH_1})
+  separate_arguments(abi_flags_${CMAKE_MATCH_1} UNIX_COMMAND "${CMAKE_MATCH_2}")
+endforeach()
+
 if(CMAKE_BUILD_TYPE STREQUAL "Dev")
   set(default_abis ${CMAKE_SYSTEM_PROCESSOR}-linux-gnu)
 else()
   set(default_abis all)
 endif()
 set(INGOT_LLVM_TARGETS ${default_abis} CACHE STRING "The triples that --backend llvm supports, or all")
-
-set(abi_flags_arm-linux-gnueabihf -march=armv7-a -mfpu=vfpv3-d16 -mthumb)
-set(abi_flags_riscv64-linux-gnu -march=rv64gc)
-set(abi_flags_wasm32-wasi -fno-PIC)
-set(abi_flags_thumbv7em-none-eabihf -mcpu=cortex-m4 -mno-unaligned-access -fshort-enums -fno-PIC -fomit-frame-pointer -Os)
-set(abi_flags_x86_64-pc-windows-msvc -fno-PIC -fno-ms-compatibility -fno-delayed-template-parsing)
 
 # Sets `result` to the bitcode's names and files, as ingot_embed takes them.
 function(ingot_runtime_bitcode result)

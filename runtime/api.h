@@ -11,9 +11,9 @@ namespace {
 
 // The last of the library's CPUs that this processor can run, or -1.
 inline int32_t choose_cpu() {
-  const int32_t level = processor_level();
+  const int32_t abilities = processor_abilities();
   int32_t cpu = model().cpu_count - 1;
-  while (cpu >= 0 && model().cpu_levels[cpu] > level) --cpu;
+  while (cpu >= 0 && !can_run(abilities, model().cpu_levels[cpu])) --cpu;
   return cpu;
 }
 

@@ -42,7 +42,7 @@ struct Model {
   const ingot_entry* entries;
   const EntryCode* code;
   const StateInfo* states;
-  // The x86-64 level that each CPU needs, rising.
+  // What the code for each CPU needs, as `can_run` takes it. The best comes last.
   const int32_t* cpu_levels;
   const uint8_t* weights;
 

@@ -1,4 +1,4 @@
-// What the runtime asks of the processor itself: its level, and its floating-point mode.
+// What the runtime asks of the processor itself: its instructions, and its floating-point mode.
 #pragma once
 
 #include <stdint.h>
@@ -6,17 +6,26 @@
 namespace ingot::rt::core {
 namespace {
 
+// What a processor can do, or what code needs: the N of x86-64-vN, and bits for the extensions that no level has.
+constexpr int32_t kLevelBits = 0xff;
+constexpr int32_t kHasAvxVnni = 1 << 8;
+constexpr int32_t kHasAvx512Vnni = 1 << 9;
+
+inline bool can_run(int32_t abilities, int32_t needs) {
+  return (needs & kLevelBits) <= (abilities & kLevelBits) && (needs & ~abilities & ~kLevelBits) == 0;
+}
+
 #if defined(__x86_64__)
 
 struct CpuidResult {
   uint32_t eax, ebx, ecx, edx;
 };
 
-inline CpuidResult cpuid(uint32_t leaf) {
+inline CpuidResult cpuid(uint32_t leaf, uint32_t subleaf = 0) {
   CpuidResult result;
   __asm__ volatile("cpuid"
                    : "=a"(result.eax), "=b"(result.ebx), "=c"(result.ecx), "=d"(result.edx)
-                   : "a"(leaf), "c"(0));
+                   : "a"(leaf), "c"(subleaf));
   return result;
 }
 
@@ -42,6 +51,14 @@ inline int32_t processor_level() {
   return has_bits<5, 6, 7>(saved) && has_bits<16, 17, 28, 30, 31>(extended) ? 4 : 3;
 }
 
+inline int32_t processor_abilities() {
+  const int32_t level = processor_level();
+  if (level < 3) return level;
+  const CpuidResult extended = cpuid(7);
+  return level | (extended.eax >= 1 && has_bits<4>(cpuid(7, 1).eax) ? kHasAvxVnni : 0) |
+         (level == 4 && has_bits<11>(extended.ecx) ? kHasAvx512Vnni : 0);
+}
+
 using FloatMode = uint32_t;
 // Flush to zero, denormals are zero, and every exception masked.
 constexpr FloatMode kCallMode = 0x9fc0;
@@ -56,7 +73,7 @@ inline void set_float_mode(FloatMode mode) { __asm__ volatile("ldmxcsr %0" : : "
 
 #else
 
-inline int32_t processor_level() { return 0; }
+inline int32_t processor_abilities() { return 0; }
 
 #if defined(__aarch64__)
 using FloatMode = uint64_t;

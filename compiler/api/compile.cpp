@@ -113,8 +113,9 @@ class Compilation {
   ir::Program optimize_program(ir::Program program) {
     observer_.started("optimising");
     const OptimizeOptions choices{.weights = options_.weights,
-                                  .favours_memory = options_.lower.optimize_size || target_.bare_metal,
-                                  .may_add_loops = options_.lower.max_iterations == 0};
+                                  .favours_memory = options_.lower.optimize_size || target_.is_bare_metal(),
+                                  .may_add_loops = options_.lower.max_iterations == 0,
+                                  .target = target_};
     optimize(program, choices, [&](std::string_view pass) {
       after_stage(pass, program);
       observer_.started(fmt::format("optimising, after {}", pass));

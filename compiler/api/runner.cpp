@@ -127,7 +127,7 @@ Runner::Runner(const RunnerOptions& options)
     throw UserError(fmt::format("'{}' has no {}", options.folder, manifest_.archive()))
         .help("compile the model again, without --no-build");
   }
-  if (target_.bare_metal && options.cc.empty()) {
+  if (target_.is_bare_metal() && options.cc.empty()) {
     throw UserError(fmt::format("a library for {} runs only as part of a firmware", target_.triple))
         .help("to check the model's results, compile it for this machine too");
   }
@@ -166,8 +166,7 @@ void Runner::link(bool optimize) const {
   if (options_.threads > 1) add({"-DWITH_THREADS", "-pthread"});
   for (const std::string& sanitizer : manifest_.sanitizers) add({"-fsanitize=" + sanitizer});
   // An emulator then needs none of the target's libraries.
-  if (!is_host(target_) && platform_of(target_).system == System::Linux && manifest_.sanitizers.empty())
-    add({"-static"});
+  if (!is_host(target_) && target_.system == System::Linux && manifest_.sanitizers.empty()) add({"-static"});
   add({"-o", folder_ / "runner", folder_ / "runner.c", join_path(library, manifest_.archive())});
   if (!options_.link.empty()) add({"-I", library});
   for (const std::string& file : options_.link) add({real_path(file)});

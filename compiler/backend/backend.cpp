@@ -9,6 +9,7 @@
 #include "compiler/backend/cpp/project.h"
 #include "compiler/backend/headers.h"
 #include "compiler/backend/llvm/compile.h"
+#include "compiler/loop_ir/verifier.h"
 #include "compiler/support/error.h"
 #include "compiler/target/targets.h"
 #include "runtime/model_table.h"
@@ -83,11 +84,11 @@ void check_options(const LibraryOptions& options, const Target& target) {
     if (is_identifier(field) && !is_reserved(field)) continue;
     throw UserError(fmt::format("--alias {}={}: '{}' cannot name a field in C and C++", name, field, field));
   }
-  if (options.shared && platform_of(target).system != System::Linux) {
+  if (options.shared && target.system != System::Linux) {
     throw UserError(fmt::format("--shared is for Linux, and the target is {}", target.triple))
         .help(fmt::format("link lib{}.a into a shared library with that system's tools", options.name));
   }
-  if (options.sanitize && platform_of(target).system != System::Linux) {
+  if (options.sanitize && target.system != System::Linux) {
     throw UserError(fmt::format("--sanitize is for Linux, and the target is {}", target.triple))
         .help("check the model on a Linux target first");
   }
@@ -100,6 +101,7 @@ void check_options(const LibraryOptions& options, const Target& target) {
 
 Library write_library(const loop::Module& module, const LibraryOptions& options, const std::string& path) {
   check_options(options, module.target);
+  loop::verify(module);
   for (const loop::Entry& entry : module.entries) {
     check_ports(entry.inputs, "input");
     check_ports(entry.outputs, "output");
@@ -127,7 +129,7 @@ Library write_library(const loop::Module& module, const LibraryOptions& options,
     write_archive(folder.add(fmt::format("lib{}.a", options.name)),
                   {{"model.o", objects.code, exported_symbols(blueprint)},
                    {"weights.o", objects.weights, {blueprint.weights_symbol()}}},
-                  platform_of(module.target).system);
+                  module.target.system);
     if (options.shared) link_shared(blueprint, objects, folder);
     library.code_bytes = loaded_bytes(objects.code);
   }

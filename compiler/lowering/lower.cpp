@@ -93,7 +93,7 @@ loop::Entry lower_function(std::deque<Unit>& units, const Function& function) {
 
 loop::Module lower(const Program& program, const Target& target, const LowerOptions& options) {
   loop::Module module{target};
-  if (target.bare_metal) module.alignment = 16;
+  if (target.is_bare_metal()) module.alignment = 16;
   WeightPool weights(module.weights, module.alignment);
   std::deque<Unit> units;
   for (int cpu = 0; cpu < target.cpus.size(); ++cpu) units.emplace_back(module, weights, options, cpu);

@@ -17,7 +17,7 @@ class Unit {
   // Adds a function, unless the unit has the same code already, and returns its name. `function.name` is a hint.
   std::string add(loop::Function function);
   loop::Expr weights_pointer(loop::Scalar element, int64_t offset) const;
-  bool may_use_threads() const { return !module.target.bare_metal && !options.optimize_size; }
+  bool may_use_threads() const { return !module.target.is_bare_metal() && !options.optimize_size; }
 
   loop::Module& module;
   WeightPool& weights;

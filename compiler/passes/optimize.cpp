@@ -44,6 +44,7 @@ void merge_fully(ir::Program& program) {
 
 void optimize(ir::Program& program, const OptimizeOptions& options,
               FunctionRef<void(std::string_view pass)> after_pass) {
+  const Cpu& cpu = options.target.cpus.back();
   const auto run = [&](std::string_view name, FunctionRef<void(ir::Program&)> pass) {
     pass(program);
     remove_dead_code(program);
@@ -72,7 +73,7 @@ void optimize(ir::Program& program, const OptimizeOptions& options,
     run("compress_weights", [&](ir::Program& p) { compress_weights(p, options.weights); });
   run("hoist_invariants", hoist_invariants);
   run("freeze_state", freeze_state);
-  if (options.may_add_loops) run("slice_batch", [](ir::Program& p) { slice_batch(p); });
+  if (options.may_add_loops) run("slice_batch", [&](ir::Program& p) { slice_batch(p, thresholds_for(cpu)); });
   if (!options.favours_memory) run("write_in_place", write_in_place);
 }
 

@@ -5,6 +5,7 @@
 
 #include "compiler/ir/program.h"
 #include "compiler/support/function_ref.h"
+#include "compiler/target/targets.h"
 
 namespace ingot {
 
@@ -15,6 +16,8 @@ struct OptimizeOptions {
   bool favours_memory = false;
   // False where iterations are limited: a loop that is not the user's must not fail a call.
   bool may_add_loops = true;
+  // For the passes in tune/. They tune for its last CPU, which is the best.
+  Target target = resolve_target("", {});
 };
 
 // Leaves a program that lower() accepts. `after_pass` is told each pass's name, for --dump-ir and progress.

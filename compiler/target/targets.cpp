@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <optional>
+#include <set>
 
 #include "compiler/support/error.h"
 #include "compiler/support/join.h"
@@ -14,115 +14,101 @@
 namespace ingot {
 namespace {
 
-using enum Architecture;
-
-// cmake/RuntimeBitcode.cmake lists the same triples.
-constexpr Platform kPlatforms[] = {
-    {"x86_64-linux-gnu", X86_64, System::Linux, "x86_64-linux-gnu-", "__x86_64__"},
-    {"aarch64-linux-gnu", Aarch64, System::Linux, "aarch64-linux-gnu-", "__aarch64__"},
-    {"arm-linux-gnueabihf", Arm, System::Linux, "arm-linux-gnueabihf-", "__arm__"},
-    {"riscv64-linux-gnu", Riscv64, System::Linux, "riscv64-linux-gnu-", "__riscv"},
-    {"wasm32-wasi", Wasm32, System::Wasi, "", "__wasm32__"},
-    {"thumbv7em-none-eabihf", CortexM, System::None, "arm-none-eabi-", "__arm__"},
-    {"arm64-apple-macos11", Aarch64, System::MacOs, "", "__aarch64__"},
-    {"x86_64-apple-macos11", X86_64, System::MacOs, "", "__x86_64__"},
-    {"x86_64-pc-windows-msvc", X86_64, System::Windows, "", "__x86_64__"},
+struct Table {
+  std::vector<Platform> platforms;
+  std::vector<Cpu> cpus;
 };
 
-// The first of an architecture is its default. A processor of level 3 that lacks PREFETCHW ignores it.
-constexpr CpuModel kCpus[] = {
-    {"x86-64-v3", X86_64, 8, 16, true, true, 3, "x86-64-v3", "+prfchw",
-     "avx2,fma,f16c,bmi,bmi2,lzcnt,movbe,popcnt,prfchw"},
-    {"x86-64", X86_64, 4, 16, false, false, 1, "x86-64", "", "sse2"},
-    {"x86-64-v2", X86_64, 4, 16, false, false, 2, "x86-64-v2", "", "sse4.2,popcnt"},
-    {"x86-64-v4", X86_64, 16, 32, true, true, 4, "x86-64-v4", "+prfchw",
-     "avx512f,avx512cd,avx512dq,avx512bw,avx512vl,avx2,fma,f16c,bmi,bmi2,lzcnt,movbe,popcnt,prfchw"},
-    {"armv8-a", Aarch64, 4, 32, true, true, 0, "generic", "+neon,+fp-armv8", ""},
-    {"armv7-a", Arm, 1, 32, false, false, 0, "generic", "+armv7-a,+thumb-mode,+vfp3d16,-neon,-d32",
-     "-march=armv7-a -mfpu=vfpv3-d16"},
-    {"armv7-a+neon", Arm, 4, 16, true, true, 0, "generic", "+armv7-a,+thumb-mode,+neon,+vfp4,+fp16",
-     "-march=armv7-a -mfpu=neon-vfpv4"},
-    {"rv64gc", Riscv64, 1, 32, true, false, 0, "generic-rv64", "+m,+a,+f,+d,+c,+zicsr,+zifencei", ""},
-    {"simd128", Wasm32, 4, 16, false, false, 0, "generic", "+simd128,+sign-ext,+mutable-globals", "-msimd128"},
-    {"cortex-m4", CortexM, 1, 32, true, true, 0, "cortex-m4", "+thumb-mode,+strict-align",
-     "-mcpu=cortex-m4 -mthumb -mfpu=fpv4-sp-d16 -mfloat-abi=hard -mno-unaligned-access"},
-    // Single precision, which every M7 with a floating-point unit has.
-    {"cortex-m7", CortexM, 1, 32, true, true, 0, "cortex-m7", "+thumb-mode,+strict-align,-fp64",
-     "-mcpu=cortex-m7 -mthumb -mfpu=fpv5-sp-d16 -mfloat-abi=hard -mno-unaligned-access"},
-};
+const Table& table() {
+  static const Table rows = [] {
+    using enum Architecture;
+    using enum System;
+    Table read;
+#define INGOT_ABI(triple, flags)
+#define INGOT_PLATFORM(...) read.platforms.push_back({__VA_ARGS__});
+#define INGOT_CPU(...) read.cpus.push_back({__VA_ARGS__});
+#include "compiler/target/table.inc"
+    return read;
+  }();
+  return rows;
+}
 
 #if defined(__x86_64__)
-constexpr const Platform& kHost = kPlatforms[0];
+constexpr std::string_view kHost = "x86_64-linux-gnu";
 #elif defined(__aarch64__)
-constexpr const Platform& kHost = kPlatforms[1];
+constexpr std::string_view kHost = "aarch64-linux-gnu";
 #else
 #error "Ingot itself runs on x86-64 and aarch64 Linux"
 #endif
 
-// People spell triples in many ways: with or without a vendor, and with GCC's or LLVM's names.
-std::optional<std::pair<Architecture, System>> parse_triple(std::string_view triple) {
-  const std::string_view name = triple.substr(0, triple.find('-'));
-  const auto has = [&](std::string_view part) { return triple.find(part) != std::string_view::npos; };
-  const bool is_linux =
-      has("-linux") && (triple.ends_with("linux") || triple.ends_with("-gnu") || triple.ends_with("-musl"));
-  const bool is_macos = has("-macos") || has("-darwin");
-  if (name == "x86_64" || name == "amd64") {
-    if (is_linux) return {{X86_64, System::Linux}};
-    if (is_macos) return {{X86_64, System::MacOs}};
-    if (triple.ends_with("-windows") || triple.ends_with("-windows-msvc")) return {{X86_64, System::Windows}};
-  } else if (name == "aarch64" || name == "arm64") {
-    if (is_linux) return {{Aarch64, System::Linux}};
-    if (is_macos) return {{Aarch64, System::MacOs}};
-  } else if (name == "riscv64" || name == "riscv64gc") {
-    if (is_linux) return {{Riscv64, System::Linux}};
-  } else if (name == "wasm32") {
-    return {{Wasm32, System::Wasi}};
-  } else if (name == "arm" || name.starts_with("armv7") || name.starts_with("thumbv7")) {
-    if (has("-linux") && triple.ends_with("eabihf")) return {{Arm, System::Linux}};
-    // GCC has one triple for both float ABIs.
-    const bool is_m_profile = name == "arm" || name.ends_with("v7em");
-    if (is_m_profile && (triple.ends_with("-none-eabihf") || triple == "arm-none-eabi"))
-      return {{CortexM, System::None}};
-  }
-  return std::nullopt;
+bool has_word(const std::string& words, std::string_view word) {
+  const std::vector<std::string> list = split_command(words);
+  return std::find(list.begin(), list.end(), word) != list.end();
+}
+
+// Every part must be known: a triple that only resembles the platform's may differ in byte order or ABI.
+bool is_spelling_of(const Platform& platform, std::string_view triple) {
+  const size_t dash = triple.find('-');
+  if (!has_word(platform.machine_spellings, triple.substr(0, dash))) return false;
+  if (dash == std::string_view::npos) return platform.architecture == Architecture::Wasm32;
+  // The system may end in a version, as in "darwin23.1".
+  const std::string_view rest = triple.substr(dash + 1, triple.find_last_not_of("0123456789.") - dash);
+  const std::string_view after_vendor = rest.substr(rest.find('-') + 1);
+  return has_word(platform.system_spellings, rest) || has_word(platform.system_spellings, after_vendor);
 }
 
 const Platform& find_platform(std::string_view triple) {
-  if (triple.empty()) return kHost;
-  const auto parsed = parse_triple(triple);
+  if (triple.empty()) triple = kHost;
+  // GCC has one triple for both float ABIs.
+  if (triple == "arm-none-eabi") triple = "arm-none-eabihf";
   std::vector<std::string> known;
-  for (const Platform& platform : kPlatforms) {
-    if (parsed == std::pair(platform.architecture, platform.system)) return platform;
-    known.emplace_back(platform.triple);
+  for (const Platform& platform : table().platforms) {
+    if (triple == platform.triple || is_spelling_of(platform, triple)) return platform;
+    known.push_back(platform.triple);
   }
   throw UserError(fmt::format("unknown target '{}'", triple)).help("--target takes " + join(known));
 }
 
-// An empty name is the default.
-const CpuModel& find_cpu(const Platform& platform, std::string_view name) {
-  if (name == "native" && &platform != &kHost) {
+std::vector<const Cpu*> cpus_of(const Platform& platform) {
+  std::vector<const Cpu*> cpus;
+  for (const Cpu& cpu : table().cpus) {
+    if (cpu.architecture != platform.architecture) continue;
+    if (cpu.only_for_triple.empty() || cpu.only_for_triple == platform.triple) cpus.push_back(&cpu);
+  }
+  return cpus;
+}
+
+const Cpu* native_cpu(const Platform& platform) {
+  if (platform.triple != kHost) {
     throw UserError(fmt::format("--cpu native is this machine's, but the target is {}", platform.triple));
   }
+  const std::vector<const Cpu*> cpus = cpus_of(platform);
+  if (platform.architecture != Architecture::X86_64) return cpus[0];
+  const int32_t abilities = rt::core::processor_abilities();
+  return *std::find_if(cpus.rbegin(), cpus.rend(),
+                       [&](const Cpu* cpu) { return rt::core::can_run(abilities, processor_needs(*cpu)); });
+}
+
+// An empty name is the default.
+const Cpu* find_cpu(const Platform& platform, const std::string& name) {
+  if (name == "native") return native_cpu(platform);
   std::vector<std::string> known;
-  for (const CpuModel& cpu : kCpus) {
-    if (cpu.architecture != platform.architecture) continue;
-    if (name.empty() || name == cpu.name || (name == "native" && cpu.level == rt::core::processor_level())) return cpu;
-    known.emplace_back(cpu.name);
+  for (const Cpu* cpu : cpus_of(platform)) {
+    if (cpu->name == (name.empty() ? platform.default_cpu : name)) return cpu;
+    known.push_back(cpu->name);
   }
-  throw UserError(fmt::format("unknown CPU '{}' for {}", name, platform.triple))
-      .help(fmt::format("--cpu takes {}{}", join(known), &platform == &kHost ? ", native" : ""));
+  if (platform.triple == kHost) known.emplace_back("native");
+  throw UserError(fmt::format("unknown CPU '{}' for {}", name, platform.triple)).help("--cpu takes " + join(known));
 }
 
 Command compiler_for(const Target& target, const char* variable, const char* host, const char* gnu, const char* clang) {
-  const Platform& platform = platform_of(target);
   Command command = environment_words(variable);
   if (command.empty() && is_host(target)) command = {host};
-  if (command.empty() && !platform.gnu_prefix.empty()) command = {std::string(platform.gnu_prefix) + gnu};
+  if (command.empty() && !target.gnu_prefix.empty()) command = {target.gnu_prefix + gnu};
   if (command.empty()) command = {find_program(fmt::format("{}-19", clang)) ? fmt::format("{}-19", clang) : clang};
-  if (platform.gnu_prefix.empty()) command.push_back("--target=" + target.triple);
-  if (platform.architecture != X86_64) {
-    for (std::string& flag : split_command(model_of(target.cpus[0]).compiler_options))
-      command.push_back(std::move(flag));
+  if (target.gnu_prefix.empty()) command.push_back("--target=" + target.triple);
+  if (target.architecture != Architecture::X86_64) {
+    for (std::string& flag : split_command(target.cpus[0].compiler_options)) command.push_back(std::move(flag));
   }
   return command;
 }
@@ -131,24 +117,23 @@ Command compiler_for(const Target& target, const char* variable, const char* hos
 
 Target resolve_target(std::string_view triple, const std::vector<std::string>& cpus) {
   const Platform& platform = find_platform(triple);
-  std::vector<const CpuModel*> models;
+  // Sorted by address, which is the table's order.
+  std::set<const Cpu*> rows;
   for (const std::string& name : cpus.empty() ? std::vector<std::string>{""} : cpus) {
-    const CpuModel* model = &find_cpu(platform, name);
-    if (std::find(models.begin(), models.end(), model) == models.end()) models.push_back(model);
+    rows.insert(find_cpu(platform, name));
   }
-  if (models.size() > 1 && platform.architecture != X86_64) {
+  if (rows.size() > 1 && platform.architecture != Architecture::X86_64) {
     throw UserError(fmt::format("a library for {} holds code for one CPU", platform.triple))
         .help("compile once for each CPU; only x86-64 libraries choose at run time");
   }
-  std::sort(models.begin(), models.end(), [](const CpuModel* a, const CpuModel* b) { return a->level < b->level; });
-
-  const bool is_32_bit =
-      platform.architecture == Arm || platform.architecture == CortexM || platform.architecture == Wasm32;
-  Target target{std::string(platform.triple), is_32_bit ? 4 : 8, platform.system == System::None, {}};
-  for (const CpuModel* model : models) {
-    target.cpus.push_back({std::string(model->name), model->lanes, model->registers, model->has_fma});
-  }
+  Target target{platform, {}};
+  for (const Cpu* row : rows) target.cpus.push_back(*row);
   return target;
+}
+
+int32_t processor_needs(const Cpu& cpu) {
+  return cpu.x86_level | (cpu.has(kAvxVnni) ? rt::core::kHasAvxVnni : 0) |
+         (cpu.has(kAvx512Vnni) ? rt::core::kHasAvx512Vnni : 0);
 }
 
 std::vector<std::string> cpu_names(const Target& target) {
@@ -157,7 +142,7 @@ std::vector<std::string> cpu_names(const Target& target) {
   return names;
 }
 
-bool is_host(const Target& target) { return &platform_of(target) == &kHost; }
+bool is_host(const Target& target) { return target.triple == kHost; }
 
 std::vector<std::string> c_compiler(const Target& target) { return compiler_for(target, "CC", "cc", "gcc", "clang"); }
 
@@ -168,15 +153,6 @@ std::vector<std::string> cxx_compiler(const Target& target) {
 std::vector<std::string> environment_words(const char* variable) {
   const char* value = std::getenv(variable);
   return value != nullptr ? split_command(value) : Command{};
-}
-
-const Platform& platform_of(const Target& target) { return find_platform(target.triple); }
-
-const CpuModel& model_of(const Cpu& cpu) {
-  for (const CpuModel& model : kCpus) {
-    if (model.name == cpu.name) return model;
-  }
-  INGOT_UNREACHABLE("a CPU that resolve_target did not give");
 }
 
 }  // namespace ingot

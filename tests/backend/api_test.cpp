@@ -189,7 +189,7 @@ TEST_CASE("archives for macOS and Windows link with lld", "[folder]") {
   require_success(concatenate(c_compiler(target), {"-ffreestanding", "-fno-stack-protector", "-I.", "-c",
                                                    program_source("no_system.c"), "-o", "main.o"}),
                   folder.path());
-  if (platform_of(target).system == System::Windows) {
+  if (target.system == System::Windows) {
     require_success({"lld-link-19", "-entry:main", "-subsystem:console", "-out:program", "main.o", "libmodel.a"},
                     folder.path());
   } else {

@@ -52,7 +52,7 @@ class CaseWriter {
       : cpu_(cpu), body_(body), expected_(expected) {}
 
   void write() {
-    for (lanes_ = 1; lanes_ <= cpu_.lanes; lanes_ *= 2) {
+    for (lanes_ = 1; lanes_ <= cpu_.lanes(); lanes_ *= 2) {
       add_float_cases();
       add_integer_cases();
       lanes_ == 1 ? add_scalar_cases() : add_vector_cases();
@@ -103,7 +103,7 @@ class CaseWriter {
     add("a / b", apply(Op::Div, {a(), b()}), [&](int k) { return x[k] / y[k]; });
     add("a * b - 1", apply(Op::Add, {apply(Op::Mul, {a(), b()}), minus_one}), unfused);
     add("MulAdd", apply(Op::MulAdd, {a(), b(), minus_one}),
-        [&](int k) { return cpu_.has_fma ? std::fma(x[k], y[k], -1.0f) : unfused(k); });
+        [&](int k) { return cpu_.has(kFma) ? std::fma(x[k], y[k], -1.0f) : unfused(k); });
     add("Min", apply(Op::Min, {a(), b()}), [&](int k) { return x[k] < y[k] ? x[k] : y[k]; });
     add("Max", apply(Op::Max, {a(), b()}), [&](int k) { return x[k] > y[k] ? x[k] : y[k]; });
     add("Neg", apply(Op::Neg, {a()}), [&](int k) { return -x[k]; });

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "compiler/support/error.h"
+#include "runtime/processor.h"
 #include "tests/backend/operations.h"
 #include "tests/backend/toolchains.h"
 #include "tests/common/programs.h"
@@ -56,7 +57,7 @@ TEST_CASE("a library for several CPUs runs the best code that the processor can"
   const TemporaryFolder folder;
   write_strictly(operations.module, {.backend = backend}, folder);
 
-  const int native = model_of(resolve_target("", {"native"}).cpus[0]).level;
+  const int native = resolve_target("", {"native"}).cpus[0].x86_level;
   check_words(run_c_program("print_words.c", target, folder), operations.expected[native - 1]);
   // Not Haswell: QEMU 7 flushes float16 denormals there, which no real one does.
   for (const auto& [processor, index] : {std::pair("Opteron_G1", 0), {"Nehalem", 1}, {"SandyBridge", 1}}) {
@@ -95,15 +96,53 @@ TEST_CASE("a processor that is too old gets a status", "[x86]") {
 
 #endif
 
+TEST_CASE("code for an extension runs only where the processor has both it and the level") {
+  const Target target = resolve_target("x86_64-linux-gnu", {"x86-64-v4+vnni", "x86-64-v4", "x86-64-v3+vnni", "x86-64"});
+  const auto chosen = [&](int32_t abilities) {
+    std::string name;
+    for (const Cpu& cpu : target.cpus) name = rt::core::can_run(abilities, processor_needs(cpu)) ? cpu.name : name;
+    return name;
+  };
+  CHECK(chosen(3) == "x86-64");
+  CHECK(chosen(3 | rt::core::kHasAvxVnni) == "x86-64-v3+vnni");
+  CHECK(chosen(4) == "x86-64-v4");
+  CHECK(chosen(4 | rt::core::kHasAvx512Vnni) == "x86-64-v4+vnni");
+}
+
 TEST_CASE("triples are understood in their usual spellings") {
   CHECK(resolve_target("x86_64-unknown-linux-gnu", {}).cpus[0].name == "x86-64-v3");
   CHECK(resolve_target("armv7-unknown-linux-gnueabihf", {}).triple == "arm-linux-gnueabihf");
   CHECK(resolve_target("aarch64-apple-darwin", {}).triple == "arm64-apple-macos11");
-  CHECK(resolve_target("arm-none-eabi", {"cortex-m7"}).bare_metal);
+  CHECK(resolve_target("arm-none-eabi", {"cortex-m7"}).is_bare_metal());
   CHECK(resolve_target("wasm32-unknown-unknown", {}).pointer_bytes == 4);
-  // Each has another ABI than the nearest known target.
-  for (const char* triple :
-       {"arm-linux-gnueabi", "thumbv7em-none-eabi", "aarch64-linux-android", "x86_64-linux-gnux32", "mips"}) {
+  CHECK(resolve_target("arm64-apple-darwin23.1.0", {}).triple == "arm64-apple-macos11");
+  CHECK(resolve_target("x86_64-redhat-linux", {}).triple == "x86_64-linux-gnu");
+  // Each has another byte order or ABI than the nearest known target.
+  for (const char* triple : {"arm-linux-gnueabi",
+                             "thumbv7em-none-eabi",
+                             "aarch64-linux-android",
+                             "x86_64-linux-gnux32",
+                             "mips",
+                             "armv7eb-linux-gnueabihf",
+                             "armeb-linux-gnueabihf",
+                             "thumbv7eb-none-eabihf",
+                             "thumbebv7em-none-eabihf",
+                             "aarch64_be-linux-gnu",
+                             "aarch64-linux-gnu_ilp32",
+                             "armv7m-linux-gnueabihf",
+                             "armv7r-linux-gnueabihf",
+                             "armv6-linux-gnueabihf",
+                             "armv7-linux-androideabihf",
+                             "armv7a-none-eabihf",
+                             "arm64-apple-ios",
+                             "arm64e-apple-macos",
+                             "x86_64-pc-windows-gnu",
+                             "x86_64-unknown-freebsd14",
+                             "wasm64-wasi",
+                             "wasm32-unknown-linux-gnu",
+                             "x86_64",
+                             "x86_64-"}) {
+    CAPTURE(triple);
     CHECK_THROWS_WITH(resolve_target(triple, {}), mentions("--target takes x86_64-linux-gnu"));
   }
   CHECK_THROWS_WITH(resolve_target("aarch64-linux-gnu", {"cortex-m4"}), mentions("--cpu takes armv8-a"));

@@ -11,7 +11,7 @@ namespace {
 
 Command emulator_for(const Target& target) {
   if (is_host(target)) return {};
-  switch (platform_of(target).architecture) {
+  switch (target.architecture) {
     case Architecture::X86_64: return {"qemu-x86_64"};
     case Architecture::Aarch64: return {"qemu-aarch64"};
     case Architecture::Riscv64: return {"qemu-riscv64"};
@@ -30,7 +30,7 @@ ScopedVariable::ScopedVariable(const char* name, const std::string& value) : nam
 ScopedVariable::~ScopedVariable() { before_ ? setenv(name_, before_->c_str(), 1) : unsetenv(name_); }
 
 bool is_configured(Backend backend, const Target& target) {
-  if (backend == Backend::Cpp || find_embedded_file("bitcode/" + target.triple + "/core")) return true;
+  if (backend == Backend::Cpp || find_embedded_file("bitcode/" + target.runtime_abi() + "/core")) return true;
   WARN("not tested: INGOT_LLVM_TARGETS leaves out " << target.triple);
   return false;
 }

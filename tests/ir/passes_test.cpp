@@ -237,7 +237,7 @@ TEST_CASE("large items go through one at a time, up to an op that mixes them") {
   CHECK(outline(optimized(text("i0"), slice)) == "allocate while[][compute concat reshape compute* compute* update]");
   CHECK(outline(optimized(text("(size(%x, 0) - 1 - i0)"), slice)) ==
         "allocate while[][compute concat reshape compute* update] compute*");
-  CHECK(outline(optimized(text("i0"), [](Program& program) { slice_batch(program); })) ==
+  CHECK(outline(optimized(text("i0"), [](Program& program) { slice_batch(program, {.bytes = 256 << 10}); })) ==
         "compute concat reshape compute* compute*");
 }
 

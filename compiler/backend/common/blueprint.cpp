@@ -9,7 +9,7 @@ namespace ingot {
 // repay.
 int64_t Blueprint::weights_alignment() const {
   constexpr int64_t kHugePage = 2 << 20;
-  const bool has_huge_pages = platform_of(module.target).system == System::Linux && module.target.pointer_bytes == 8;
+  const bool has_huge_pages = module.target.system == System::Linux && module.target.pointer_bytes == 8;
   return has_huge_pages && !options.optimize_size && module.weights.bytes >= 8 * kHugePage ? kHugePage
                                                                                            : memory.alignment;
 }

@@ -104,9 +104,9 @@ MemoryLayout lay_out_memory(const loop::Module& module, const LibraryOptions& op
   layout.state_records = place(std::ssize(module.states) * kStateRecordBytes, 8);
   layout.ports = place((most_outputs + most_inputs) * 8, 8);
   layout.timers = place(std::ssize(module.timers) * static_cast<int64_t>(sizeof(ingot_timer)), 8);
-  layout.message = place(options.optimize_size      ? 1
-                         : module.target.bare_metal ? kBareMetalMessageBytes
-                                                    : kMessageBytes,
+  layout.message = place(options.optimize_size           ? 1
+                         : module.target.is_bare_metal() ? kBareMetalMessageBytes
+                                                         : kMessageBytes,
                          1);
   for (const loop::State& state : module.states) {
     layout.states.push_back(place(state.initial_bytes + (state.grows ? layout.dynamic_bytes : 0), layout.alignment));

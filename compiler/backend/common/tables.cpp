@@ -161,7 +161,7 @@ class TableMaker {
 
   void add_model(const Datum& entries) {
     Rows levels;
-    for (const Cpu& cpu : module_.target.cpus) levels.push_back({int32(model_of(cpu).level)});
+    for (const Cpu& cpu : module_.target.cpus) levels.push_back({int32(processor_needs(cpu))});
     int64_t most_outputs = 0;
     for (const loop::Entry& entry : module_.entries) most_outputs = std::max(most_outputs, std::ssize(entry.outputs));
     const auto& all = module_.entries;

@@ -63,11 +63,8 @@ std::string scalar_literal(Scalar scalar, uint64_t bits) {
 }  // namespace
 
 std::string type_name(const loop::Type& type) {
-  constexpr const char* kNames[] = {"void", "bool", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64"};
-  const char* scalar = kNames[static_cast<int>(type.scalar)];
-  if (type.is_pointer) return fmt::format("{}{}*", type.is_const ? "const " : "", scalar);
-  if (type.lanes == 1) return scalar;
-  return fmt::format("{}x{}", type.scalar == Scalar::Bool ? "i32" : scalar, type.lanes);
+  // A comparison of vectors gives a vector of integers.
+  return to_string(type.scalar == Scalar::Bool && type.lanes > 1 ? loop::Type{Scalar::I32, type.lanes} : type);
 }
 
 // Lowering's names do not end in an underscore, so these stay distinct.

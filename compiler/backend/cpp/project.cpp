@@ -17,7 +17,7 @@ namespace {
 
 std::string namespace_of(const Cpu& cpu) {
   std::string name = cpu.name;
-  std::replace_if(name.begin(), name.end(), [](char c) { return c == '-' || c == '+'; }, '_');
+  std::replace_if(name.begin(), name.end(), [](char c) { return c == '-' || c == '+' || c == '.'; }, '_');
   return name;
 }
 
@@ -34,14 +34,13 @@ std::string kernel_includes(const loop::Module& module) {
 
 std::string code_for_cpu(const Blueprint& blueprint, int index) {
   const Cpu& cpu = blueprint.module.target.cpus[index];
-  const CpuModel& model = model_of(cpu);
   // An attribute and not a flag, so that the check of the CPU is itself compiled for the oldest.
   const std::string attribute =
-      model.level > 0 ? fmt::format(" __attribute__((target(\"{}\")))", model.compiler_options) : "";
+      cpu.x86_level > 0 ? fmt::format(" __attribute__((target(\"{}\")))", cpu.compiler_options) : "";
   return fill_template("cpu.cpp.in", {{"cpu", cpu.name},
                                       {"namespace", namespace_of(cpu)},
                                       {"attribute", attribute},
-                                      {"level", std::to_string(model.level)},
+                                      {"level", std::to_string(cpu.x86_level)},
                                       {"weights", blueprint.weights_symbol()},
                                       {"functions", print_functions(blueprint.module, index)}});
 }
@@ -94,7 +93,7 @@ std::string model_source(const Blueprint& blueprint) {
   }
   return fill_template("model.cpp.in", {{"name", blueprint.options.name},
                                         {"triple", module.target.triple},
-                                        {"macro", std::string(platform_of(module.target).macro)},
+                                        {"macro", module.target.macro},
                                         {"kernels", kernel_includes(module)},
                                         {"weights", blueprint.weights_symbol()},
                                         {"code", code},
@@ -164,7 +163,7 @@ Command compile_flags(const Blueprint& blueprint) {
                    "-fno-exceptions",
                    "-fno-rtti",
                    "-fno-threadsafe-statics"};
-  const System system = platform_of(blueprint.module.target).system;
+  const System system = blueprint.module.target.system;
   if (system == System::Linux) flags.push_back("-fPIC");
   if (system == System::None) flags.insert(flags.end(), {"-ffunction-sections", "-fdata-sections"});
   if (blueprint.options.sanitize)
@@ -174,9 +173,9 @@ Command compile_flags(const Blueprint& blueprint) {
 
 std::string cmake_lists(const Blueprint& blueprint) {
   const std::string weights = blueprint.weights_symbol();
-  const CpuModel& cpu = model_of(blueprint.module.target.cpus[0]);
+  const Cpu& cpu = blueprint.module.target.cpus[0];
   std::string flags = to_shell_text(compile_flags(blueprint));
-  if (cpu.level == 0 && !cpu.compiler_options.empty()) flags += fmt::format("\n  {}", cpu.compiler_options);
+  if (cpu.x86_level == 0 && !cpu.compiler_options.empty()) flags += fmt::format("\n  {}", cpu.compiler_options);
   const std::string dependency = fmt::format(
       "set_source_files_properties({0}.cpp PROPERTIES OBJECT_DEPENDS \"${{CMAKE_CURRENT_SOURCE_DIR}}/{0}.bin\")",
       weights);
@@ -200,7 +199,7 @@ void write_cpp_project(const Blueprint& blueprint, Folder& folder) {
 void build_cpp_project(const Blueprint& blueprint, const Folder& folder, const Objects& objects) {
   Command common = cxx_compiler(blueprint.module.target);
   // Clang's own headers are enough, so the other system's SDK is not needed.
-  if (platform_of(blueprint.module.target).gnu_prefix.empty()) common.push_back("-nostdlibinc");
+  if (blueprint.module.target.gnu_prefix.empty()) common.push_back("-nostdlibinc");
   for (const Command& flags : {Command{"-std=c++17", "-I."}, compile_flags(blueprint), environment_words("CXXFLAGS")}) {
     common.insert(common.end(), flags.begin(), flags.end());
   }

@@ -36,7 +36,7 @@ std::string name_of(LLVMValueRef value) {
 }
 
 std::string bitcode_name(const Target& target, const std::string& unit) {
-  return fmt::format("bitcode/{}/{}", target.triple, unit);
+  return fmt::format("bitcode/{}/{}", target.runtime_abi(), unit);
 }
 
 // Keeps LLVM's errors, which would otherwise end the process.
@@ -95,14 +95,13 @@ Machine make_machine(const Context& context, const Target& target, const char* t
   const bool has_failed = LLVMGetTargetFromTriple(triple, &backend, &message);
   context.check(has_failed, message);
 
-  const Platform& platform = platform_of(target);
-  const CpuModel& cpu = model_of(target.cpus[0]);
+  const Cpu& cpu = target.cpus[0];
   const Owned<LLVMTargetMachineOptionsRef, LLVMDisposeTargetMachineOptions> options(LLVMCreateTargetMachineOptions());
   // On x86-64 each function names its own CPU, and the others must run on any.
-  LLVMTargetMachineOptionsSetCPU(options.get(), cpu.level > 0 ? "x86-64" : std::string(cpu.llvm_cpu).c_str());
-  LLVMTargetMachineOptionsSetFeatures(options.get(), std::string(cpu.llvm_features).c_str());
-  if (platform.architecture == Architecture::Riscv64) LLVMTargetMachineOptionsSetABI(options.get(), "lp64d");
-  const bool is_static = platform.system == System::None || platform.system == System::Wasi;
+  LLVMTargetMachineOptionsSetCPU(options.get(), cpu.x86_level > 0 ? "x86-64" : cpu.llvm_cpu.c_str());
+  LLVMTargetMachineOptionsSetFeatures(options.get(), cpu.llvm_features.c_str());
+  if (target.architecture == Architecture::Riscv64) LLVMTargetMachineOptionsSetABI(options.get(), "lp64d");
+  const bool is_static = target.system == System::None || target.system == System::Wasi;
   LLVMTargetMachineOptionsSetRelocMode(options.get(), is_static ? LLVMRelocStatic : LLVMRelocPIC);
   LLVMTargetMachineOptionsSetCodeGenOptLevel(options.get(), LLVMCodeGenLevelDefault);
   return Machine(LLVMCreateTargetMachineWithOptions(backend, triple, options.get()));
@@ -110,10 +109,10 @@ Machine make_machine(const Context& context, const Target& target, const char* t
 
 // LLVM inlines a function only into those whose CPU can do all that its own can.
 void settle_attributes(const Unit& unit) {
-  const CpuModel& cpu = model_of(unit.target().cpus[0]);
+  const Cpu& cpu = unit.target().cpus[0];
   for (auto* function = LLVMGetFirstFunction(unit.module()); function; function = LLVMGetNextFunction(function)) {
     if (LLVMIsDeclaration(function)) continue;
-    if (cpu.level == 0) unit.set_cpu(function, cpu);
+    if (cpu.x86_level == 0) unit.set_cpu(function, cpu);
     if (unit.blueprint().options.optimize_size) unit.add_attribute(function, LLVMAttributeFunctionIndex, "optsize");
     if (unit.blueprint().options.sanitize) unit.add_attribute(function, LLVMAttributeFunctionIndex, "sanitize_address");
   }
@@ -187,7 +186,7 @@ void write_weights(const Context& context, const Blueprint& blueprint, LLVMModul
   LLVMSetGlobalConstant(global, true);
   LLVMSetVisibility(global, LLVMHiddenVisibility);
   LLVMSetAlignment(global, blueprint.weights_alignment());
-  LLVMSetSection(global, weights_section(platform_of(blueprint.module.target).system));
+  LLVMSetSection(global, weights_section(blueprint.module.target.system));
 
   // A full disk must show here: LLVM would abort.
   OutputFile(path).resize(bytes + most_overhead);
@@ -230,7 +229,7 @@ void compile_with_llvm(const Blueprint& blueprint, Folder& folder, const Objects
   run_passes(context, module.get(), machine.get(), kOptimisations);
   if (!blueprint.options.optimize_size) spare_long_runs_of_calls(unit);
   if (blueprint.options.sanitize) run_passes(context, module.get(), machine.get(), "asan");
-  if (blueprint.module.target.bare_metal) split_into_sections(module.get());
+  if (blueprint.module.target.is_bare_metal()) split_into_sections(module.get());
   folder.write(name + ".ll", take_message(LLVMPrintModuleToString(module.get())));
   if (!blueprint.options.build) return;
 

@@ -33,7 +33,7 @@ class FunctionEmitter {
     for (const loop::Parameter& parameter : source_.parameters) types.push_back(type_of(parameter.type));
     function_ =
         unit_.add_function(source_.name, LLVMFunctionType(type_of(source_.result), types.data(), types.size(), false));
-    unit_.set_cpu(function_, model_of(cpu_));
+    unit_.set_cpu(function_, cpu_);
     unit_.add_attribute(function_, LLVMAttributeFunctionIndex,
                         source_.inlining == loop::Inlining::Always ? "alwaysinline" : "noinline");
 
@@ -209,7 +209,7 @@ class FunctionEmitter {
     Value value = load(type_of(narrow), address(node.args[0], node.args[1]), element_bytes(narrow));
     LLVMTypeRef floats = type_of(node.type);
     if (narrow.scalar == Scalar::I8) return LLVMBuildSIToFP(b_, value, floats, "");
-    if (model_of(cpu_).has_f16) {
+    if (cpu_.has(kFloat16)) {
       LLVMTypeRef half = LLVMHalfTypeInContext(unit_.context());
       return LLVMBuildFPExt(b_, LLVMBuildBitCast(b_, value, lanes > 1 ? LLVMVectorType(half, lanes) : half, ""), floats,
                             "");

@@ -47,7 +47,7 @@ LLVMValueRef Unit::add_function(const std::string& name, LLVMTypeRef type) {
   constexpr uint64_t kAsynchronous = 2;
   if (target().pointer_bytes == 8) add_attribute(function, LLVMAttributeFunctionIndex, "uwtable", kAsynchronous);
   // RISC-V's callers expect a 32-bit result to fill the register.
-  if (platform_of(target()).architecture == Architecture::Riscv64 && LLVMGetReturnType(type) == integer_type(32)) {
+  if (target().architecture == Architecture::Riscv64 && LLVMGetReturnType(type) == integer_type(32)) {
     add_attribute(function, LLVMAttributeReturnIndex, "signext");
   }
   return functions_[name] = function;
@@ -74,16 +74,16 @@ void Unit::add_attribute(LLVMValueRef function, LLVMAttributeIndex index, std::s
   LLVMAddAttributeAtIndex(function, index, LLVMCreateEnumAttribute(context(), kind, value));
 }
 
-void Unit::set_cpu(LLVMValueRef function, const CpuModel& cpu) const {
+void Unit::set_cpu(LLVMValueRef function, const Cpu& cpu) const {
   const auto set = [&](std::string_view key, std::string_view value) {
     LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
                             LLVMCreateStringAttribute(context(), key.data(), key.size(), value.data(), value.size()));
   };
   set("target-cpu", cpu.llvm_cpu);
   set("target-features", cpu.llvm_features);
-  if (cpu.level > 0) set("tune-cpu", "generic");
+  if (cpu.x86_level > 0) set("tune-cpu", "generic");
   // Otherwise LLVM splits 512-bit vectors in two.
-  if (cpu.level > 0) set("min-legal-vector-width", std::to_string(32 * cpu.lanes));
+  if (cpu.x86_level > 0) set("min-legal-vector-width", std::to_string(32 * cpu.lanes()));
 }
 
 }  // namespace ingot

@@ -51,7 +51,7 @@ class Unit {
 
   // `index` is LLVMAttributeFunctionIndex, LLVMAttributeReturnIndex, or a parameter's from 1.
   void add_attribute(LLVMValueRef function, LLVMAttributeIndex index, std::string_view name, uint64_t value = 0) const;
-  void set_cpu(LLVMValueRef function, const CpuModel& cpu) const;
+  void set_cpu(LLVMValueRef function, const Cpu& cpu) const;
 
  private:
   const Blueprint& blueprint_;

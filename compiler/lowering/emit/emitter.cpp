@@ -175,7 +175,7 @@ loop::Expr Emitter::emit_operator(const Expr& expr) {
   const auto operand = [&](const Expr& arg) {
     return expr.index_mask() != 0 ? code.temporary(emit_wide(arg)) : emit(arg);
   };
-  if (may_contract && unit.cpu.has_fma && expr.is(ExprKind::Add) && expr.dtype() == DType::F32) {
+  if (may_contract && unit.cpu.has(kFma) && expr.is(ExprKind::Add) && expr.dtype() == DType::F32) {
     for (int side = 0; side < 2; ++side) {
       const Expr& product = expr.arg(side);
       if (!product.is(ExprKind::Mul) || product.index_mask() != expr.index_mask()) continue;
@@ -208,7 +208,7 @@ bool Emitter::is_worth_unrolling(const Expr& count, const Exprs& exprs) const {
     operations += expr.is(ExprKind::Reduce) || is_math_function(expr.kind()) ? kMostOperations : 1;
     return true;
   });
-  return unit.cpu.lanes > 1 && !unit.options.optimize_size && count.range().high >= kLeastSteps &&
+  return unit.cpu.lanes() > 1 && !unit.options.optimize_size && count.range().high >= kLeastSteps &&
          operations <= kMostOperations;
 }
 
@@ -245,7 +245,7 @@ void Emitter::with_lanes(Lanes lanes, Step body) {
 
 void Emitter::for_vectors(const Expr& extent, bool may_overlap, Step body) {
   constexpr int kNarrowest = 4;
-  int width = unit.cpu.lanes;
+  int width = unit.cpu.lanes();
   while (width > kNarrowest && extent.range().high <= width / 2) width /= 2;
   const auto vector_at = [&](const Expr& start, const Expr& count) {
     with_lanes({width, count}, [&](const Expr& lane) { body(start + lane); });

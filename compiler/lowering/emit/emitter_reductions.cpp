@@ -39,7 +39,7 @@ loop::Expr Emitter::emit_reduction_across_lanes(const Expr& reduction, const Exp
   const auto reducer = reducer_of(reduction);
   const DType dtype = reduction.dtype();
   const Expr& extent = axis.arg(0);
-  const int width = unit.cpu.lanes;
+  const int width = unit.cpu.lanes();
   const bool is_long = estimate(extent) >= 8 * width && reduction.weight() < 60 && !unit.options.optimize_size;
   const int chains = is_long ? 4 : 1;
   const loop::Expr identity = loop::splat(emit(reducer_identity(reducer, dtype)), width);
@@ -93,10 +93,10 @@ loop::Expr Emitter::emit_reduction(const Expr& reduction) {
   const bool is_vector = reduction.index_mask() != 0;
   const bool is_rectangular =
       std::all_of(axes.begin(), axes.end(), [](const Expr& k) { return k.arg(0).inner_mask() == 0; });
-  if (!is_vector && is_rectangular && unit.cpu.lanes > 1 && is_vector_type(term.dtype()) &&
+  if (!is_vector && is_rectangular && unit.cpu.lanes() > 1 && is_vector_type(term.dtype()) &&
       term.dtype() != DType::Bool) {
     for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-      if (2 * estimate(axis->arg(0)) > unit.cpu.lanes && suits_vectors({term}, *axis)) {
+      if (2 * estimate(axis->arg(0)) > unit.cpu.lanes() && suits_vectors({term}, *axis)) {
         return emit_reduction_across_lanes(reduction, *axis);
       }
     }

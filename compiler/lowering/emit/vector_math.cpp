@@ -97,7 +97,7 @@ class MathWriter {
 
   Expr sigmoid() {
     // Where exp is a function of its own, calling it saves code.
-    if (unit_.options.optimize_size || unit_.cpu.lanes == 1)
+    if (unit_.options.optimize_size || unit_.cpu.lanes() == 1)
       return real(1) / (real(1) + use(ExprKind::Exp, unary(Op::Neg, x_)));
     const Power power = exp(unary(Op::Neg, x_));
     return real(1) / mul_add(power.fraction, power.scale, real(1));
@@ -196,7 +196,7 @@ class MathWriter {
     const Expr size = unary(Op::Abs, select(less(rest, real(0)), rest + b, rest));
     // With a tiny divisor the rest might be flushed to zero.
     const Expr is_easy =
-        less(quotient, real(unit_.cpu.has_fma ? 0x1p22 : 0)) & less(real(0x1p-100), b) & less(b, real(INFINITY));
+        less(quotient, real(unit_.cpu.has(kFma) ? 0x1p22 : 0)) & less(real(0x1p-100), b) & less(b, real(INFINITY));
     return or_libm(ExprKind::Rem, {dividend, divisor}, unary(Op::Not, is_easy),
                    flip_sign(size, bits(dividend) & word(0x80000000)));
   }
@@ -240,7 +240,7 @@ Expr call_vector_math(Unit& unit, ExprKind kind, const std::vector<Expr>& args) 
   if (!unit.helpers.contains(key)) {
     Code code;
     code.return_value(MathWriter(unit, code, variable("x", x->type)).write(kind));
-    const bool is_shared = x->type.lanes == 1 && (unit.cpu.lanes == 1 || unit.options.optimize_size);
+    const bool is_shared = x->type.lanes == 1 && (unit.cpu.lanes() == 1 || unit.options.optimize_size);
     std::vector<Parameter> parameters = {{"x", x->type}};
     if (args.size() == 2) parameters.insert(parameters.begin(), {"y", x->type});
     const std::string name =

@@ -55,7 +55,7 @@ class DotTiler {
 
   // Sums `vectors` vectors of the last reduced axis, from element `first` on. Each has `count` lanes, or all if null.
   std::vector<loop::Expr> emit_part(const Exprs& rows, int64_t first, int64_t vectors, const Expr& count) {
-    const int lanes = emitter_.unit.cpu.lanes;
+    const int lanes = emitter_.unit.cpu.lanes();
     TileLoop tile{Reducer::Sum, reduced_axes(sum_), lanes};
     const Expr last = tile.axes.back();
     tile.axes.back() = Expr::make(ExprKind::Inner, DType::I64, {vectors}, last.bits());
@@ -70,7 +70,7 @@ class DotTiler {
 
   // A tensor on the stack, row by row. The last row is repeated to fill a tile.
   Value* emit_totals(const Expr& start) {
-    const int lanes = emitter_.unit.cpu.lanes;
+    const int lanes = emitter_.unit.cpu.lanes();
     const bool is_full = (rows_ % height_).is_zero();
     Exprs rows;
     for (int r = 0; r < height_; ++r)
@@ -117,7 +117,7 @@ class DotTiler {
 }  // namespace
 
 bool schedule_dots(Emitter& emitter, Kernel& kernel, Tasks& tasks) {
-  const int lanes = emitter.unit.cpu.lanes;
+  const int lanes = emitter.unit.cpu.lanes();
   const Expr sum = lanes > 1 && !emitter.unit.options.optimize_size ? long_product(kernel, lanes) : Expr();
   if (!sum || kernel.domain.empty()) return false;
   const Exprs axes = indices(kernel.domain);

@@ -53,7 +53,7 @@ int transposed_axis(const Kernel& kernel, int lanes) {
 
 // Reads a few of the source's rows side by side, so that each cache line is fetched once.
 void schedule_transpose(Emitter& emitter, const Kernel& kernel, Tasks& tasks, int axis) {
-  const int lanes = emitter.unit.cpu.lanes;
+  const int lanes = emitter.unit.cpu.lanes();
   const Expr& length = kernel.domain.back();
   Exprs outer = kernel.domain;
   outer[axis] = 1;
@@ -153,11 +153,11 @@ void emit_stores(Emitter& emitter, const Kernel& kernel, const Exprs& position, 
 }
 
 void schedule_plain(Emitter& emitter, Kernel& kernel, Tasks& tasks) {
-  if (emitter.unit.cpu.lanes > 1 && !emitter.unit.options.optimize_size) kernel.exprs = with_wide_halves(kernel);
-  if (const int axis = transposed_axis(kernel, emitter.unit.cpu.lanes); axis >= 0)
+  if (emitter.unit.cpu.lanes() > 1 && !emitter.unit.options.optimize_size) kernel.exprs = with_wide_halves(kernel);
+  if (const int axis = transposed_axis(kernel, emitter.unit.cpu.lanes()); axis >= 0)
     return schedule_transpose(emitter, kernel, tasks, axis);
   const int64_t grain = collect(kernel.exprs, ExprKind::Reduce).empty() ? kTaskGrain : 1;
-  const bool has_vectors = can_use_vectors(kernel, emitter.unit.cpu.lanes);
+  const bool has_vectors = can_use_vectors(kernel, emitter.unit.cpu.lanes());
   if (!has_vectors && (kernel.domain.empty() || !emitter.is_worth_unrolling(kernel.domain.back(), kernel.exprs))) {
     return tasks.for_each(
         kernel.domain, [&](const Exprs& position) { emit_stores(emitter, kernel, kernel.at(position)); }, grain);

@@ -35,21 +35,21 @@ double cycles(const TileProblem& problem, TileShape shape, int lanes) {
 }  // namespace
 
 TileShape choose_tile(const TileProblem& problem, const Cpu& cpu) {
-  const int max_totals = problem.favours_size ? 4 : cpu.lanes == 1 ? 8 : cpu.registers * 3 / 4;
+  const int max_totals = problem.favours_size ? 4 : cpu.lanes() == 1 ? 8 : cpu.registers * 3 / 4;
   const int max_rows = static_cast<int>(std::min<int64_t>(problem.rows, problem.has_row_pointers    ? 6
                                                                         : problem.rows_load_vectors ? 8
                                                                                                     : 12));
   TileShape best;
-  for (int vectors = 1; vectors <= kMaxVectors && (vectors - 1) * cpu.lanes < problem.columns; ++vectors) {
-    const int width = vectors * cpu.lanes;
+  for (int vectors = 1; vectors <= kMaxVectors && (vectors - 1) * cpu.lanes() < problem.columns; ++vectors) {
+    const int width = vectors * cpu.lanes();
     if (problem.panel_width % width != 0 && width % problem.panel_width != 0) continue;
     for (int rows = 1; rows <= max_rows && rows * vectors <= max_totals; ++rows) {
       const int operands = rows == 1                   ? 2
                            : problem.rows_load_vectors ? 6 * vectors
-                                                       : std::min(vectors, rows) + 1 + !cpu.has_fma;
+                                                       : std::min(vectors, rows) + 1 + !cpu.has(kFma);
       // With no register to spare, compilers spill a total.
       if (rows * vectors + operands >= cpu.registers) break;
-      if (cycles(problem, {rows, vectors}, cpu.lanes) < cycles(problem, best, cpu.lanes)) best = {rows, vectors};
+      if (cycles(problem, {rows, vectors}, cpu.lanes()) < cycles(problem, best, cpu.lanes())) best = {rows, vectors};
     }
   }
   return best;

@@ -46,12 +46,12 @@ class Tiler {
         kernel_(kernel),
         tasks_(tasks),
         dtype_(kernel.targets[0]->dtype()),
-        lanes_(is_vector_type(dtype_) ? emitter.unit.cpu.lanes : 1) {}
+        lanes_(is_vector_type(dtype_) ? emitter.unit.cpu.lanes() : 1) {}
 
   void run() {
     Cpu cpu = emitter_.unit.cpu;
-    cpu.lanes = lanes_;
-    cpu.has_fma &= is_float(dtype_);
+    cpu.vector_bytes = 4 * lanes_;
+    if (!is_float(dtype_)) cpu.features &= ~kFma;
     const RowChoice choice = choose_rows(kernel_, lanes_);
     const Expr rows = kernel_.domain[kernel_.domain.size() - 2];
     const bool is_multi_cpu = emitter_.unit.module.target.cpus.size() > 1;

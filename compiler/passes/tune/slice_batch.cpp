@@ -10,9 +10,8 @@
 namespace ingot::passes {
 namespace {
 
-// A product with fewer rows waits for weights this large, which the whole batch could share.
+// A product with fewer rows spends its time waiting for large weights.
 constexpr int64_t kEnoughRows = 32;
-constexpr int64_t kLargeWeightBytes = 256 << 10;
 
 // The free size that the first axis is a multiple of, if all other sizes are fixed. Otherwise null.
 Expr batch_of(const Value* tensor) {
@@ -44,11 +43,11 @@ Exprs item_formulas(const Op& op) {
 
 Expr row_in_item(const Op& op, const Expr& read) { return read.arg(0) - item_axis(op) * item_shape(read.value())[0]; }
 
-bool waits_for_weights(const Op& op) {
+bool waits_for_weights(const Op& op, int64_t large_bytes) {
   if (op.kind != OpKind::Compute || !batch_of(op.result())) return false;
   if (item_count(op.result()) / kEnoughRows >= item_shape(op.result()).back().as_int()) return false;
   return mentions(collect(op.exprs, is_product), [&](const Value* operand) {
-    return operand->constant && operand->constant->byte_count() >= kLargeWeightBytes;
+    return operand->constant && operand->constant->byte_count() >= large_bytes;
   });
 }
 
@@ -108,7 +107,9 @@ class SliceBatch : public Rewriter {
   void find_stretches(const Region& body) {
     stretches_.assign(1, {});
     for (const Op* op : body.ops) {
-      const auto fits = [&] { return stretches_.back().can_take(*op) && !waits_for_weights(*op); };
+      const auto fits = [&] {
+        return stretches_.back().can_take(*op) && !waits_for_weights(*op, thresholds_.large_weight_bytes);
+      };
       if (!fits()) {
         if (!stretches_.back().is_used_by(*op)) continue;
         stretches_.emplace_back();
@@ -212,6 +213,12 @@ class SliceBatch : public Rewriter {
 };
 
 }  // namespace
+
+SliceThresholds thresholds_for(const Cpu& cpu) {
+  const int64_t cache = cpu.caches.l2_bytes;
+  // Without a cache, slicing costs no time and still saves memory.
+  return {.bytes = static_cast<double>(cache), .large_weight_bytes = cache > 0 ? cache : INT64_MAX};
+}
 
 void slice_batch(Program& program, SliceThresholds thresholds) { SliceBatch(program, thresholds).run(); }
 

@@ -4,17 +4,22 @@
 #pragma once
 
 #include "compiler/ir/program.h"
+#include "compiler/target/target.h"
 
 namespace ingot::passes {
 
 // When a stretch is worth a loop.
 struct SliceThresholds {
   // Of an item's largest tensor.
-  double bytes = 256 << 10;
+  double bytes = 0;
   // What a stretch hands on is copied, so it must make this many times as much.
   double made_for_each_kept = 8;
+  // Weights this large do not stay in the cache, so a product with few rows leaves them to the whole batch to share.
+  int64_t large_weight_bytes = INT64_MAX;
 };
 
-void slice_batch(ir::Program& program, SliceThresholds thresholds = {});
+SliceThresholds thresholds_for(const Cpu& cpu);
+
+void slice_batch(ir::Program& program, SliceThresholds thresholds);
 
 }  // namespace ingot::passes

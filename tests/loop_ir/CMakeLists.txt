@@ -1,0 +1,1 @@
+ingot_test(loop_ir ingot_loop_ir)
