@@ -24,22 +24,6 @@ std::string interface_of(const Model& model, const Names& inputs, const Names& o
   return interface_of(imported(model, options).functions[0]);
 }
 
-class FakeCheckpoint : public Checkpoint {
- public:
-  explicit FakeCheckpoint(const std::map<std::string, Array>& arrays) : arrays_(arrays) {
-    for (const auto& [key, array] : arrays) entries_[key] = {kFloat, array.shape()};
-  }
-  const std::string& path() const override { return path_; }
-  const std::map<std::string, Entry>& entries() const override { return entries_; }
-  Array read(const std::string& key) const override { return arrays_.at(key); }
-  Names files() const override { return {}; }
-
- private:
-  std::string path_ = "model.ckpt";
-  std::map<std::string, Array> arrays_;
-  std::map<std::string, Entry> entries_;
-};
-
 TEST_CASE("DIMS") {
   const InputRequest request = parse_input_request("a=b:1=74,?,time<=128,?<=4");
   CHECK(request.name == "a=b:1");

@@ -30,6 +30,22 @@ inline Node variable(const std::string& name, const Ints& shape) {
   return {name, "VariableV2", {}, {{"dtype", {kFloat}}, {"shape", {PartialShape(shape)}}}};
 }
 
+class FakeCheckpoint : public Checkpoint {
+ public:
+  explicit FakeCheckpoint(const std::map<std::string, Array>& arrays) : arrays_(arrays) {
+    for (const auto& [key, array] : arrays) entries_[key] = {kFloat, array.shape()};
+  }
+  const std::string& path() const override { return path_; }
+  const std::map<std::string, Entry>& entries() const override { return entries_; }
+  Array read(const std::string& key, const std::optional<Box>&) const override { return arrays_.at(key); }
+  std::vector<std::string> files() const override { return {}; }
+
+ private:
+  std::string path_ = "model.ckpt";
+  std::map<std::string, Array> arrays_;
+  std::map<std::string, Entry> entries_;
+};
+
 inline Model model_of(std::vector<Node> nodes) {
   Model model;
   model.graph.nodes = std::move(nodes);

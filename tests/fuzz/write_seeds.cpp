@@ -5,7 +5,7 @@
 #include <map>
 
 #include "compiler/frontend/tensorflow/load/model_file.h"
-#include "compiler/frontend/tensorflow/load/table.h"
+#include "compiler/frontend/tensorflow/load/sorted_table.h"
 #include "compiler/support/files.h"
 #include "compiler/support/npy.h"
 #include "compiler/support/npz.h"
@@ -103,7 +103,7 @@ class Seeds {
       const std::string data = path.substr(0, path.rfind('.')) + shard;
       if (is_file(data)) fields.AddLengthDelimited(1, read_file(data));
     }
-    tf::Table(path).for_each([&](std::string_view key, std::string_view value) {
+    tf::SortedTable(path).for_each([&](std::string_view key, std::string_view value) {
       Fields record;
       record.AddLengthDelimited(1, std::string(key));
       record.AddLengthDelimited(2, std::string(value));

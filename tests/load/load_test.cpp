@@ -86,6 +86,18 @@ TEST_CASE("a training folder's latest checkpoint is found wherever it was writte
   CHECK(tf::load_model({folder / "checkpoint"}).checkpoint->path() == folder / "run-100");
   CHECK(tf::load_model({folder / "run-200.meta"}).checkpoint->path() == folder / "run-200");
   CHECK(tf::load_model({folder.path(), folder / "run-200"}).files == Strings{folder / "run-200.meta"});
+
+  // A graph that is named after one checkpoint never takes another.
+  for (const char* graph : {"run-300.meta", "run-300.pb", "best.meta"}) {
+    write_file(folder / graph, read_file(source + ".meta"));
+    CHECK_THROWS_WITH(tf::load_model({folder / graph}), mentions("does not exist") && mentions("--checkpoint"));
+    CHECK(tf::load_model({folder / graph, folder / "run-200"}).checkpoint->path() == folder / "run-200");
+  }
+  write_file(folder / "run.meta", read_file(source + ".meta"));
+  CHECK(tf::load_model({folder / "run.meta"}).checkpoint->path() == folder / "run-100");
+  write_file(folder / "run.data-00000-of-00001", "");
+  CHECK_THROWS_WITH(tf::load_model({folder / "run.meta"}), mentions("lacks its index"));
+
   write_file(folder / "checkpoint", "model_checkpoint_path: \"" + source + "\"");
   CHECK_THROWS_WITH(tf::load_model({folder.path()}), mentions("not in that folder") && mentions("run-200"));
 }

@@ -11,6 +11,11 @@
 
 namespace ingot::tf {
 
+// A block of a tensor.
+struct Box {
+  Ints start, shape;
+};
+
 class Checkpoint {
  public:
   struct Entry {
@@ -21,8 +26,8 @@ class Checkpoint {
   virtual ~Checkpoint() = default;
   virtual const std::string& path() const = 0;
   virtual const std::map<std::string, Entry>& entries() const = 0;
-  // The whole tensor, put together from its slices, with checksums verified. Throws UserError.
-  virtual Array read(const std::string& key) const = 0;
+  // The whole tensor or a part of it, put together from its slices, with checksums verified. Throws UserError.
+  virtual Array read(const std::string& key, const std::optional<Box>& part = std::nullopt) const = 0;
   // Every file that it consists of.
   virtual std::vector<std::string> files() const = 0;
 };
@@ -58,6 +63,8 @@ struct Model {
   std::vector<std::string> init_nodes;
   // From the SaverDef, or empty.
   std::string restore_op;
+  // For a TensorFlow 2 SavedModel's variables and tables, by node: how their keys start, as in "model/dense/kernel".
+  std::map<std::string, std::string> object_paths;
   // The tensors that stand for asset files, each with the file's path.
   std::map<std::string, std::string> assets;
   // Null if none was given or found.

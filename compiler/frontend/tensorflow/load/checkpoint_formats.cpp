@@ -8,7 +8,7 @@
 #include "compiler/frontend/other_formats.h"
 #include "compiler/frontend/tensorflow/load/graph_proto.h"
 #include "compiler/frontend/tensorflow/load/slices.h"
-#include "compiler/frontend/tensorflow/load/table.h"
+#include "compiler/frontend/tensorflow/load/sorted_table.h"
 #include "compiler/frontend/tensorflow/load/wire.h"
 #include "compiler/support/error.h"
 #include "compiler/support/files.h"
@@ -26,7 +26,7 @@ Slice to_slice(const proto::Slice& source) {
 }
 
 template <typename Message>
-Message parse_record(const Table& table, const std::optional<std::string_view>& bytes) {
+Message parse_record(const SortedTable& table, const std::optional<std::string_view>& bytes) {
   Message message;
   if (!bytes) table.fail("a record is missing");
   if (!message.ParseFromArray(bytes->data(), static_cast<int>(bytes->size()))) table.fail("a record does not parse");
@@ -38,11 +38,22 @@ class StoredCheckpoint : public Checkpoint {
   const std::string& path() const override { return prefix_; }
   const std::map<std::string, Entry>& entries() const override { return entries_; }
 
-  Array read(const std::string& key) const override {
+  Array read(const std::string& key, const std::optional<Box>& part) const override {
     const auto entry = entries_.find(key);
     if (entry == entries_.end()) throw UserError(fmt::format("'{}' is not in checkpoint '{}'", key, prefix_));
     try {
-      return read_tensor(key, require_dtype(entry->second.type), entry->second.shape);
+      const DType dtype = require_dtype(entry->second.type);
+      const Ints& shape = entry->second.shape;
+      const std::vector<Slice> slices = slices_of(key);
+      return join_slices(dtype, shape, part.value_or(Box{Ints(shape.size()), shape}), slices,
+                         [&](size_t index, const Ints& slice_shape) {
+                           if (!part) return read_slice(key, index, dtype, slice_shape);
+                           if (last_slice_id_ != std::pair(key, index)) {
+                             last_slice_ = read_slice(key, index, dtype, slice_shape);
+                             last_slice_id_ = {key, index};
+                           }
+                           return last_slice_;
+                         });
     } catch (const UserError& error) {
       throw UserError(fmt::format("cannot read '{}' from checkpoint '{}': {}", key, prefix_, error.what()));
     }
@@ -50,10 +61,17 @@ class StoredCheckpoint : public Checkpoint {
 
  protected:
   explicit StoredCheckpoint(std::string prefix) : prefix_(std::move(prefix)) {}
-  virtual Array read_tensor(const std::string& key, DType dtype, const Ints& shape) const = 0;
+  // A tensor that is stored whole has one.
+  virtual std::vector<Slice> slices_of(const std::string& key) const = 0;
+  virtual Array read_slice(const std::string& key, size_t index, DType dtype, const Ints& shape) const = 0;
 
   std::string prefix_;
   std::map<std::string, Entry> entries_;
+
+ private:
+  // Many partitions of a variable may be cut from one stored slice, one after another.
+  mutable std::optional<std::pair<std::string, size_t>> last_slice_id_;
+  mutable Array last_slice_;
 };
 
 class V1Checkpoint : public StoredCheckpoint {
@@ -61,7 +79,7 @@ class V1Checkpoint : public StoredCheckpoint {
   V1Checkpoint(const std::string& prefix, std::vector<std::string> shards)
       : StoredCheckpoint(prefix), shards_(std::move(shards)) {
     for (size_t shard = 0; shard < shards_.size(); ++shard) {
-      const Table table(shards_[shard]);
+      const SortedTable table(shards_[shard]);
       const auto record = parse_record<proto::V1Record>(table, table.find(""));
       if (!record.has_meta()) {
         throw UserError(fmt::format("'{}' is the index of a checkpoint, but is not named so", table.path()))
@@ -86,17 +104,17 @@ class V1Checkpoint : public StoredCheckpoint {
     std::vector<size_t> shards;
   };
 
-  Array read_tensor(const std::string& key, DType dtype, const Ints& shape) const override {
+  std::vector<Slice> slices_of(const std::string& key) const override { return parts_.at(key).slices; }
+
+  Array read_slice(const std::string& key, size_t index, DType dtype, const Ints& shape) const override {
     const Parts& parts = parts_.at(key);
-    return join_slices(dtype, shape, parts.slices, [&](size_t index, const Ints& part_shape) {
-      const Table table(shards_[parts.shards[index]]);
-      const auto record = parse_record<proto::V1Record>(table, table.find(slice_key(key, parts.slices[index])));
-      const proto::Tensor& tensor = record.data().data();
-      if (tensor.tensor_content().empty() && listed_count(tensor, dtype) != element_count(part_shape)) {
-        table.fail("a slice has the wrong number of values");
-      }
-      return decode_tensor(tensor, dtype, part_shape);
-    });
+    const SortedTable table(shards_[parts.shards[index]]);
+    const auto record = parse_record<proto::V1Record>(table, table.find(slice_key(key, parts.slices[index])));
+    const proto::Tensor& tensor = record.data().data();
+    if (tensor.tensor_content().empty() && listed_count(tensor, dtype) != element_count(shape)) {
+      table.fail("a slice has the wrong number of values");
+    }
+    return decode_tensor(tensor, dtype, shape);
   }
 
   std::vector<std::string> shards_;
@@ -147,15 +165,22 @@ class V2Checkpoint : public StoredCheckpoint {
     return fmt::format("{}.data-{:05}-of-{:05}", prefix_, shard, shard_count_);
   }
 
-  Array read_tensor(const std::string& key, DType dtype, const Ints& shape) const override {
-    const auto entry = parse_record<proto::V2Entry>(index_, index_.find(key));
-    if (entry.slices().empty()) return read_stored(entry, dtype, shape);
+  proto::V2Entry entry_at(const std::string& key) const {
+    return parse_record<proto::V2Entry>(index_, index_.find(key));
+  }
+
+  std::vector<Slice> slices_of(const std::string& key) const override {
+    const proto::V2Entry entry = entry_at(key);
+    if (entry.slices().empty()) return {Slice(entry.shape().dim_size())};
     std::vector<Slice> slices;
     for (const proto::Slice& slice : entry.slices()) slices.push_back(to_slice(slice));
-    return join_slices(dtype, shape, slices, [&](size_t index, const Ints& part_shape) {
-      const auto part = parse_record<proto::V2Entry>(index_, index_.find(slice_key(key, slices[index])));
-      return read_stored(part, dtype, part_shape);
-    });
+    return slices;
+  }
+
+  Array read_slice(const std::string& key, size_t index, DType dtype, const Ints& shape) const override {
+    const proto::V2Entry entry = entry_at(key);
+    if (entry.slices().empty()) return read_stored(entry, dtype, shape);
+    return read_stored(entry_at(slice_key(key, to_slice(entry.slices(static_cast<int>(index))))), dtype, shape);
   }
 
   Array read_stored(const proto::V2Entry& entry, DType dtype, const Ints& shape) const {
@@ -177,7 +202,7 @@ class V2Checkpoint : public StoredCheckpoint {
         .help("copy all of the checkpoint's files again");
   }
 
-  Table index_;
+  SortedTable index_;
   int shard_count_ = 0;
   std::set<int> used_shards_;
 };

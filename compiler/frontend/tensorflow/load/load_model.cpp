@@ -7,6 +7,7 @@
 #include "compiler/frontend/tensorflow/load/graph_proto.h"
 #include "compiler/frontend/tensorflow/load/locate.h"
 #include "compiler/frontend/tensorflow/load/model_file.h"
+#include "compiler/frontend/tensorflow/load/object_graph.h"
 #include "compiler/frontend/tensorflow/model.h"
 #include "compiler/support/error.h"
 #include "compiler/support/files.h"
@@ -137,6 +138,7 @@ Model load_model(const LoadOptions& options) {
       model.checkpoint = locator.checkpoint_of(options.model, graph_file);
     }
   }
+  model.object_paths = find_object_paths(source.object_graph_def(), model.graph, model.checkpoint.get());
   model.files = locator.files_read();
   model.files.insert(model.files.begin(), graph_file);
   return model;

@@ -8,7 +8,7 @@
 
 #include "compiler/frontend/other_formats.h"
 #include "compiler/frontend/tensorflow/load/checkpoint_formats.h"
-#include "compiler/frontend/tensorflow/load/table.h"
+#include "compiler/frontend/tensorflow/load/sorted_table.h"
 #include "compiler/frontend/tensorflow/load/text_proto.h"
 #include "compiler/support/error.h"
 #include "compiler/support/files.h"
@@ -114,6 +114,37 @@ std::string graph_of_prefix(const std::string& prefix) {
   return first_file({prefix + ".meta", prefix + ".meta.pbtxt", join_path(parent_folder(prefix), "graph.pbtxt")});
 }
 
+void refuse_missing_index(const std::string& prefix) {
+  for (const std::string& name : names_beside(prefix)) {
+    if (!name.starts_with(file_name(prefix) + ".data-")) continue;
+    throw UserError(fmt::format("checkpoint '{0}' lacks its index, '{0}.index'", prefix))
+        .help("copy it along with the data files, which cannot be read without it");
+  }
+}
+
+// "run-100" gives "run".
+std::string without_step(const std::string& prefix) {
+  const size_t dash = prefix.find_last_not_of("0123456789");
+  return dash != std::string::npos && prefix[dash] == '-' && dash + 1 < prefix.size() ? prefix.substr(0, dash) : prefix;
+}
+
+// The prefix of the checkpoint that would be named after this graph file.
+std::string stem_of_graph(std::string path) {
+  for (const char* suffix : {".meta.pbtxt", ".meta", ".pbtxt", ".pb"}) {
+    if (remove_suffix(path, suffix)) break;
+  }
+  return path;
+}
+
+// Whether the names say that the graph was saved with another checkpoint than `prefix`.
+bool belongs_to_another(const std::string& graph_file, const std::string& prefix) {
+  const std::string own = file_name(stem_of_graph(graph_file)), other = file_name(prefix);
+  if (own == other) return false;
+  const bool has_step = without_step(own) != own, is_meta_graph = prefix_of(graph_file) != graph_file;
+  if (!is_meta_graph) return has_step && without_step(own) == without_step(other);
+  return has_step || (is_file(prefix + ".meta") && own != without_step(other));
+}
+
 [[noreturn]] void refuse_weights_only(const std::string& prefix) {
   UserError error(fmt::format("'{}' is a checkpoint, which holds weights but no graph", prefix));
   const std::string above = parent_folder(real_path(parent_folder(prefix)));
@@ -161,11 +192,7 @@ std::shared_ptr<const Checkpoint> Locator::open_checkpoint(const std::string& pa
   const std::string prefix = prefix_of(path);
   if (is_prefix(prefix)) return open_prefix(prefix);
   if (is_state_file(path)) return open_prefix(read_latest_prefix(path));
-  for (const std::string& name : names_beside(prefix)) {
-    if (!name.starts_with(file_name(prefix) + ".data-")) continue;
-    throw UserError(fmt::format("checkpoint '{0}' lacks its index, '{0}.index'", prefix))
-        .help("copy it along with the data files, which cannot be read without it");
-  }
+  refuse_missing_index(prefix);
   // The reader says what is wrong with the file.
   if (is_file(path)) return open_v1_checkpoint(path, {path});
   throw with_prefixes_in(parent_folder(path), UserError(fmt::format("checkpoint '{}' does not exist", path)));
@@ -174,14 +201,19 @@ std::shared_ptr<const Checkpoint> Locator::open_checkpoint(const std::string& pa
 std::shared_ptr<const Checkpoint> Locator::checkpoint_of(const std::string& path, const std::string& graph_file) {
   if (is_folder(path) && prefix_in_folder(path).empty()) return nullptr;
   if (path != graph_file) return open_checkpoint(path);
-  const std::string prefix = prefix_of(graph_file);
-  if (is_prefix(prefix)) return open_prefix(prefix);
-  const std::string state_file = join_path(parent_folder(graph_file), kStateFileName);
-  if (is_state_file(state_file)) return open_prefix(read_latest_prefix(state_file));
+  const std::string own = stem_of_graph(graph_file), folder = parent_folder(graph_file);
+  const bool is_named_after_it = prefix_of(graph_file) != graph_file || without_step(own) != own;
+  if (is_named_after_it && is_prefix(own)) return open_prefix(own);
+  if (is_named_after_it) refuse_missing_index(own);
+
+  const std::string state_file = join_path(folder, kStateFileName), name = file_name(graph_file);
   // "model.meta.pbtxt" finds "model.ckpt".
-  const std::string name = file_name(graph_file);
-  const std::string conventional = join_path(parent_folder(graph_file), name.substr(0, name.find('.')) + ".ckpt");
-  return is_prefix(conventional) ? open_prefix(conventional) : nullptr;
+  const std::string conventional = join_path(folder, name.substr(0, name.find('.')) + ".ckpt");
+  const std::string other = is_state_file(state_file) ? read_latest_prefix(state_file) : conventional;
+  if (!is_prefix(other)) return nullptr;
+  if (!belongs_to_another(graph_file, other)) return open_prefix(other);
+  throw with_prefixes_in(folder, UserError(fmt::format("checkpoint '{}' does not exist", own))
+                                     .note(fmt::format("the graph '{}' is named after it", graph_file)));
 }
 
 std::string Locator::graph_in_folder(const std::string& folder, const Checkpoint* checkpoint) {

@@ -18,7 +18,7 @@ class Locator {
   // folder, the graph of `checkpoint` is preferred, if that is not null.
   std::string graph_file(const std::string& path, const Checkpoint* checkpoint);
   // The checkpoint that `path` names or holds. If `path` is the graph's file, the one of that name, or else the latest
-  // of its folder. Null if there is none.
+  // of its folder, unless the graph is named after another. Null if there is none.
   std::shared_ptr<const Checkpoint> checkpoint_of(const std::string& path, const std::string& graph_file);
 
   // The `checkpoint` files that decided any of this.

@@ -32,35 +32,40 @@ void append_text(const std::string& text, std::string& key) {
   key += {'\0', '\1'};
 }
 
-[[noreturn]] void fail_tiling() { throw UserError("its slices do not make up the whole tensor"); }
+[[noreturn]] void fail_tiling() { throw UserError("its slices overlap, or leave out a part that is needed"); }
 
-Ints shape_of(const Slice& slice, const Ints& whole) {
+Box box_of(const Slice& slice, const Ints& whole) {
   if (slice.size() != whole.size()) fail_tiling();
-  Ints shape;
+  Box box;
   for (size_t axis = 0; axis < whole.size(); ++axis) {
-    const auto [start, length] = slice[axis];
-    shape.push_back(length == Extent::kWholeAxis ? whole[axis] : length);
-    if (start < 0 || shape.back() < 0 || start > whole[axis] || shape.back() > whole[axis] - start) fail_tiling();
+    const int64_t start = slice[axis].start;
+    const int64_t size = slice[axis].length == Extent::kWholeAxis ? whole[axis] : slice[axis].length;
+    if (start < 0 || size < 0 || start > whole[axis] || size > whole[axis] - start) fail_tiling();
+    box.start.push_back(start);
+    box.shape.push_back(size);
   }
-  return shape;
+  return box;
 }
 
-// Row by row. The rank is at least 1.
-void place(const Array& part, const Slice& slice, Array& whole, std::vector<bool>& is_filled) {
-  const int64_t row_length = part.shape().back();
-  const int width = byte_size(whole.dtype());
-  for (int64_t from = 0; from < part.size(); from += row_length) {
-    int64_t to = 0, stride = 1, rest = from;
-    for (int axis = part.rank() - 1; axis >= 0; --axis) {
-      to += (slice[axis].start + rest % part.shape()[axis]) * stride;
-      rest /= part.shape()[axis];
-      stride *= whole.shape()[axis];
-    }
-    const auto row = is_filled.begin() + to;
-    if (std::find(row, row + row_length, true) != row + row_length) fail_tiling();
-    std::fill_n(row, row_length, true);
-    std::memcpy(whole.data() + to * width, part.data() + from * width, row_length * width);
+Box overlap(const Box& a, const Box& b) {
+  Box both;
+  for (size_t axis = 0; axis < a.start.size(); ++axis) {
+    const int64_t end = std::min(a.start[axis] + a.shape[axis], b.start[axis] + b.shape[axis]);
+    both.start.push_back(std::max(a.start[axis], b.start[axis]));
+    both.shape.push_back(std::max<int64_t>(end - both.start.back(), 0));
   }
+  return both;
+}
+
+// Where element number `element` of `inner` is among the elements of `outer`.
+int64_t offset_in(const Box& outer, const Box& inner, int64_t element) {
+  int64_t offset = 0, stride = 1;
+  for (size_t axis = inner.shape.size(); axis-- > 0;) {
+    offset += (inner.start[axis] - outer.start[axis] + element % inner.shape[axis]) * stride;
+    element /= inner.shape[axis];
+    stride *= outer.shape[axis];
+  }
+  return offset;
 }
 
 }  // namespace
@@ -77,20 +82,30 @@ std::string slice_key(const std::string& name, const Slice& slice) {
   return key;
 }
 
-Array join_slices(DType dtype, const Ints& shape, const std::vector<Slice>& slices,
+Array join_slices(DType dtype, const Ints& shape, const Box& wanted, const std::vector<Slice>& slices,
                   FunctionRef<Array(size_t index, const Ints& shape)> read) {
-  if (slices.size() == 1 && shape_of(slices[0], shape) == shape) return read(0, shape);
+  if (slices.size() == 1 && wanted.shape == shape && box_of(slices[0], shape).shape == shape) return read(0, shape);
   if (shape.empty()) fail_tiling();
-  Array whole(dtype, shape);
-  std::vector<bool> is_filled(whole.size());
+  Array joined(dtype, wanted.shape);
+  const int width = byte_size(dtype);
+  std::vector<bool> is_filled(joined.size());
   int64_t filled = 0;
-  for (size_t i = 0; i < slices.size(); ++i) {
-    const Array part = read(i, shape_of(slices[i], shape));
-    place(part, slices[i], whole, is_filled);
-    filled += part.size();
+  for (size_t index = 0; index < slices.size(); ++index) {
+    const Box stored = box_of(slices[index], shape), shared = overlap(stored, wanted);
+    const int64_t count = element_count(shared.shape), row_length = shared.shape.back();
+    if (count == 0) continue;
+    const Array part = read(index, stored.shape);
+    for (int64_t first = 0; first < count; first += row_length) {
+      const int64_t from = offset_in(stored, shared, first), to = offset_in(wanted, shared, first);
+      const auto row = is_filled.begin() + to;
+      if (std::find(row, row + row_length, true) != row + row_length) fail_tiling();
+      std::fill_n(row, row_length, true);
+      std::memcpy(joined.data() + to * width, part.data() + from * width, row_length * width);
+    }
+    filled += count;
   }
-  if (filled != whole.size()) fail_tiling();
-  return whole;
+  if (filled != joined.size()) fail_tiling();
+  return joined;
 }
 
 }  // namespace ingot::tf

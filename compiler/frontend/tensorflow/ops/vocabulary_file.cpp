@@ -3,6 +3,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "runtime/text/parse_number.h"
 
 namespace ingot::tf {
@@ -32,12 +34,36 @@ bool parse_element(std::string_view field, Array& column, int64_t row) {
   }
 }
 
+// TensorFlow takes the bytes as they are, so in such a file some or all of the words would never be found.
+void refuse_hidden_words(const OpContext& ctx, const std::string& file_name, std::string_view contents) {
+  using namespace std::string_view_literals;
+  const auto refuse = [&](std::string_view fault) {
+    ctx.refuse(fmt::format("the vocabulary '{}' {}", file_name, fault),
+               "save it as UTF-8 without a byte order mark, with LF or CRLF line ends");
+  };
+  // Without a byte order mark, UTF-16 shows in its line ends: each has a zero byte beside it.
+  const size_t line_end = contents.find('\n');
+  const bool is_wide = line_end != contents.npos && (contents.substr(line_end).starts_with("\n\0"sv) ||
+                                                     contents.substr(0, line_end + 1).ends_with("\0\n"sv));
+  const auto zeros = std::ranges::count(contents, '\0');
+  if (contents.starts_with("\xff\xfe") || contents.starts_with("\xfe\xff") ||
+      (is_wide && zeros > std::ranges::count(contents, '\n'))) {
+    refuse("is UTF-16 or UTF-32, so no word would match");
+  }
+  if (contents.starts_with("\xef\xbb\xbf")) refuse("starts with a byte order mark, so its first word would not match");
+  const std::string_view text = contents.substr(0, contents.find_last_not_of("\r\n") + 1);
+  if (text.find('\n') == text.npos && text.find('\r') != text.npos) {
+    refuse("ends its lines with a carriage return alone, so all of it would be one word");
+  }
+}
+
 }  // namespace
 
 Vocabulary read_vocabulary(OpContext& ctx, const std::string& file_name, DType key_type, DType value_type) {
   const std::string delimiter = ctx.node().get<std::string>("delimiter", "\t");
   if (delimiter.size() != 1) ctx.fail("the delimiter must be one byte");
   std::string contents = ctx.read_file(file_name);
+  refuse_hidden_words(ctx, file_name, contents);
   // TensorFlow drops every carriage return, not only those that end a line.
   std::erase(contents, '\r');
 

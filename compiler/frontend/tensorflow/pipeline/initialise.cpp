@@ -3,17 +3,13 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <set>
-#include <utility>
-
+#include "compiler/frontend/tensorflow/pipeline/choose_initialisers.h"
 #include "compiler/frontend/tensorflow/pipeline/entry_points.h"
 #include "compiler/frontend/tensorflow/structure/op_kinds.h"
 #include "compiler/frontend/tensorflow/translate/translator.h"
 #include "compiler/frontend/tensorflow/translate/unsupported.h"
 #include "compiler/interpreter/fold.h"
 #include "compiler/interpreter/interpreter.h"
-#include "compiler/support/near_names.h"
 
 namespace ingot::tf {
 
@@ -21,16 +17,11 @@ using namespace ir;
 
 namespace {
 
-using Keys = std::set<std::string>;
-
-void add_resource_keys(const FlatGraph& graph, Keys& keys) {
-  for (const FlatNode& node : graph.nodes) {
-    if (node.role == Role::Op && (is_variable(node.def->op) || is_table(node.def->op))) keys.insert(resource_key(node));
-  }
-}
-
-void run(const GraphIndex& index, const std::vector<std::string>& targets, Resources& resources) {
-  const Plan plan = make_plan(index, {asset_feeds(resources.model(), index), {}, targets});
+// `restored` are fed after the assets.
+void run(const GraphIndex& index, Endpoints endpoints, const std::vector<Array>& restored, Resources& resources) {
+  const std::vector<TensorName> assets = asset_feeds(resources.model(), index);
+  endpoints.feeds.insert(endpoints.feeds.begin(), assets.begin(), assets.end());
+  const Plan plan = make_plan(index, endpoints);
   check_ops_are_supported({&plan}, index.custom_ops());
   check_weight_bytes({&plan});
   Program program;
@@ -38,7 +29,9 @@ void run(const GraphIndex& index, const std::vector<std::string>& targets, Resou
   Builder b(program, function, fold_op);
   resources.begin_program();
   Translator translator(plan, index.custom_ops(), resources, b, Translator::Purpose::Initialiser);
-  translator.run(asset_values(resources.model(), index, b));
+  Values feeds = asset_values(resources.model(), index, b);
+  for (const Array& tensor : restored) feeds.push_back(b.constant(tensor));
+  translator.run(feeds);
 
   std::vector<int> assigned;
   for (const int node : plan.uses.written) {
@@ -54,96 +47,56 @@ void run(const GraphIndex& index, const std::vector<std::string>& targets, Resou
   resources.keep_tables(interpreter.states());
 }
 
-void restore_table(const SavedTable& saved, Resources& resources) {
+std::vector<Array> read_tensors(const Node& resource, const Restoration& steps, const Resources& resources) {
+  const auto& checkpoint = resources.model().checkpoint;
+  std::vector<Array> tensors;
+  for (const SavedTensor& tensor : steps.tensors) {
+    if (!resources.restorer().describe(tensor)) {
+      throw UserError(fmt::format("table '{}' (key '{}') {}", resource.name, tensor.key,
+                                  checkpoint ? fmt::format("is not in checkpoint '{}'", checkpoint->path())
+                                             : "has no contents, since there is no checkpoint"))
+          .help("pass the checkpoint that was saved with this graph");
+    }
+    tensors.push_back(resources.restorer().read(tensor));
+  }
+  return tensors;
+}
+
+// Runs a small graph of its own, since the model's may have no node that imports into the table.
+void restore_table(const UsedResource& table, const std::vector<Array>& keys_and_values, Resources& resources) {
   Graph graph;
-  Node table = saved.table;
-  table.inputs.clear();
-  const auto add_constant = [&](const std::string& suffix, const SavedTensor& tensor) {
-    const auto entry = resources.restorer().describe(tensor);
-    if (!entry) {
-      throw UserError(fmt::format("table '{}' (key '{}') is not in checkpoint '{}'", table.name, tensor.key,
-                                  resources.model().checkpoint->path()));
-    }
-    const TensorAttr value{entry->type, entry->shape, [&] { return resources.restorer().read(tensor); }};
-    return graph.nodes.emplace_back(Node{table.name + suffix, "Const", {}, {{"value", {value}}}}).name;
-  };
-  // A dense table is made from its marker keys.
-  for (const Node& marker : saved.markers) {
-    table.inputs.push_back(
-        graph.nodes
-            .emplace_back(
-                Node{fmt::format("{}/marker{}", table.name, table.inputs.size()), marker.op, {}, marker.attrs})
-            .name);
+  Node made = table.node;
+  made.inputs.clear();
+  for (Node input : table.inputs) {
+    input.name = made.inputs.emplace_back(fmt::format("{}/input{}", made.name, made.inputs.size()));
+    input.inputs.clear();
+    graph.nodes.push_back(std::move(input));
   }
-  const Node import{table.name + "/restore",
-                    "LookupTableImportV2",
-                    {table.name, add_constant("/keys", saved.keys), add_constant("/values", saved.values)}};
-  graph.nodes.insert(graph.nodes.end(), {table, import});
-  run(GraphIndex(graph, {}), {import.name}, resources);
+  const Node keys{made.name + "/keys", "Placeholder"}, values{made.name + "/values", "Placeholder"};
+  const Node import{made.name + "/restore", "LookupTableImportV2", {made.name, keys.name, values.name}};
+  graph.nodes.insert(graph.nodes.end(), {made, keys, values, import});
+  run(GraphIndex(graph, {}), {{{keys.name}, {values.name}}, {}, {import.name}}, keys_and_values, resources);
 }
 
-// The nodes that groups such as init_all_tables stand for.
-std::vector<std::string> ungroup(const NodeIndex& nodes, const std::vector<std::string>& groups) {
-  std::vector<std::string> members;
-  std::set<const Node*> seen;
-  for (std::vector<std::string> work(groups.rbegin(), groups.rend()); !work.empty();) {
-    const Node* node = nodes.find(TensorName::parse(work.back()).node);
-    work.pop_back();
-    if (!node || !seen.insert(node).second) continue;
-    if (node->op == "NoOp") work.insert(work.end(), node->inputs.rbegin(), node->inputs.rend());
-    if (node->op != "NoOp") members.push_back(node->name);
-  }
-  return members;
-}
-
-// The model's own initialisers that touch a needed resource. What they touch is then needed too.
-std::vector<std::string> needed_initialisers(const Model& model, const GraphIndex& index, Keys& needed) {
-  const std::vector<std::string> members = ungroup(index.main(), model.init_nodes);
-  std::vector<Keys> touched(members.size());
-  for (size_t k = 0; k < members.size(); ++k) {
-    add_resource_keys(flatten(index, {asset_feeds(model, index), {}, {members[k]}}), touched[k]);
-  }
-  std::vector<std::string> chosen;
-  for (size_t before = SIZE_MAX; before != chosen.size();) {
-    before = chosen.size();
-    for (size_t k = 0; k < members.size(); ++k) {
-      if (std::none_of(touched[k].begin(), touched[k].end(), [&](const auto& key) { return needed.contains(key); }))
-        continue;
-      chosen.push_back(members[k]);
-      needed.merge(std::exchange(touched[k], {}));
-    }
-  }
-  return chosen;
+// Other variables are simply read from the checkpoint when they are first used.
+void restore_by_steps(const UsedResource& resource, const GraphIndex& index, Resources& resources) {
+  const auto steps = resources.restorer().find_steps({&resource.node, resource.function});
+  if (!steps) return;
+  const std::vector<Array> tensors = read_tensors(resource.node, *steps, resources);
+  if (is_table(resource.node.op) && !steps->is_computed && tensors.size() == 2)
+    return restore_table(resource, tensors, resources);
+  run(index, {steps->sources, {}, {steps->node}}, tensors, resources);
 }
 
 }  // namespace
 
 void initialise(const std::vector<const Plan*>& live, const ImportOptions& options, const GraphIndex& index,
                 Resources& resources) {
-  Keys needed;
-  for (const Plan* plan : live) add_resource_keys(plan->graph, needed);
-  std::vector<std::vector<std::string>> steps = {needed_initialisers(resources.model(), index, needed)};
-  const std::vector<std::string> automatic = steps[0];
-  for (const std::string& name : options.init_nodes) {
-    if (!index.main().find(TensorName::parse(name).node)) {
-      UserError error(fmt::format("--init '{}' is not a node of the graph", name));
-      if (const auto near = near_names(name, index.main().names()); !near.empty())
-        error.note("near it are " + quoted_list(near));
-      throw error;
-    }
-    std::vector<std::string> members = ungroup(index.main(), {name});
-    std::erase_if(members, [&](const std::string& member) {
-      return std::find(automatic.begin(), automatic.end(), member) != automatic.end();
-    });
-    steps.push_back(std::move(members));
-  }
-
+  const Initialisers chosen = choose_initialisers(live, options, index, resources);
   try {
-    for (const auto& [key, saved] : resources.restorer().tables()) {
-      if (needed.contains(key)) restore_table(saved, resources);
-    }
-    for (const std::vector<std::string>& targets : steps) {
-      if (!targets.empty()) run(index, targets, resources);
+    for (const auto& entry : chosen.resources) restore_by_steps(entry.second, index, resources);
+    for (const std::vector<std::string>& targets : chosen.steps) {
+      if (!targets.empty()) run(index, {.targets = targets, .skipped = &chosen.skipped}, {}, resources);
     }
   } catch (UserError& error) {
     error.note("this happened while initialising the model's tables and variables");

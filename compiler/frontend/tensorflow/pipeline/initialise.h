@@ -5,8 +5,7 @@
 
 namespace ingot::tf {
 
-// In order: the restoring of saved tables, the model's own initialisers, and those named by --init.
-// Of the first two, only the parts that concern the `live` plans run.
+// Restores what the `live` plans need from the checkpoint, and then runs what choose_initialisers() chose.
 void initialise(const std::vector<const Plan*>& live, const ImportOptions& options, const GraphIndex& index,
                 Resources& resources);
 

@@ -32,12 +32,14 @@ std::string rename_between(std::string_view from, std::string_view to) {
   return fmt::format("{}={}", from, to);
 }
 
-std::string find_initialiser(const Graph& graph, const Variable& variable) {
+// The flag that runs the variable's own initialiser. Empty if it has none.
+std::string init_flag(const Graph& graph, const Variable& variable) {
   for (const Node& node : graph.nodes) {
-    const bool assigns = (node.op == "Assign" || node.op == "AssignVariableOp") && !node.inputs.empty();
-    if (assigns && node.inputs[0] == variable.name) return node.name;
+    if (is_own_initialiser(node) && TensorName::parse(node.inputs[0]).node == variable.name) {
+      return fmt::format("--init '{}'", node.name);
+    }
   }
-  return "NODE";
+  return "";
 }
 
 UserError explain_without_checkpoint(const std::vector<const Variable*>& variables, const Model& model) {
@@ -47,13 +49,15 @@ UserError explain_without_checkpoint(const std::vector<const Variable*>& variabl
                               names.size() == 1 ? "variable" : "variables",
                               quoted_list(names) + (names.size() == 1 ? " has" : " have")));
   if (!variables[0]->needed_by.empty()) error.detail("needed by", variables[0]->needed_by);
-  return error.help("pass --checkpoint PREFIX")
-      .help(fmt::format("or, for state that starts from its initial value, --init '{}'",
-                        find_initialiser(model.graph, *variables[0])));
+  error.help("pass --checkpoint PREFIX");
+  const std::string flag = init_flag(model.graph, *variables[0]);
+  return flag.empty() ? error : error.help("or, for state that starts from its initial value, " + flag);
 }
 
 std::string state_problem(const Variable& variable, const Checkpoint& checkpoint, const Restorer& restorer) {
   const std::string key = variable.saved.key == variable.name ? "" : fmt::format(" (key '{}')", variable.saved.key);
+  if (!variable.saved.objection.empty())
+    return fmt::format("variable '{}' {}", variable.name, variable.saved.objection);
   const auto entry = restorer.describe(variable.saved);
   if (!entry) return fmt::format("variable '{}'{} is not in checkpoint '{}'", variable.name, key, checkpoint.path());
   return fmt::format("variable '{}'{} is {}{} in the graph, but {}{} in checkpoint '{}'", variable.name, key,
@@ -85,10 +89,20 @@ UserError explain_missing_variables(const std::vector<const Variable*>& variable
       helps.insert("pass the checkpoint that was saved with this graph");
       continue;
     }
+    for (const std::string& saver : variable.saved.savers)
+      helps.insert(fmt::format("choose a saver: --init '{}'", saver));
+    if (!variable.saved.savers.empty()) continue;
     std::vector<std::string> keys, fitting;
     for (const auto& [key, entry] : checkpoint.entries()) {
       keys.push_back(key);
       if (fits(variable, entry)) fitting.push_back(key);
+    }
+    const std::string flag = init_flag(model.graph, variable);
+    const std::string init_help = "state that is not saved can start from its initial value: " + flag;
+    if (!variable.saved.objection.empty() && std::ranges::count(fitting, variable.name)) {
+      helps.insert(fmt::format("to take the key of its name all the same, pass --rename '{0}={0}'", variable.name));
+      if (!flag.empty()) helps.insert(init_help);
+      continue;
     }
     if (const auto near = near_names(variable.saved.key, fitting); !near.empty()) {
       error.note(fmt::format("the checkpoint has '{}', of the same shape {}", near[0],
@@ -100,8 +114,7 @@ UserError explain_missing_variables(const std::vector<const Variable*>& variable
       error.note(fmt::format("the checkpoint has {}, of another shape", quoted_list(near)));
     }
     helps.insert("pass the right --checkpoint, or --rename OLD=NEW");
-    helps.insert(fmt::format("state that is not saved can start from its initial value: --init '{}'",
-                             find_initialiser(model.graph, variable)));
+    if (!flag.empty()) helps.insert(init_help);
   }
   for (const std::string& help : helps) error.help(help);
   return error;

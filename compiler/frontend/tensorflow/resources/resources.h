@@ -17,7 +17,7 @@ struct Variable {
   std::string name;
   DataType type = DataType::Invalid;
   PartialShape shape;
-  SavedTensor saved;
+  SavedVariable saved;
   // An op of an entry point that uses it, if there is one.
   std::string needed_by;
   // It lives only as long as one call.

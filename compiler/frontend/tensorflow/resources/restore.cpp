@@ -1,71 +1,14 @@
-// Reads the saver's restore op as a table: output i of a RestoreV2 is tensor_names[i], and goes into some variable.
 #include "compiler/frontend/tensorflow/resources/restore.h"
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <charconv>
-#include <cstring>
 
 #include "compiler/frontend/tensorflow/structure/op_kinds.h"
-#include "compiler/frontend/tensorflow/structure/sources.h"
 
 namespace ingot::tf {
 namespace {
-
-bool is_restore(std::string_view op) { return op == "RestoreV2" || op == "RestoreSlice" || op == "Restore"; }
-
-bool loads_resource(std::string_view op) {
-  return op == "Assign" || op == "AssignVariableOp" || op.starts_with("LookupTableImport");
-}
-
-// A GraphDef has no SaverDef, but may still hold a saver's nodes.
-std::vector<std::string> find_restoring_nodes(const NodeIndex& nodes) {
-  std::vector<std::string> names;
-  const auto producer = [&](const Node& node, size_t input) {
-    return input < node.inputs.size() ? nodes.find(TensorName::parse(node.inputs[input]).node) : nullptr;
-  };
-  for (const Node& node : nodes.nodes()) {
-    const Node* value = loads_resource(node.op) ? producer(node, 1) : nullptr;
-    for (int hop = 0; hop < 2 && value && value->op == "Identity"; ++hop) value = producer(*value, 0);
-    if (value && is_restore(value->op)) names.push_back(node.name);
-  }
-  return names;
-}
-
-class RestoreGraph {
- public:
-  explicit RestoreGraph(FlatGraph flat) : graph(std::move(flat)), sources_(graph) {}
-
-  const FlatNode& source(Edge edge) const { return graph[sources_.of(edge).node]; }
-
-  std::optional<SavedTensor> saved_tensor(Edge edge) {
-    const FlatNode& restore = source(edge);
-    if (restore.role != Role::Op || !is_restore(restore.def->op) || restore.inputs.size() < 2) return std::nullopt;
-    const int port = sources_.of(edge).port;
-    const auto key = string_at(restore.inputs[1], port);
-    const auto slice = restore.inputs.size() > 2 ? string_at(restore.inputs[2], port) : "";
-    return key && slice ? std::optional(SavedTensor{*key, *slice}) : std::nullopt;
-  }
-
-  const FlatGraph graph;
-
- private:
-  std::optional<std::string> string_at(Edge edge, int position) {
-    const Node& node = *source(edge).def;
-    if (node.op != "Const") return std::nullopt;
-    if (!constants_.contains(&node)) constants_[&node] = node.get<TensorAttr>("value").decode();
-    const Array& strings = constants_[&node];
-    if (strings.dtype() != DType::String || position >= strings.size()) return std::nullopt;
-    return std::string(strings.string_at(position));
-  }
-
-  Sources sources_;
-  std::map<const Node*, Array> constants_;
-};
-
-struct Box {
-  Ints start, shape;
-};
 
 Box parse_box(const SavedTensor& saved, const Ints& whole) {
   std::string_view rest = saved.slice;
@@ -94,61 +37,32 @@ Box parse_box(const SavedTensor& saved, const Ints& whole) {
   return box;
 }
 
-Array cut_box(const Array& whole, const Box& box) {
-  Array part(whole.dtype(), box.shape);
-  const int64_t width = byte_size(whole.dtype());
-  for (int64_t to = 0; to < part.size(); to += box.shape.back()) {
-    int64_t from = 0;
-    int64_t stride = 1;
-    int64_t rest = to;
-    for (int axis = whole.rank() - 1; axis >= 0; --axis) {
-      from += (box.start[axis] + rest % box.shape[axis]) * stride;
-      rest /= box.shape[axis];
-      stride *= whole.shape()[axis];
-    }
-    std::memcpy(part.data() + to * width, whole.data() + from * width, box.shape.back() * width);
-  }
-  return part;
+// The op that runs the whole saver that this node is part of.
+std::string restore_op_of(const NodeIndex& nodes, const std::string& node) {
+  const std::string name = node.substr(0, node.rfind('/') + 1) + "restore_all";
+  return nodes.find(name) ? name : node;
 }
 
 }  // namespace
 
-std::string resource_key(const FlatNode& node) {
-  // The name that TensorFlow 2 gives to every resource that has none.
-  constexpr std::string_view kAnonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
-  const Node& def = *node.def;
-  const auto shared = def.get<std::string>("shared_name", "");
-  const std::string kind = is_table(def.op) ? "table" : "variable";
-  const std::string scope = fmt::format("{}\n{}\n", kind, def.get<std::string>("container", ""));
-  const bool is_private = !def.get<bool>("use_node_name_sharing", false) && node.function;
-  if (!shared.empty() && shared != kAnonymous) return scope + shared;
-  return scope + def.name + (is_private ? "\n" + node.function->name : "");
-}
-
 Restorer::Restorer(const Model& model, const ImportOptions& options, const GraphIndex& index)
-    : model_(model), options_(options) {
-  if (model.checkpoint) follow_restore_op(index);
-}
+    : model_(model), options_(options), index_(index) {
+  for (const auto& [name, path] : model.object_paths) {
+    const Node* node = index.main().find(name);
+    if (node && (is_variable(node->op) || is_table(node->op))) object_paths_[resource_key({node})] = path;
+  }
+  if (!model.checkpoint) return;
+  restoring_nodes_ = find_restoring_nodes(index.main());
+  const std::string restore_op = TensorName::parse(model.restore_op).node;
+  has_saver_def_ = index.main().find(restore_op);
+  restorations_ = read_saver(index, has_saver_def_ ? std::vector{restore_op} : restoring_nodes_);
 
-void Restorer::follow_restore_op(const GraphIndex& index) {
-  const std::string restore_op = TensorName::parse(model_.restore_op).node;
-  Endpoints endpoints;
-  endpoints.targets = index.main().find(restore_op) ? std::vector{restore_op} : find_restoring_nodes(index.main());
-  RestoreGraph restore(flatten(index, endpoints));
-  for (const FlatNode& node : restore.graph.nodes) {
-    if (node.role != Role::Op || !loads_resource(node.def->op) || node.inputs.size() < 2) continue;
-    const FlatNode& resource = restore.source(node.inputs[0]);
-    auto saved = restore.saved_tensor(node.inputs[1]);
-    if (!saved) continue;
-    if (is_variable(resource.def->op)) {
-      saved->may_reshape = node.def->op == "Assign" && !node.def->get<bool>("validate_shape", true);
-      variables_.emplace(resource_key(resource), *saved);
-    } else if (auto values = restore.saved_tensor(node.inputs.back()); values && is_table(resource.def->op)) {
-      for (SavedTensor* part : {&*saved, &*values}) part->key = renamed(part->key).value_or(part->key);
-      SavedTable table{*resource.def, {}, *saved, *values};
-      for (const Edge marker : resource.inputs) table.markers.push_back(*restore.source(marker).def);
-      tables_.emplace(resource_key(resource), std::move(table));
-    }
+  const std::set restoring(restoring_nodes_.begin(), restoring_nodes_.end());
+  std::vector<std::string> named = index.main().ungroup(options.init_nodes);
+  std::erase_if(named, [&](const std::string& node) { return !restoring.contains(node); });
+  chosen_ = read_saver(index, named);
+  for (const auto& entry : restorations_) {
+    for (const SavedTensor& tensor : entry.second.tensors) claimed_keys_.insert(tensor.key);
   }
 }
 
@@ -160,11 +74,83 @@ std::optional<std::string> Restorer::renamed(const std::string& name) const {
   return best ? std::optional(best->second + name.substr(best->first.size())) : std::nullopt;
 }
 
-SavedTensor Restorer::find_variable(const std::string& resource_key, const std::string& name) const {
-  const auto found = variables_.find(resource_key);
-  SavedTensor saved = found == variables_.end() ? SavedTensor{name} : found->second;
-  saved.key = renamed(saved.key).value_or(renamed(name).value_or(saved.key));
+bool Restorer::is_in_checkpoint(const Restoration& restoration) const {
+  return model_.checkpoint && std::ranges::all_of(restoration.tensors, [&](const SavedTensor& tensor) {
+           return model_.checkpoint->entries().contains(tensor.key);
+         });
+}
+
+// The different ways in which the graph says that the resource is loaded. If the checkpoint allows any, only those.
+std::vector<Restoration> Restorer::candidates(const std::string& resource_key, const std::string& name) const {
+  const bool is_variable = resource_key.starts_with("variable");
+  std::vector<Restoration> all;
+  const auto add = [&](Restoration restoration) {
+    for (SavedTensor& tensor : restoration.tensors) {
+      // --rename may go by the variable's name, in place of its key.
+      const bool goes_by_name = is_variable && restoration.tensors.size() == 1 && renamed(name).value_or(name) != name;
+      tensor.key = renamed(tensor.key).value_or(goes_by_name ? *renamed(name) : tensor.key);
+    }
+    const auto is_same = [&](const Restoration& other) {
+      return std::ranges::equal(other.tensors, restoration.tensors, {}, &SavedTensor::key, &SavedTensor::key);
+    };
+    if (std::ranges::none_of(all, is_same)) all.push_back(std::move(restoration));
+  };
+  const auto [first, last] = (chosen_.contains(resource_key) ? chosen_ : restorations_).equal_range(resource_key);
+  for (auto entry = first; entry != last; ++entry) add(entry->second);
+
+  const auto is_usable = [&](const Restoration& restoration) { return is_in_checkpoint(restoration); };
+  if (const auto path = object_paths_.find(resource_key);
+      path != object_paths_.end() && std::ranges::none_of(all, is_usable)) {
+    const std::string start = path->second + "/.ATTRIBUTES/";
+    add({name, is_variable ? std::vector<SavedTensor>{{start + "VARIABLE_VALUE"}}
+                           : std::vector<SavedTensor>{{start + "table-keys"}, {start + "table-values"}}});
+  }
+  if (std::ranges::any_of(all, is_usable)) {
+    std::erase_if(all, std::not_fn(is_usable));
+  } else if (!all.empty()) {
+    all.resize(1);
+  }
+  return all;
+}
+
+SavedVariable Restorer::find_variable(const std::string& resource_key, const std::string& name) const {
+  const std::vector<Restoration> found = candidates(resource_key, name);
+  if (found.empty()) {
+    if (const auto key = renamed(name)) return {{*key}};
+    if (claimed_keys_.contains(name))
+      return {{name}, "is not restored by the graph's saver, which gives that key to another"};
+    return {{name}, has_saver_def_ ? "is not restored by the graph's saver" : ""};
+  }
+  // Of several tensors, one that is missing explains the most.
+  const auto missing =
+      std::ranges::find_if(found[0].tensors, [&](const auto& tensor) { return !is_in_checkpoint({"", {tensor}}); });
+  SavedVariable saved{missing == found[0].tensors.end() ? found[0].tensors[0] : *missing};
+  if (found.size() == 1) return saved;
+  saved.objection =
+      fmt::format("is restored from '{}' by one saver and from '{}' by another", saved.key, found[1].tensors[0].key);
+  for (const Restoration& restoration : found) saved.savers.push_back(restore_op_of(index_.main(), restoration.node));
   return saved;
+}
+
+std::optional<Restoration> Restorer::find_steps(const FlatNode& resource) const {
+  const Node& def = *resource.def;
+  const std::string key = resource_key(resource);
+  const std::vector<Restoration> found = candidates(key, def.name);
+  if (found.empty()) return std::nullopt;
+  if (is_variable(def.op)) {
+    return found.size() == 1 && found[0].is_computed && is_in_checkpoint(found[0]) ? std::optional(found[0])
+                                                                                   : std::nullopt;
+  }
+  // A table that never changes is filled by its initialiser, unless a saver says otherwise.
+  if (!def.op.starts_with("Mutable") && !restorations_.contains(key)) return std::nullopt;
+  if (found.size() > 1) {
+    UserError error(fmt::format("table '{}' is restored from '{}' by one saver and from '{}' by another", def.name,
+                                found[0].tensors[0].key, found[1].tensors[0].key));
+    for (const Restoration& one : found)
+      error.help(fmt::format("choose a saver: --init '{}'", restore_op_of(index_.main(), one.node)));
+    throw error;
+  }
+  return found[0];
 }
 
 std::optional<Checkpoint::Entry> Restorer::describe(const SavedTensor& saved) const {
@@ -176,10 +162,14 @@ std::optional<Checkpoint::Entry> Restorer::describe(const SavedTensor& saved) co
   return entry;
 }
 
+std::optional<Checkpoint::Entry> Restorer::describe(const SavedVariable& saved) const {
+  return saved.objection.empty() ? describe(static_cast<const SavedTensor&>(saved)) : std::nullopt;
+}
+
 Array Restorer::read(const SavedTensor& saved) const {
-  if (saved.slice.empty()) return model_.checkpoint->read(saved.key);
-  if (last_whole_.first != saved.key) last_whole_ = {saved.key, model_.checkpoint->read(saved.key)};
-  return cut_box(last_whole_.second, parse_box(saved, last_whole_.second.shape()));
+  const Checkpoint& checkpoint = *model_.checkpoint;
+  if (saved.slice.empty()) return checkpoint.read(saved.key);
+  return checkpoint.read(saved.key, parse_box(saved, checkpoint.entries().at(saved.key).shape));
 }
 
 }  // namespace ingot::tf

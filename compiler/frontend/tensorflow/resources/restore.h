@@ -1,53 +1,52 @@
-// Which checkpoint entry holds which variable. The saver's restore op says so; names are only the fallback.
+// Which checkpoint entry holds which variable or table. The saver says so, or else the object graph. A variable's name
+// is its key only where the graph says nothing against that.
 #pragma once
 
-#include <map>
+#include <set>
 
 #include "compiler/frontend/tensorflow/import.h"
-#include "compiler/frontend/tensorflow/structure/flatten.h"
+#include "compiler/frontend/tensorflow/resources/saver.h"
 
 namespace ingot::tf {
 
-// Nodes with the same key are one variable, or one table.
-std::string resource_key(const FlatNode& node);
-
-struct SavedTensor {
-  std::string key;
-  // For a part of a partitioned variable, "4 6 0,2:-": the whole shape, then the start and length on each axis.
-  std::string slice;
-  // Whether the restore op lets the saved shape replace the variable's.
-  bool may_reshape = false;
-};
-
-struct SavedTable {
-  Node table;
-  // The constants that a dense table takes as inputs.
-  std::vector<Node> markers;
-  SavedTensor keys, values;
+struct SavedVariable : SavedTensor {
+  // Why `key` may not be used, or empty: "is not restored by the graph's saver".
+  std::string objection;
+  // If savers disagree about the key, their restore ops.
+  std::vector<std::string> savers;
 };
 
 class Restorer {
  public:
   Restorer(const Model& model, const ImportOptions& options, const GraphIndex& index);
 
-  // With --rename applied.
-  SavedTensor find_variable(const std::string& resource_key, const std::string& name) const;
-  const std::map<std::string, SavedTable>& tables() const { return tables_; }
+  // These have --rename applied.
+  SavedVariable find_variable(const std::string& resource_key, const std::string& name) const;
+  // How the checkpoint's tensors get into a table, or into a variable that ops compute from them. Empty for others.
+  std::optional<Restoration> find_steps(const FlatNode& resource) const;
+  // The main graph's nodes that load from a checkpoint.
+  const std::vector<std::string>& restoring_nodes() const { return restoring_nodes_; }
 
   // The type and shape of what read() would give. Empty if the checkpoint lacks the key.
   std::optional<Checkpoint::Entry> describe(const SavedTensor& saved) const;
+  std::optional<Checkpoint::Entry> describe(const SavedVariable& saved) const;
   Array read(const SavedTensor& saved) const;
 
  private:
-  void follow_restore_op(const GraphIndex& index);
+  std::vector<Restoration> candidates(const std::string& resource_key, const std::string& name) const;
+  bool is_in_checkpoint(const Restoration& restoration) const;
   std::optional<std::string> renamed(const std::string& name) const;
 
   const Model& model_;
   const ImportOptions& options_;
-  std::map<std::string, SavedTensor> variables_;
-  std::map<std::string, SavedTable> tables_;
-  // The parts of a partitioned variable come one after another.
-  mutable std::pair<std::string, Array> last_whole_;
+  const GraphIndex& index_;
+  std::vector<std::string> restoring_nodes_;
+  // By resource_key(): what a saver named by --init loads, what the model's own savers load, and the objects' paths.
+  std::multimap<std::string, Restoration> chosen_, restorations_;
+  std::map<std::string, std::string> object_paths_;
+  // The keys that some saver reads.
+  std::set<std::string> claimed_keys_;
+  bool has_saver_def_ = false;
 };
 
 }  // namespace ingot::tf

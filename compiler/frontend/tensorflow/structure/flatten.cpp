@@ -153,11 +153,12 @@ Inliner::Instance& Inliner::instantiate(Scope& scope, const Node& node) {
 
 void Inliner::make_plain(Instance& self) {
   const Node& def = *self.def;
-  const Role role = index_.custom_ops().contains(def.op) ? Role::Op : role_of(def.op);
+  const bool is_skipped = endpoints_.skipped && endpoints_.skipped->contains(&def);
+  const Role role = is_skipped ? Role::Forward : index_.custom_ops().contains(def.op) ? Role::Op : role_of(def.op);
   if (self.inputs.size() < least_inputs(role)) throw error(self, "it has too few inputs");
   // What only goes into a printout is not computed.
   if (role == Role::Token) self.inputs.clear();
-  if (def.op == "Print") self.inputs.resize(1);
+  if (def.op == "Print" || is_skipped) self.inputs.resize(1);
   if (def.op == "Assert" && !self.inputs.empty()) {
     const auto is_computed = [](const Reference& input) { return !input.node || input.node->op != "Const"; };
     self.inputs.erase(std::remove_if(self.inputs.begin() + 1, self.inputs.end(), is_computed), self.inputs.end());

@@ -2,6 +2,8 @@
 // If, Case and While become Switch, Merge and the other dataflow nodes, and one recovery then serves both forms.
 #pragma once
 
+#include <set>
+
 #include "compiler/frontend/tensorflow/structure/flat_graph.h"
 #include "compiler/frontend/tensorflow/structure/graph_index.h"
 
@@ -14,6 +16,8 @@ struct Endpoints {
   std::vector<TensorName> fetches;
   // Nodes that run for their effects.
   std::vector<std::string> targets;
+  // Assignments that do nothing, even if they are live. May be null.
+  const std::set<const Node*>* skipped = nullptr;
 };
 
 FlatGraph flatten(const GraphIndex& index, const Endpoints& endpoints);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <set>
 
 #include "compiler/frontend/limits.h"
 #include "compiler/frontend/tensorflow/op_table.h"
@@ -62,6 +63,19 @@ std::vector<std::string> NodeIndex::names() const {
   std::vector<std::string> all;
   for (const Node& node : *nodes_) all.push_back(node.name);
   return all;
+}
+
+std::vector<std::string> NodeIndex::ungroup(const std::vector<std::string>& groups) const {
+  std::vector<std::string> members;
+  std::set<const Node*> seen;
+  for (std::vector<std::string> work(groups.rbegin(), groups.rend()); !work.empty();) {
+    const Node* node = find(TensorName::parse(work.back()).node);
+    work.pop_back();
+    if (!node || !seen.insert(node).second) continue;
+    if (node->op == "NoOp") work.insert(work.end(), node->inputs.rbegin(), node->inputs.rend());
+    if (node->op != "NoOp") members.push_back(node->name);
+  }
+  return members;
 }
 
 GraphIndex::GraphIndex(const Graph& graph, CustomOps custom_ops)

@@ -29,6 +29,8 @@ class NodeIndex {
   // Null if there is none. Refuses a name that two nodes have.
   const Node* find(std::string_view name) const;
   std::vector<std::string> names() const;
+  // The nodes that NoOps such as init_all_tables stand for, in order. Any other node stands for itself.
+  std::vector<std::string> ungroup(const std::vector<std::string>& groups) const;
   const std::vector<const Node*>& nodes_with_effects() const { return nodes_with_effects_; }
   // Whether any node is a Switch or an Enter.
   bool has_dataflow_control() const { return has_dataflow_control_; }

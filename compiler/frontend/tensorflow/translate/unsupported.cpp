@@ -18,14 +18,14 @@ bool is_supported(const FlatNode& node, const CustomOps& custom_ops) {
   return node.role != Role::Op || custom_ops.contains(node.def->op) || op_table().find(node.def->op);
 }
 
+}  // namespace
+
 bool is_sure_to_run(const Plan& plan, int id) {
   for (;; id = plan.graph.loops[plan.graph[id].frame].node) {
     if (plan.guards.is_never_alive(id) || !plan.guards.of(id).empty()) return false;
     if (plan.graph[id].frame == kTopFrame) return true;
   }
 }
-
-}  // namespace
 
 std::vector<OpSummary> count_ops(const std::vector<const FlatGraph*>& graphs, const CustomOps& custom_ops) {
   std::map<std::string_view, OpSummary> by_op;

@@ -12,6 +12,9 @@ std::vector<OpSummary> count_ops(const std::vector<const FlatGraph*>& graphs, co
 
 [[noreturn]] void refuse_unsupported_ops(const std::vector<const Plan*>& plans, const CustomOps& custom_ops);
 
+// Whether the node is outside every branch.
+bool is_sure_to_run(const Plan& plan, int id);
+
 // Refuses at once if such an op is sure to run. One in a branch waits until the import gets there, as it may not.
 void check_ops_are_supported(const std::vector<const Plan*>& plans, const CustomOps& custom_ops);
 

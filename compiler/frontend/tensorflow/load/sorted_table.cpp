@@ -1,4 +1,4 @@
-#include "compiler/frontend/tensorflow/load/table.h"
+#include "compiler/frontend/tensorflow/load/sorted_table.h"
 
 #include <fmt/core.h>
 #include <leveldb/env.h>
@@ -22,7 +22,7 @@ bool has_magic(const InputFile& file) {
 }
 
 // LevelDB allocates a block by the size that the file claims, before it reads anything.
-void guard_allocation(const Table& table, FunctionRef<void()> read) {
+void guard_allocation(const SortedTable& table, FunctionRef<void()> read) {
   try {
     read();
   } catch (const std::bad_alloc&) {
@@ -32,7 +32,7 @@ void guard_allocation(const Table& table, FunctionRef<void()> read) {
 
 }  // namespace
 
-struct Table::Reader : leveldb::RandomAccessFile {
+struct SortedTable::Reader : leveldb::RandomAccessFile {
   explicit Reader(const std::string& path) : file(path) {}
 
   leveldb::Status Read(uint64_t offset, size_t count, leveldb::Slice* result, char* scratch) const override {
@@ -59,7 +59,7 @@ struct Table::Reader : leveldb::RandomAccessFile {
 
 bool is_table_file(const std::string& path) { return is_file(path) && has_magic(InputFile(path)); }
 
-Table::Table(const std::string& path) : reader_(std::make_unique<Reader>(path)) {
+SortedTable::SortedTable(const std::string& path) : reader_(std::make_unique<Reader>(path)) {
   const InputFile& file = reader_->file;
   if (!has_magic(file)) {
     refuse_other_format(path, file.read(0, std::min<int64_t>(file.size(), 4096)));
@@ -75,12 +75,12 @@ Table::Table(const std::string& path) : reader_(std::make_unique<Reader>(path)) 
   });
 }
 
-Table::Table(Table&&) noexcept = default;
-Table::~Table() = default;
+SortedTable::SortedTable(SortedTable&&) noexcept = default;
+SortedTable::~SortedTable() = default;
 
-const std::string& Table::path() const { return reader_->file.path(); }
+const std::string& SortedTable::path() const { return reader_->file.path(); }
 
-std::optional<std::string> Table::find(const std::string& key) const {
+std::optional<std::string> SortedTable::find(const std::string& key) const {
   const auto cursor = reader_->iterate();
   guard_allocation(*this, [&] { cursor->Seek(key); });
   if (!cursor->status().ok()) fail(cursor->status().ToString());
@@ -88,7 +88,7 @@ std::optional<std::string> Table::find(const std::string& key) const {
   return cursor->value().ToString();
 }
 
-void Table::for_each(FunctionRef<void(std::string_view key, std::string_view value)> visit) const {
+void SortedTable::for_each(FunctionRef<void(std::string_view key, std::string_view value)> visit) const {
   const auto cursor = reader_->iterate();
   guard_allocation(*this, [&] {
     for (cursor->SeekToFirst(); cursor->Valid(); cursor->Next()) {
@@ -98,7 +98,7 @@ void Table::for_each(FunctionRef<void(std::string_view key, std::string_view val
   if (!cursor->status().ok()) fail(cursor->status().ToString());
 }
 
-void Table::fail(std::string_view cause) const {
+void SortedTable::fail(std::string_view cause) const {
   throw UserError(fmt::format("checkpoint file '{}' is damaged: {}", path(), cause)).help("copy it again");
 }
 

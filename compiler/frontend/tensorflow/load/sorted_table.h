@@ -13,11 +13,11 @@ namespace ingot::tf {
 bool is_table_file(const std::string& path);
 
 // Each block that is read has its checksum verified. Everything throws UserError.
-class Table {
+class SortedTable {
  public:
-  explicit Table(const std::string& path);
-  Table(Table&&) noexcept;
-  ~Table();
+  explicit SortedTable(const std::string& path);
+  SortedTable(SortedTable&&) noexcept;
+  ~SortedTable();
 
   const std::string& path() const;
   std::optional<std::string> find(const std::string& key) const;
