@@ -27,11 +27,11 @@ double distance(double got, double want) {
   return std::isfinite(got) && std::isfinite(want) ? std::abs(got - want) : kInfinity;
 }
 
-// An .npz file cannot hold the zero bytes at a string's end.
+// NumPy drops the zero bytes at a string's end when it saves the expected value.
 bool is_equal(const Array& got, const Array& want, int64_t index) {
   if (got.dtype() != DType::String) return got.bits_at(index) == want.bits_at(index);
   const std::string_view text = got.string_at(index);
-  return text.substr(0, text.find_last_not_of('\0') + 1) == want.string_at(index);
+  return text == want.string_at(index) || text.substr(0, text.find_last_not_of('\0') + 1) == want.string_at(index);
 }
 
 std::string format_position(const Ints& shape, int64_t index) {

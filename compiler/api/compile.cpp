@@ -12,6 +12,7 @@
 #include "compiler/frontend/formats.h"
 #include "compiler/ir/text.h"
 #include "compiler/ir/verifier.h"
+#include "compiler/loop_ir/printer.h"
 #include "compiler/passes/feed_back.h"
 #include "compiler/passes/optimize.h"
 #include "compiler/support/error.h"
@@ -88,8 +89,10 @@ class Compilation {
     const loop::Module& module = result_.module;
     if (options_.max_ram) check_ram(module, lay_out_memory(module, options_.library), *options_.max_ram);
     result_.library = build_library(folder.staging());
-    write_side_files();
-    folder.commit(make_manifest(options_.library, module, result_.library));
+    const Manifest manifest = make_manifest(options_.library, module, result_.library);
+    folder.refuse_to_share("--report", options_.report, manifest);
+    folder.refuse_to_share("--depfile", options_.depfile, manifest);
+    for (const std::string& text : folder.commit(manifest, inputs_, [&] { write_side_files(); })) remark(text);
     return std::move(result_);
   }
 
@@ -132,7 +135,7 @@ class Compilation {
     const ir::Program program = std::move(given);
     observer_.started("generating kernels");
     loop::Module module = lower(program, target_, options_.lower);
-    observer_.finished("lower");
+    after_stage("lower", [&] { return loop::print(module); });
     return module;
   }
 
@@ -147,8 +150,7 @@ class Compilation {
   void write_side_files() const {
     if (!options_.report.empty()) replace_file(options_.report, render_report(result_.module, options_.library));
     if (!options_.depfile.empty()) {
-      replace_file(options_.depfile,
-                   format_depfile(join_path(options_.folder, options_.library.name + ".h"), result_.files_read));
+      write_depfile(options_.depfile, join_path(options_.folder, options_.library.name + ".h"), result_.files_read);
     }
   }
 
@@ -199,6 +201,9 @@ class Compilation {
 void check_options(const CompileOptions& options) {
   if (options.folder.empty()) throw UserError("-o needs a folder's name");
   if (!options.initial_states.empty() && options.states.empty()) throw UserError("--state-init needs --state");
+  if (!options.report.empty() && !options.depfile.empty() && real_path(options.report) == real_path(options.depfile)) {
+    throw UserError(fmt::format("--report and --depfile both name '{}'", options.report));
+  }
   check_options(options.library, resolve_target(options.triple, options.cpus));
 }
 

@@ -67,7 +67,8 @@ Manifest from_json(const Json& json) {
                     .sanitizers = json.at("sanitizers"),
                     .custom_ops = json.at("custom_ops"),
                     .files = read_paths(json.at("files")),
-                    .other_files = read_paths(json.at("other_files"))};
+                    .other_files = read_paths(json.at("other_files")),
+                    .digests = json.value("digests", Json::object())};
   for (const Json& function : json.at("functions")) {
     manifest.functions.push_back(
         {function.at("name"), read_ports(function.at("inputs")), read_ports(function.at("outputs"))});
@@ -94,11 +95,12 @@ std::string to_json(const Manifest& manifest) {
                   {"functions", functions},
                   {"custom_ops", manifest.custom_ops},
                   {"files", manifest.files},
-                  {"other_files", manifest.other_files}});
+                  {"other_files", manifest.other_files},
+                  {"digests", manifest.digests}});
 }
 
-Manifest read_manifest(const std::string& folder) {
-  const std::string path = join_path(folder, kManifestName);
+Manifest read_manifest(const std::string& folder, const std::string& name) {
+  const std::string path = join_path(folder, name);
   if (!is_file(path)) {
     throw UserError(fmt::format("'{}' is not a folder that `ingot compile` wrote: there is no '{}'", folder, path))
         .help("compile the model with `ingot compile MODEL -o DIR`, and pass that DIR");

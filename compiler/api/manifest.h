@@ -1,6 +1,7 @@
 // ingot.json: what `compile` records in its folder, for `run`, `bench` and the next `compile`.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -27,13 +28,15 @@ struct Manifest {
   std::vector<std::string> custom_ops;
   // Relative to the folder: this library's, and those that libraries of other names have left there.
   std::vector<std::string> files, other_files;
+  // What each of those held when it was written. Ingot 0.1.0 recorded none.
+  std::map<std::string, std::string> digests;
 
   std::string archive() const { return "lib" + name + ".a"; }
 };
 
 std::string to_json(const Manifest& manifest);
 // Throws UserError.
-Manifest read_manifest(const std::string& folder);
+Manifest read_manifest(const std::string& folder, const std::string& name = kManifestName);
 
 // "float32[batch,time<=128,74]"
 std::string describe(const loop::Port& port);

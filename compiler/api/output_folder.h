@@ -1,11 +1,14 @@
-// The folder of `compile -o`, changed all or nothing. The manifest tells Ingot's files from the user's, and those
-// are never replaced or removed.
+// The folder of `compile -o`. Its manifest has a digest of each file that Ingot wrote, and a file with any other
+// content is the user's: it is never replaced or removed.
 #pragma once
 
 #include <string>
+#include <vector>
 
+#include "compiler/api/inputs.h"
 #include "compiler/api/manifest.h"
 #include "compiler/support/files.h"
+#include "compiler/support/function_ref.h"
 
 namespace ingot {
 
@@ -16,16 +19,14 @@ class OutputFolder {
 
   // Where to write the new files. Without a commit they go away.
   std::string staging() const { return temporary_ / "new"; }
+  // Refuses a report or a depfile at `path` that would take the place of a library's file.
+  void refuse_to_share(std::string_view flag, const std::string& path, const Manifest& manifest) const;
   // Moves manifest.files into place, with the manifest itself, and removes what the same library no longer has.
-  void commit(Manifest manifest);
+  // `before_changing` is called once nothing speaks against that. Returns remarks for the user.
+  std::vector<std::string> commit(Manifest manifest, const InputFiles& inputs, FunctionRef<void()> before_changing);
 
  private:
-  bool is_ours(const std::string& file) const;
-  void refuse_to_replace_users_files(const std::vector<std::string>& files) const;
-  void swap_files(const std::vector<std::string>& files, const std::vector<std::string>& stale);
-
   std::string path_;
-  Manifest previous_;
   TemporaryFolder temporary_;
 };
 

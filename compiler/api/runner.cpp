@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "compiler/api/swap.h"
 #include "compiler/backend/common/embedded.h"
 #include "compiler/support/error.h"
 #include "compiler/support/near_names.h"
@@ -111,6 +112,11 @@ const Array& checked_input(const Arrays& feed, const loop::Port& port) {
       fmt::format("save array.astype('{}')", port.dtype == DType::String ? "S" : long_type_name(port.dtype)));
 }
 
+Manifest read_whole_folder(const std::string& folder) {
+  if (!is_file(join_path(folder, kPendingName))) return read_manifest(folder);
+  throw UserError(fmt::format("a compile into '{}' was killed before it had finished", folder)).help("compile again");
+}
+
 }  // namespace
 
 const Array* find_array(const Arrays& arrays, const std::string& name) {
@@ -121,7 +127,8 @@ const Array* find_array(const Arrays& arrays, const std::string& name) {
 
 Runner::Runner(const RunnerOptions& options)
     : options_(options),
-      manifest_(read_manifest(options.folder)),
+      lock_(std::in_place, options.folder, FolderLock::Mode::Read),
+      manifest_(read_whole_folder(options.folder)),
       target_(resolve_target(manifest_.triple, manifest_.cpus)) {
   if (!is_file(join_path(options.folder, manifest_.archive()))) {
     throw UserError(fmt::format("'{}' has no {}", options.folder, manifest_.archive()))
@@ -187,6 +194,7 @@ void Runner::link(bool optimize) const {
 
 void Runner::execute(bool keep_going, int64_t nanoseconds) {
   link(nanoseconds >= 0 || options_.threads > 1);
+  lock_.reset();
   std::string job;
   for (const int64_t number : {std::ssize(calls_), int64_t{keep_going}, int64_t{options_.threads},
                                static_cast<int64_t>(options_.seed), nanoseconds}) {

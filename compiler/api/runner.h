@@ -41,6 +41,8 @@ class Runner {
   std::string read_reply(int call) const;
 
   const RunnerOptions& options_;
+  // Until the library is linked, no compile may change it.
+  std::optional<FolderLock> lock_;
   Manifest manifest_;
   Target target_;
   TemporaryFolder folder_;

@@ -1,16 +1,12 @@
 #include "compiler/support/files.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <atomic>
 #include <cerrno>
-#include <cstdlib>
 #include <cstring>
 #include <filesystem>
 
@@ -41,38 +37,6 @@ int write_bytes(const std::string& path, std::string_view bytes) {
   return ::close(descriptor) != 0 && code == 0 ? errno : code;
 }
 
-std::string system_temporary_folder() {
-  const char* folder = std::getenv("TMPDIR");
-  return folder != nullptr && is_folder(folder) ? folder : "/tmp";
-}
-
-// The paths of the temporary folders that exist.
-std::array<std::atomic<const char*>, 32> temporary_folders;
-
-void swap_temporary_folder(const char* from, const char* to) {
-  for (auto& slot : temporary_folders) {
-    if (const char* expected = from; slot.compare_exchange_strong(expected, to)) return;
-  }
-}
-
-// With system calls alone, so that a signal handler may use it.
-void remove_tree(int parent, const char* name) {
-  if (::unlinkat(parent, name, 0) == 0) return;
-  const int folder = ::openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-  if (folder < 0) return;
-  alignas(dirent64) std::array<char, 2048> entries;
-  for (ssize_t bytes = 0; (bytes = ::getdents64(folder, entries.data(), entries.size())) > 0;) {
-    for (ssize_t at = 0; at < bytes;) {
-      const auto* entry = reinterpret_cast<const dirent64*>(&entries[at]);
-      const std::string_view child = entry->d_name;
-      if (child != "." && child != "..") remove_tree(folder, entry->d_name);
-      at += entry->d_reclen;
-    }
-  }
-  ::close(folder);
-  ::unlinkat(parent, name, AT_REMOVEDIR);
-}
-
 }  // namespace
 
 std::string join_path(const std::string& folder, const std::string& name) { return fs::path(folder) / name; }
@@ -90,6 +54,11 @@ std::string real_path(const std::string& path) {
   if (!error) resolved = fs::weakly_canonical(resolved, error);
   if (error) fail("resolve", path, error.value());
   return resolved.has_filename() ? resolved : resolved.parent_path();
+}
+
+bool path_exists(const std::string& path) {
+  struct stat status{};
+  return ::lstat(path.c_str(), &status) == 0;
 }
 
 bool is_file(const std::string& path) {
@@ -148,10 +117,12 @@ void replace_file(const std::string& path, std::string_view bytes) {
   // Renaming would replace a device or a pipe, such as /dev/null, with a file.
   std::error_code ignored;
   if (fs::is_other(path, ignored)) return write_file(path, bytes);
-  make_folders(parent_folder(path));
-  const TemporaryFolder staging(parent_folder(path));
+  // A link stays, and the file that it leads to is replaced.
+  const std::string file = real_path(path);
+  make_folders(parent_folder(file));
+  const TemporaryFolder staging(parent_folder(file));
   if (const int code = write_bytes(staging / "new", bytes)) fail("write", path, code);
-  move_file(staging / "new", path);
+  move_file(staging / "new", file);
 }
 
 // Without O_NONBLOCK, opening a pipe waits for a writer.
@@ -190,24 +161,6 @@ std::string InputFile::read(int64_t offset, int64_t count) const {
   std::string bytes(count, '\0');
   read(offset, count, bytes.data());
   return bytes;
-}
-
-TemporaryFolder::TemporaryFolder() : TemporaryFolder(system_temporary_folder()) {}
-
-TemporaryFolder::TemporaryFolder(const std::string& parent) : path_(join_path(real_path(parent), ".ingot-XXXXXX")) {
-  if (::mkdtemp(path_.data()) == nullptr) fail("write in", parent, errno);
-  swap_temporary_folder(nullptr, path_.c_str());
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  remove_tree(AT_FDCWD, path_.c_str());
-  swap_temporary_folder(path_.c_str(), nullptr);
-}
-
-void TemporaryFolder::remove_all_now() {
-  for (const char* path : temporary_folders) {
-    if (path != nullptr) remove_tree(AT_FDCWD, path);
-  }
 }
 
 }  // namespace ingot

@@ -2,9 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "compiler/support/folder_lock.h"
 
 namespace ingot {
 
@@ -16,6 +19,8 @@ std::string file_name(const std::string& path);
 // Absolute, with symbolic links and dots resolved as far as the path exists.
 std::string real_path(const std::string& path);
 
+// True for a broken link too.
+bool path_exists(const std::string& path);
 bool is_file(const std::string& path);
 bool is_folder(const std::string& path);
 // Names, sorted.
@@ -67,12 +72,15 @@ class TemporaryFolder {
 
   // Removes all that exist, for a signal handler that is about to end the process.
   static void remove_all_now();
+  // Removes those in `parent` that a killed process has left. Making a new one there does so too.
+  static void remove_abandoned(const std::string& parent);
 
   const std::string& path() const { return path_; }
   std::string operator/(const std::string& name) const { return join_path(path_, name); }
 
  private:
   std::string path_;
+  std::optional<FolderLock> lock_;
 };
 
 }  // namespace ingot

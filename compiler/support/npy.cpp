@@ -1,6 +1,8 @@
 #include "compiler/support/npy.h"
 
 #include <fmt/core.h>
+#include <unicode/ucnv.h>
+#include <unicode/unistr.h>
 
 #include <algorithm>
 #include <array>
@@ -102,21 +104,18 @@ Header take_header(std::string_view& bytes) {
   return header;
 }
 
-void append_utf8(uint32_t code, std::string& text) {
-  if (code > 0x10ffff) throw UserError("it holds a character that is not Unicode");
-  const int extra = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-  constexpr std::array<uint32_t, 4> kLead = {0, 0xc0, 0xe0, 0xf0};
-  text += static_cast<char>(kLead[extra] | code >> 6 * extra);
-  for (int i = extra - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> 6 * i & 0x3f));
+std::string to_utf8(std::string_view utf32, bool is_big_endian) {
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::LocalUConverterPointer converter(ucnv_open(is_big_endian ? "UTF-32BE" : "UTF-32LE", &status));
+  ucnv_setToUCallBack(converter.getAlias(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr, &status);
+  std::string text;
+  icu::UnicodeString(utf32.data(), static_cast<int32_t>(utf32.size()), converter.getAlias(), status).toUTF8String(text);
+  if (U_FAILURE(status)) throw UserError("it holds a character that is not Unicode");
+  return text;
 }
 
 std::string decode_string(std::string_view item, const Header& header) {
-  std::string text(header.kind == 'S' ? item : "");
-  for (size_t at = 0; header.kind == 'U' && at < item.size(); at += 4) {
-    uint32_t code = 0;
-    std::memcpy(&code, &item[at], 4);
-    append_utf8(header.big_endian ? __builtin_bswap32(code) : code, text);
-  }
+  std::string text = header.kind == 'U' ? to_utf8(item, header.big_endian) : std::string(item);
   text.erase(text.find_last_not_of('\0') + 1);
   return text;
 }

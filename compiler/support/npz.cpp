@@ -6,6 +6,7 @@
 #include <array>
 #include <ctime>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "compiler/support/error.h"
@@ -16,6 +17,7 @@ namespace ingot {
 namespace {
 
 constexpr std::string_view kSuffix = ".npy";
+constexpr std::string_view kLengthsSuffix = ":lengths";
 
 struct ZipCloser {
   void operator()(zip_t* archive) const { zip_discard(archive); }
@@ -87,6 +89,30 @@ std::string encode_npz(const std::map<std::string, Array>& arrays) {
   return bytes;
 }
 
+// Empty unless a string ends in a zero byte, which NumPy takes for padding.
+std::optional<Array> lengths_if_needed(const Array& array) {
+  if (array.dtype() != DType::String) return std::nullopt;
+  Ints lengths;
+  bool is_needed = false;
+  for (int64_t i = 0; i < array.size(); ++i) {
+    lengths.push_back(std::ssize(array.string_at(i)));
+    is_needed |= array.string_at(i).ends_with('\0');
+  }
+  return is_needed ? std::optional(Array::from_ints(DType::I64, array.shape(), lengths)) : std::nullopt;
+}
+
+// False if the lengths are not those of these strings. `room` is the most zero bytes that may be added.
+bool restore_final_zeros(Array& strings, const Array& lengths, int64_t room) {
+  if (!is_integer(lengths.dtype()) || lengths.shape() != strings.shape()) return false;
+  for (int64_t i = 0; i < strings.size(); ++i) {
+    const int64_t length = lengths.int_at(i), known = std::ssize(strings.string_at(i));
+    if (length < known || length - known > room) return false;
+    room -= length - known;
+    strings.set_string(i, std::string(strings.string_at(i)).append(length - known, '\0'));
+  }
+  return true;
+}
+
 }  // namespace
 
 std::map<std::string, Array> read_npz(const std::string& path) {
@@ -115,11 +141,28 @@ std::map<std::string, Array> read_npz(const std::string& path) {
       throw UserError(fmt::format("cannot read the array '{}' of '{}': {}", name, path, error.what()));
     }
   }
+  for (auto& [name, array] : arrays) {
+    const auto lengths = arrays.find(name + std::string(kLengthsSuffix));
+    if (array.dtype() != DType::String || lengths == arrays.end()) continue;
+    if (!restore_final_zeros(array, lengths->second, kMaxNpzBytes - static_cast<int64_t>(room))) {
+      throw UserError(
+          fmt::format("in '{}', '{}' does not hold the lengths of the strings '{}'", path, lengths->first, name));
+    }
+    arrays.erase(lengths);
+  }
   return arrays;
 }
 
 void write_npz(const std::string& path, const std::map<std::string, Array>& arrays) {
-  replace_file(path, encode_npz(arrays));
+  std::map<std::string, Array> members = arrays;
+  for (const auto& [name, array] : arrays) {
+    const std::string lengths_name = name + std::string(kLengthsSuffix);
+    if (array.dtype() == DType::String && arrays.contains(lengths_name)) {
+      throw UserError(fmt::format("cannot save '{}': that name is kept for the lengths of '{}'", lengths_name, name));
+    }
+    if (const auto lengths = lengths_if_needed(array)) members.emplace(lengths_name, *lengths);
+  }
+  replace_file(path, encode_npz(members));
 }
 
 }  // namespace ingot

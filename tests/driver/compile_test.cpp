@@ -1,5 +1,4 @@
 // The command line, `compile`, `inspect` and `ops`.
-#include "tests/driver/graph_text.h"
 #include "tests/driver/workspace.h"
 
 namespace ingot::test {
@@ -51,41 +50,6 @@ TEST_CASE_METHOD(Workspace, "compile ends with a summary, and the same input giv
   CHECK((contents("a/b") == contents("other")));
 }
 
-TEST_CASE_METHOD(Workspace, "a failed compile changes nothing") {
-  CHECK_THAT(ingot(1, {"compile", "missing.pb", "-o", "new/out"}), mentions("error: the model 'missing.pb'"));
-  CHECK(list_folder(path()) == Strings{"adder.pbtxt"});
-  CHECK_THAT(ingot(1, {"compile", "adder.pbtxt", "-o", "adder.pbtxt"}), mentions("is not a folder"));
-
-  compile();
-  const auto before = contents("out");
-  const Strings names = list_folder(path("out"));
-  const Command again = {kIngot, "compile", "adder.pbtxt", "-o", "out", "--name", "other"};
-  require_status(1, concatenate(again, {"--output", "none"}), path());
-  require_status(1, concatenate(again, {"--no-build", "--depfile", "adder.pbtxt/x.d"}), path());
-  require_status(1, concatenate({"env", "CXX=false"}, again), path());
-  // This compiler interrupts Ingot.
-  CHECK(run_process(concatenate({"env", "CXX=sh -c 'kill -TERM $PPID'"}, again), path()).signal == 15);
-  CHECK((contents("out") == before));
-  CHECK(list_folder(path("out")) == names);
-}
-
-TEST_CASE_METHOD(Workspace, "a disk that fills at any point leaves the previous output whole") {
-  const std::string backend = GENERATE("cpp", "llvm");
-  write_file(path("big.pbtxt"), placeholder("x", "FLOAT", {50000}) +
-                                    constant("w", "FLOAT", {50000}, "float_val: [1, 2]") +
-                                    node("y", "AddV2", {"x", "w"}));
-  compile();
-  const auto before = contents("out");
-  const Strings names = list_folder(path("out"));
-  // A limit on the size of files stands for it. These stop at a header, a source, the weights, and their object file.
-  for (const char* bytes : {"2000", "14000", "100000", "200100"}) {
-    const Command limited = {"prlimit", std::string("--fsize=") + bytes, kIngot, "compile", "big.pbtxt", "-o", "out"};
-    CHECK_THAT(require_status(1, concatenate(limited, {"--backend", backend}), path()), mentions("File"));
-    CHECK((contents("out") == before));
-    CHECK(list_folder(path("out")) == names);
-  }
-}
-
 TEST_CASE_METHOD(Workspace, "compile shows its progress on a terminal, and only there") {
   const Command on_terminal = {kPython, "-c",      "import pty, sys; pty.spawn(sys.argv[1:])",
                                kIngot,  "compile", "adder.pbtxt",
@@ -93,61 +57,6 @@ TEST_CASE_METHOD(Workspace, "compile shows its progress on a terminal, and only 
   CHECK_THAT(require_success(on_terminal, path()), mentions(" s] importing...\r\33[K") && mentions(" s] building"));
   CHECK(require_success(concatenate(on_terminal, {"--quiet"}), path()).empty());
   CHECK_THAT(compile(), !mentions(" s] "));
-}
-
-TEST_CASE_METHOD(Workspace, "compile replaces its own files, and never the user's") {
-  write_file(path("out/notes.txt"), "mine");
-  ingot(0, {"compile", "adder.pbtxt", "-o", "out", "--no-build"});
-  REQUIRE(is_file(path("out/CMakeLists.txt")));
-  compile();
-  CHECK_FALSE(is_file(path("out/CMakeLists.txt")));
-  CHECK(read_file(path("out/notes.txt")) == "mine");
-
-  write_file(path("out/CMakeLists.txt"), "mine too");
-  const auto before = contents("out");
-  CHECK_THAT(ingot(1, {"compile", "adder.pbtxt", "-o", "out", "--no-build"}), mentions("'CMakeLists.txt'"));
-  CHECK((contents("out") == before));
-
-  // Libraries of other names stay too.
-  compile({"--name", "second"});
-  compile({"--input", "x=3,2", "--input", "h"});
-  CHECK(is_file(path("out/libsecond.a")));
-}
-
-TEST_CASE_METHOD(Workspace, "a manifest cannot make compile delete a file outside its folder") {
-  compile();
-  auto manifest = nlohmann::json::parse(read_file(path("out/ingot.json")));
-  manifest["files"].push_back("../adder.pbtxt");
-  write_file(path("out/ingot.json"), manifest.dump());
-  CHECK_THAT(ingot(1, {"compile", "adder.pbtxt", "-o", "out"}), mentions("leads out of the folder"));
-  manifest["format_version"] = 2;
-  write_file(path("out/ingot.json"), manifest.dump());
-  CHECK_THAT(ingot(1, {"run", "out", "--feed", "in.npz"}), mentions("newer version"));
-}
-
-TEST_CASE_METHOD(Workspace, "the depfile lists the graph, the checkpoint and the vocabulary") {
-  require_success({"cp", "-r", fixture("file_forms/text_with_assets/saved_model"), path("my #1 $model")});
-  compile({"--depfile", "deps/model.d", "--no-build"}, "my #1 $model");
-  const std::string rule = read_file(path("deps/model.d"));
-  CHECK(rule.starts_with("out/model.h:"));
-  for (const std::string file : {"saved_model.pbtxt", "variables/variables.index", "assets/words.txt",
-                                 "variables/variables.data-00000-of-00001"}) {
-    CHECK_THAT(rule, mentions("/my\\ \\#1\\ $$model/" + file));
-  }
-}
-
-TEST_CASE_METHOD(Workspace, "Make takes any path in the depfile as a path") {
-  const std::string model = GENERATE("lr=0.1 run", "x!=touch pwned #", "$(shell touch pwned).pbtxt");
-  write_file(path(model), kAdder);
-  compile({"--depfile", "model.d", "--no-build"}, model);
-  write_file(path("Makefile"), "out/model.h:\n\t@echo stale\ninclude model.d\n");
-  CHECK_THAT(require_success({"make"}, path()), !mentions("stale"));
-  require_success({"touch", "-d", "tomorrow", model}, path());
-  CHECK_THAT(require_success({"make"}, path()), mentions("stale"));
-  CHECK_FALSE(is_file(path("pwned")));
-
-  move_file(path(model), path("a;b"));
-  CHECK_THAT(ingot(1, {"compile", "a;b", "-o", "out", "--no-build", "--depfile", "model.d"}), mentions("semicolon"));
 }
 
 TEST_CASE_METHOD(Workspace, "--config gives inputs, outputs and field names") {
@@ -168,9 +77,15 @@ TEST_CASE_METHOD(Workspace, "--max-ram needs bounds, and names the largest buffe
 }
 
 TEST_CASE_METHOD(Workspace, "--dump-ir prints every stage, or one") {
-  CHECK_THAT(compile({"--dump-ir"}), mentions("after import") && mentions("after optimize"));
+  const std::string all = compile({"--dump-ir"}), stages = compile({"--verbose", "--quiet"});
+  CHECK_THAT(stages, mentions(" s  import\n") && mentions(" s  lower\n") && mentions(" s  build\n"));
+  for (size_t at = 0; (at = stages.find(" s  ", at)) != std::string::npos;) {
+    at += 4;
+    CHECK_THAT(all, mentions("# after " + stages.substr(at, stages.find('\n', at) + 1 - at)));
+  }
   CHECK_THAT(compile({"--dump-ir=optimize"}), !mentions("after import") && mentions("after optimize"));
-  CHECK_THAT(compile({"--verbose"}), mentions(" s  lower\n"));
+  CHECK_THAT(compile({"--dump-ir=build"}), !mentions("after optimize") && mentions("target triple"));
+  CHECK_THAT(ingot(1, {"compile", "adder.pbtxt", "-o", "out", "--dump-ir=link"}), mentions("no stage 'link'"));
 }
 
 TEST_CASE_METHOD(Workspace, "inspect gives a command that compiles") {

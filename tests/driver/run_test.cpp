@@ -1,6 +1,7 @@
 // `run` and `bench`.
 #include <cmath>
 
+#include "tests/driver/graph_text.h"
 #include "tests/driver/workspace.h"
 
 namespace ingot::test {
@@ -106,6 +107,20 @@ TEST_CASE_METHOD(Workspace, "strings go in and come out") {
   compile(flags, folder + spec["model"].get<std::string>());
   CHECK_THAT(ingot(0, {"run", "out", "--feed", folder + "0.in.npz", "--expect", folder + "0.out.npz"}),
              mentions("equal"));
+}
+
+TEST_CASE_METHOD(Workspace, "zero bytes at the end of a string are fed and saved") {
+  write_file(path("echo.pbtxt"), placeholder("x", "STRING", {3}) + node("y", "Identity", {"x"}));
+  compile({}, "echo.pbtxt");
+  const Array strings = Array::from_strings({3}, {std::string("RIFF\0\0", 6), "plain", std::string(1, '\0')});
+  save("in.npz", {{"x", strings}});
+  ingot(0, {"run", "out", "--feed", "in.npz", "--save", "out.npz"});
+  CHECK(load("out.npz", "y") == strings);
+  const char* script =
+      "import numpy; f = numpy.load('out.npz'); print([s.ljust(n, b'\\0') for s, n in zip(f['y'].tolist(), "
+      "f['y:lengths'])])";
+  CHECK(require_success({kPython, "-c", script}, path()) == "[b'RIFF\\x00\\x00', b'plain', b'\\x00']\n");
+  CHECK_THAT(ingot(0, {"run", "out", "--feed", "in.npz", "--expect", "out.npz"}), mentions("equal"));
 }
 
 TEST_CASE_METHOD(Workspace, "--link supplies a custom op") {

@@ -4,13 +4,12 @@
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/text_format.h>
-#include <iconv.h>
 
 #include <algorithm>
 #include <cctype>
-#include <optional>
 #include <set>
 
+#include "compiler/support/encoding.h"
 #include "compiler/support/error.h"
 #include "compiler/support/files.h"
 #include "compiler/support/near_names.h"
@@ -22,18 +21,6 @@ namespace {
 namespace pb = google::protobuf;
 
 constexpr int kMaxNesting = 100;
-
-std::optional<std::string> utf16_to_utf8(std::string bytes) {
-  std::string text(bytes.size() * 3 / 2, '\0');
-  char *from = bytes.data(), *to = text.data();
-  size_t unread = bytes.size(), room = text.size();
-  const iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  if (reinterpret_cast<intptr_t>(converter) == -1) return std::nullopt;
-  iconv(converter, &from, &unread, &to, &room);
-  iconv_close(converter);
-  text.resize(text.size() - room);
-  return unread == 0 ? std::optional(std::move(text)) : std::nullopt;
-}
 
 // Skipping a mistyped field would silently change the model. Values have no fields that the schema leaves out, while
 // nodes and graphs do, and gain more with new releases.
@@ -103,17 +90,11 @@ class AnyTypes : public pb::TextFormat::Finder {
 }  // namespace
 
 bool decode_if_text(std::string& bytes) {
-  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
-    std::optional<std::string> text = utf16_to_utf8(bytes);
-    if (!text) return false;
-    bytes = std::move(*text);
-  }
+  bytes = decode_text(std::move(bytes));
   // In a binary file, the tag of the first node's op is a control character.
   const std::string_view start = std::string_view(bytes).substr(0, 1 << 16);
   const auto is_control = [](unsigned char byte) { return byte < ' ' && std::isspace(byte) == 0; };
-  if (std::any_of(start.begin(), start.end(), is_control)) return false;
-  if (bytes.starts_with("\xef\xbb\xbf")) bytes.erase(0, 3);
-  return true;
+  return std::none_of(start.begin(), start.end(), is_control);
 }
 
 std::string first_field_name(std::string_view text) {
