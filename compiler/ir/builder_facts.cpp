@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "compiler/ir/builder_scopes.h"
+#include "compiler/ir/polynomial.h"
 #include "compiler/support/error.h"
 
 namespace ingot::ir {
@@ -22,8 +23,6 @@ bool is_moderate(const Expr& x) {
   constexpr int64_t kLimit = int64_t{1} << 60;
   return x.dtype() == DType::I64 && x.range().low > -kLimit && x.range().high < kLimit;
 }
-
-int64_t constant_term(const Expr& x) { return (x.is(ExprKind::Add) ? x.args().back() : x).as_int().value_or(0); }
 
 void note_inequality(ExprMap<int64_t>& lower_bounds, const Expr& fact) {
   if (!fact.is(ExprKind::Less) && !fact.is(ExprKind::LessEqual)) return;

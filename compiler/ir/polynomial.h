@@ -32,6 +32,9 @@ class Polynomial {
   std::vector<Term> terms_;
 };
 
+// The term of an i64 sum that is a plain number, or 0.
+inline int64_t constant_term(const Expr& x) { return (x.is(ExprKind::Add) ? x.args().back() : x).as_int().value_or(0); }
+
 // expr == slope * atom + rest
 struct Linear {
   Expr slope;

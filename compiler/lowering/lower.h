@@ -1,6 +1,9 @@
 // From the optimised tensor IR to the loop IR.
 #pragma once
 
+#include <functional>
+#include <string_view>
+
 #include "compiler/ir/program.h"
 #include "compiler/loop_ir/module.h"
 
@@ -14,6 +17,8 @@ struct LowerOptions {
   bool fences = false;
   // A loop that runs longer fails the call. 0 is no limit.
   int64_t max_iterations = 0;
+  // If set, gets the plan of each kernel as text.
+  std::function<void(std::string_view)> on_plan;
 };
 
 // The program must hold no lists; see passes/optimize.h.

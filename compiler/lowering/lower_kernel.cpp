@@ -4,17 +4,13 @@
 
 #include <algorithm>
 
-#include "compiler/ir/estimate.h"
+#include "compiler/ir/polynomial.h"
 #include "compiler/ir/reductions.h"
-#include "compiler/lowering/schedule/schedule.h"
+#include "compiler/lowering/emit/kernel_loops.h"
+#include "compiler/lowering/schedule/plan_kernel.h"
 
 namespace ingot::lowering {
 namespace {
-
-// Some fifteen microseconds. Below this, moving the operands to a distant core can cost more than it saves.
-constexpr int64_t kParallelWork = 1'500'000;
-// What moving one element costs, in arithmetic operations.
-constexpr int64_t kElementWork = 40;
 
 // A kernel's parameters, made as its code asks for them and named by position, so that kernels that differ only in
 // their operands have the same code.
@@ -53,48 +49,20 @@ class Parameters {
   ExprMap<size_t> positions_;
 };
 
-// One rounding fewer can move a number across an integer, and so pick another element.
-bool rounds_to_integers(const Kernel& kernel) {
-  return !collect(kernel.exprs, [](const Expr& expr) {
-            return (expr.kind() >= ExprKind::Floor && expr.kind() <= ExprKind::Round) ||
-                   (expr.is(ExprKind::Cast) && is_integer(expr.dtype()) && is_float(expr.arg(0).dtype()));
-          }).empty();
-}
-
-// How many weights its products read. That may be a part of a matrix, whose other rows were hoisted.
-int64_t weight_count(const Kernel& kernel) {
-  double count = 0;
-  for (const Expr& reduction : collect(kernel.exprs, ExprKind::Reduce)) {
-    const Exprs axes = join_axes({indices(kernel.domain), reduced_axes(reduction)});
-    for (const Expr& read : collect({reduction}, ExprKind::Load)) {
-      const Value* tensor = read.is_uniform() ? nullptr : kernel.operands.at(read.value()).value;
-      if (!tensor || !tensor->constant) continue;
-      Shape reach;
-      for (const Expr& axis : axes) {
-        if (uses_axis(read, axis)) reach.push_back(axis.arg(0).is_uniform() ? axis.arg(0) : Expr(1));
-      }
-      count += std::min(estimate_count(reach, 1), static_cast<double>(tensor->constant->size()));
-    }
-  }
-  return static_cast<int64_t>(count);
-}
-
 // The steps of an unrolled recurrence differ only in where their products start to read the sequence. With that as an
 // argument, they have the same code.
-void take_starts_from(Emitter& caller, Kernel& kernel) {
-  const Exprs reads = collect(kernel.exprs, ExprKind::Load);
-  for (const Expr& read : collect(collect(kernel.exprs, is_product), ExprKind::Load)) {
+void pass_starts_as_arguments(Emitter& caller, Kernel& kernel) {
+  const Exprs reads = collect(kernel.body.exprs(), ExprKind::Load);
+  for (const Expr& read : collect(collect(kernel.body.exprs(), is_product), ExprKind::Load)) {
     const auto is_of_the_tensor = [&](const Expr& other) { return other.value() == read.value(); };
-    if (read.is_uniform() || kernel.operands.at(read.value()).value->constant ||
+    if (read.is_uniform() || kernel.constant_behind(read) ||
         std::count_if(reads.begin(), reads.end(), is_of_the_tensor) != 1) {
       continue;
     }
-    for (const Expr& term : flatten(read.arg(0), ExprKind::Add)) {
-      const int64_t start = term.as_int().value_or(0);
-      if (start <= 0 || start > kMaxSize) continue;
-      const Expr argument = caller.symbol(loop::i64(start), {0, kMaxSize});
-      kernel.exprs = replace_all(kernel.exprs, read, rebuild(read, {read.arg(0) - term + argument}));
-    }
+    const int64_t start = constant_term(read.arg(0));
+    if (start <= 0 || start > kMaxSize) continue;
+    const Expr argument = caller.symbol(loop::i64(start), {0, kMaxSize});
+    kernel.body = kernel.body.replaced(read, rebuild(read, {read.arg(0) - start + argument}));
   }
 }
 
@@ -109,6 +77,12 @@ Expr is_worth_entering(const Shape& domain) {
   return has_elements;
 }
 
+std::string describe_kernel(const Kernel& kernel, const std::vector<Origin>& origins, const Cpu& cpu) {
+  const std::string node = origins.empty() ? "" : fmt::format("'{}' ", origins[0].node);
+  return fmt::format("kernel {}over {} for {}\n", node, describe_shape(kernel.domain), cpu.name);
+}
+
+// A task's arguments travel to its thread as 64-bit words.
 loop::Scalar word_of(loop::Scalar real) { return real == loop::Scalar::F32 ? loop::Scalar::U32 : loop::Scalar::U64; }
 bool is_real(loop::Type type) { return !type.is_pointer && type.scalar >= loop::Scalar::F32; }
 
@@ -131,7 +105,7 @@ std::vector<loop::Expr> variables_of(const std::vector<loop::Parameter>& paramet
 }
 
 // Adds a kernel. If it chooses between two loop nests, each becomes a function: GCC takes the shallower for cold code
-// beside the other, and spills its totals.
+// beside the other, and spills its accumulators.
 std::string add_kernel(Unit& unit, loop::Function kernel) {
   const auto has_loop = [](const loop::Block& block) {
     return std::any_of(block.begin(), block.end(),
@@ -154,8 +128,7 @@ std::string add_kernel(Unit& unit, loop::Function kernel) {
 
 // `body` takes a range of tasks after its parameters. This adds the function that shares them out, and returns its
 // name.
-std::string add_parallel_launcher(Unit& unit, Parameters& parameters, loop::Function body, const Expr& task_count,
-                                  const Expr& work) {
+std::string add_parallel_launcher(Unit& unit, Parameters& parameters, loop::Function body, const Threading& threading) {
   const std::string name = body.name;
   const std::vector<loop::Expr> arguments = variables_of(parameters.list());
   const std::vector<loop::Parameter> range = {{"begin", loop::kI64}, {"end", loop::kI64}};
@@ -173,9 +146,9 @@ std::string add_parallel_launcher(Unit& unit, Parameters& parameters, loop::Func
       unit.add({name + " task", {}, {{words->name, words->type}, range[0], range[1]}, {}, task.finish()});
 
   Emitter launcher(unit, parameters.environment());
-  const loop::Expr count = launcher.emit(task_count);
+  const loop::Expr count = launcher.emit(threading.task_count);
   launcher.branch(
-      less(work, kParallelWork),
+      less(threading.work, threading.least_work),
       [&] {
         std::vector<loop::Expr> all = arguments;
         all.insert(all.end(), {loop::i64(0), count});
@@ -201,25 +174,27 @@ std::string call_kernel(Emitter& caller, Kernel& kernel, const std::vector<Origi
                         FunctionRef<loop::Expr(const Value*)> pointer) {
   Unit& unit = caller.unit;
   const Expr has_elements = is_worth_entering(kernel.domain);
-  take_starts_from(caller, kernel);
+  pass_starts_as_arguments(caller, kernel);
+  const bool shares_weights = unit.module.target.cpus.size() > 1;
+  const KernelPlan plan =
+      plan_kernel(kernel, {unit.cpu, unit.weights, unit.options.optimize_size, shares_weights, unit.may_use_threads()});
+  if (unit.options.on_plan) unit.options.on_plan(describe_kernel(kernel, origins, unit.cpu) + to_string(plan));
+
   Parameters parameters(kernel);
   Emitter emitter(unit, parameters.environment());
-  emitter.may_contract = !rounds_to_integers(kernel);
-  const Expr work = kernel.work() + (product(kernel.domain) + weight_count(kernel) / 4) * kElementWork;
-  const bool is_parallel = unit.may_use_threads() && !kernel.is_ordered && !kernel.domain.empty() &&
-                           estimate(work, 8 * kTypicalSize) >= kParallelWork;
+  emitter.fuses_multiply_add = plan.fuses_multiply_add;
+  const bool is_parallel = plan.threading.has_value();
   const auto bound = [&](const char* name) {
     return emitter.symbol(loop::variable(name, loop::kI64), {0, int64_t{1} << 56});
   };
   Tasks tasks = is_parallel ? Tasks(emitter, bound("begin"), bound("end"), kernel.is_reversed) : Tasks(emitter);
-  if (!schedule_dots(emitter, kernel, tasks) && !schedule_tiled(emitter, kernel, tasks))
-    schedule_plain(emitter, kernel, tasks);
+  std::visit([&](const auto& loops) { emit_loops(emitter, kernel, loops, tasks); }, plan.loops);
 
   loop::Function function{origins.empty() || unit.options.optimize_size ? "kernel" : origins[0].node};
   for (const Origin& origin : origins) function.comment_lines.push_back(origin.node + " (" + origin.op + ")");
   function.body = emitter.code.finish();
   function.parameters = parameters.list();
-  std::string name = is_parallel ? add_parallel_launcher(unit, parameters, std::move(function), tasks.count(), work)
+  std::string name = is_parallel ? add_parallel_launcher(unit, parameters, std::move(function), *plan.threading)
                                  : add_kernel(unit, std::move(function));
 
   std::vector<loop::Expr> arguments;

@@ -4,18 +4,10 @@
 #include <algorithm>
 #include <map>
 
-#include "compiler/ir/polynomial.h"
 #include "compiler/lowering/emit/operators.h"
 #include "compiler/support/error.h"
 
 namespace ingot::lowering {
-
-Expr stride_along(const Expr& expr, const Expr& axis) {
-  const std::optional<Linear> linear = split_linear(expr, axis);
-  return linear && !uses_axis(linear->slope, axis) && !uses_axis(linear->rest, axis) ? linear->slope : Expr();
-}
-
-Expr offset_of(const Expr& read) { return flatten_index(read.args(), read.value()->shape()); }
 
 const Emitter::Known* Emitter::recall(const Expr& expr) const {
   const auto found = known_.find(expr);
@@ -175,7 +167,7 @@ loop::Expr Emitter::emit_operator(const Expr& expr) {
   const auto operand = [&](const Expr& arg) {
     return expr.index_mask() != 0 ? code.temporary(emit_wide(arg)) : emit(arg);
   };
-  if (may_contract && unit.cpu.has(kFma) && expr.is(ExprKind::Add) && expr.dtype() == DType::F32) {
+  if (fuses_multiply_add && unit.cpu.has_fma && expr.is(ExprKind::Add) && expr.dtype() == DType::F32) {
     for (int side = 0; side < 2; ++side) {
       const Expr& product = expr.arg(side);
       if (!product.is(ExprKind::Mul) || product.index_mask() != expr.index_mask()) continue;
@@ -199,27 +191,13 @@ void Emitter::for_range(std::string_view hint, const Expr& begin, const Expr& en
   code.for_loop(hint, first, emit(end), 1, [&](const loop::Expr& counter) { body(symbol(counter, range)); });
 }
 
-bool Emitter::is_worth_unrolling(const Expr& count, const Exprs& exprs) const {
-  constexpr int64_t kLeastSteps = 32;
-  constexpr int kMostOperations = 16;
-  int operations = 0;
-  visit(exprs, [&](const Expr& expr) {
-    if (expr.is_uniform() || expr.is(ExprKind::Index) || expr.is(ExprKind::Inner)) return false;
-    operations += expr.is(ExprKind::Reduce) || is_math_function(expr.kind()) ? kMostOperations : 1;
-    return true;
-  });
-  return unit.cpu.lanes() > 1 && !unit.options.optimize_size && count.range().high >= kLeastSteps &&
-         operations <= kMostOperations;
-}
-
-void Emitter::for_unrolled(std::string_view hint, const Expr& count, Step body) {
-  constexpr int kSteps = 4;
-  const Expr groups = maximum(count, 0) / kSteps;
+void Emitter::for_unrolled(std::string_view hint, const Expr& count, int steps, Step body) {
+  const Expr groups = maximum(count, 0) / steps;
   for_range(hint, 0, groups, [&](const Expr& group) {
     // A step may store what an earlier one loaded.
-    for (int step = 0; step < kSteps; ++step) code.scope([&] { body(group * kSteps + step); });
+    for (int step = 0; step < steps; ++step) code.scope([&] { body(group * steps + step); });
   });
-  for_range(hint, groups * kSteps, count, [&](const Expr& step) { code.scope([&] { body(step); }); });
+  for_range(hint, groups * steps, count, [&](const Expr& step) { code.scope([&] { body(step); }); });
 }
 
 void Emitter::for_each(const Exprs& extents, FunctionRef<void(const Exprs&)> body, Exprs outer) {
@@ -243,10 +221,7 @@ void Emitter::with_lanes(Lanes lanes, Step body) {
   lanes_ = lanes;
 }
 
-void Emitter::for_vectors(const Expr& extent, bool may_overlap, Step body) {
-  constexpr int kNarrowest = 4;
-  int width = unit.cpu.lanes();
-  while (width > kNarrowest && extent.range().high <= width / 2) width /= 2;
+void Emitter::for_vectors(const Expr& extent, int width, bool may_overlap, Step body) {
   const auto vector_at = [&](const Expr& start, const Expr& count) {
     with_lanes({width, count}, [&](const Expr& lane) { body(start + lane); });
   };

@@ -1,8 +1,8 @@
 // Writes tensor IR expressions as loop IR.
 //
-// Schedules work on expressions, not on code: a loop variable is a rank-0 value that they put in place of an Index,
-// and the lanes of a vector are the one Index that remains. So the simplifier does all address arithmetic, an
-// expression is a vector exactly if it has an Index, and equal subexpressions of a tile are emitted once.
+// Loops are built on expressions: a loop variable is a rank-0 value that is put in place of an Index, and the lanes of
+// a vector are the one Index that remains. So the simplifier does all address arithmetic, an expression is a vector
+// exactly if it has an Index, and equal subexpressions of a tile are emitted once.
 // What has no vector form is computed lane by lane, so any expression can be emitted.
 #pragma once
 
@@ -10,6 +10,8 @@
 
 #include "compiler/ir/walk.h"
 #include "compiler/loop_ir/code.h"
+#include "compiler/lowering/schedule/plan.h"
+#include "compiler/lowering/schedule/vector_forms.h"
 #include "compiler/lowering/unit.h"
 
 namespace ingot::lowering {
@@ -25,12 +27,6 @@ struct Lanes {
   Expr lane() const { return index(31, width); }
 };
 
-// How an expression moves along `axis`: null unless by a fixed step, which does not depend on the axis.
-Expr stride_along(const Expr& expr, const Expr& axis);
-Expr offset_of(const Expr& read);
-// Whether vectors along `axis` would do most of the work on whole registers.
-bool suits_vectors(const Exprs& exprs, const Expr& axis);
-
 class Emitter {
  public:
   // What the code around it provides.
@@ -45,8 +41,8 @@ class Emitter {
 
   Unit& unit;
   loop::Code code;
-  // Whether a product and the sum after it may round once.
-  bool may_contract = false;
+  // See KernelPlan.
+  bool fuses_multiply_add = false;
 
   // A scalar or a vector, as a variable or a constant.
   loop::Expr emit(const Expr& expr);
@@ -57,7 +53,8 @@ class Emitter {
   void prefetch(const Expr& read, int64_t count = 1, bool will_write = false);
   // total = total (reducer) term, in the lanes of `total`.
   void accumulate(Reducer reducer, const loop::Expr& total, const Expr& term);
-
+  // Has the Reduce in `placed` follow `plan`. It is the plan's own, with loop variables for its Indexes.
+  void follow(const ScalarReduction& plan, const Expr& placed);
   // The scalar that the lanes of `total` come to.
   loop::Expr combine_lanes(Reducer reducer, DType dtype, loop::Expr total);
 
@@ -76,10 +73,8 @@ class Emitter {
   Value* local_tensor(std::string_view hint, DType dtype, int64_t count);
 
   void for_range(std::string_view hint, const Expr& begin, const Expr& end, Step body);
-  // Whether a scalar loop of `count` steps over `exprs` would spend much of its time on its own instructions.
-  bool is_worth_unrolling(const Expr& count, const Exprs& exprs) const;
-  // Covers [0, count) in order, with several steps in each iteration.
-  void for_unrolled(std::string_view hint, const Expr& count, Step body);
+  // Covers [0, count) in order, with `steps` steps in each iteration.
+  void for_unrolled(std::string_view hint, const Expr& count, int steps, Step body);
   // One loop for each extent, the last innermost.
   void for_each(const Exprs& extents, FunctionRef<void(const Exprs&)> body, Exprs outer = {});
   // Loops over the Inner `axes`; `body` gets `exprs` with the loop variables in their place.
@@ -88,7 +83,7 @@ class Emitter {
   // `body` gets the lane.
   void with_lanes(Lanes lanes, Step body);
   // Covers [0, extent) with vectors; `body` gets the lanes' positions. With `may_overlap`, some come twice.
-  void for_vectors(const Expr& extent, bool may_overlap, Step body);
+  void for_vectors(const Expr& extent, int width, bool may_overlap, Step body);
 
  private:
   struct Known {
@@ -125,11 +120,13 @@ class Emitter {
 
   // emitter_reductions.cpp
   loop::Expr emit_reduction(const Expr& reduction);
-  loop::Expr emit_reduction_across_lanes(const Expr& reduction, const Expr& axis);
+  loop::Expr emit_reduction_across_lanes(const Expr& reduction, const Expr& axis, const ScalarReduction& plan);
+  ScalarReduction plan_of(const Expr& reduction) const;
 
   Environment environment_;
   Lanes lanes_;
   ExprMap<Known> known_;
+  ExprMap<ScalarReduction> reduction_plans_;
   // Owns the values that stand for loop variables and local arrays.
   Function symbols_;
   std::unordered_map<const Value*, loop::Expr> locals_;

@@ -1,7 +1,6 @@
 // Reductions outside a register tile.
 #include <algorithm>
 
-#include "compiler/ir/estimate.h"
 #include "compiler/ir/reductions.h"
 #include "compiler/lowering/emit/emitter.h"
 #include "compiler/lowering/emit/operators.h"
@@ -34,14 +33,21 @@ void Emitter::accumulate(Reducer reducer, const loop::Expr& total, const Expr& t
   }
 }
 
-// Several partial totals hide the latency of an addition, and are combined at the end.
-loop::Expr Emitter::emit_reduction_across_lanes(const Expr& reduction, const Expr& axis) {
+void Emitter::follow(const ScalarReduction& plan, const Expr& placed) {
+  if (placed.is(ExprKind::Reduce)) reduction_plans_[placed] = plan;
+}
+
+ScalarReduction Emitter::plan_of(const Expr& reduction) const {
+  const auto found = reduction_plans_.find(reduction);
+  return found == reduction_plans_.end() ? ScalarReduction{reduction} : found->second;
+}
+
+loop::Expr Emitter::emit_reduction_across_lanes(const Expr& reduction, const Expr& axis, const ScalarReduction& plan) {
   const auto reducer = reducer_of(reduction);
   const DType dtype = reduction.dtype();
   const Expr& extent = axis.arg(0);
-  const int width = unit.cpu.lanes();
-  const bool is_long = estimate(extent) >= 8 * width && reduction.weight() < 60 && !unit.options.optimize_size;
-  const int chains = is_long ? 4 : 1;
+  const int width = plan.lanes;
+  const int chains = plan.accumulators;
   const loop::Expr identity = loop::splat(emit(reducer_identity(reducer, dtype)), width);
   std::vector<loop::Expr> totals;
   for (int chain = 0; chain < chains; ++chain) totals.push_back(code.declare("total", identity));
@@ -91,21 +97,15 @@ loop::Expr Emitter::emit_reduction(const Expr& reduction) {
   const Exprs axes = reduced_axes(reduction);
   const Expr& term = reduction.arg(0);
   const bool is_vector = reduction.index_mask() != 0;
-  const bool is_rectangular =
-      std::all_of(axes.begin(), axes.end(), [](const Expr& k) { return k.arg(0).inner_mask() == 0; });
-  if (!is_vector && is_rectangular && unit.cpu.lanes() > 1 && is_vector_type(term.dtype()) &&
-      term.dtype() != DType::Bool) {
-    for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-      if (2 * estimate(axis->arg(0)) > unit.cpu.lanes() && suits_vectors({term}, *axis)) {
-        return emit_reduction_across_lanes(reduction, *axis);
-      }
-    }
+  const ScalarReduction plan = plan_of(reduction);
+  for (const Expr& axis : axes) {
+    if (!is_vector && axis.number() == plan.vector_axis) return emit_reduction_across_lanes(reduction, axis, plan);
   }
   const auto reducer = reducer_of(reduction);
   const loop::Expr identity = emit(reducer_identity(reducer, term.dtype()));
   loop::Expr total = code.declare("total", loop::splat(identity, is_vector ? lanes_.width : 1));
-  if (!is_vector && axes.size() == 1 && is_worth_unrolling(axes[0].arg(0), {term})) {
-    for_unrolled("k", axes[0].arg(0), [&](const Expr& k) { accumulate(reducer, total, replace(term, axes[0], k)); });
+  if (!is_vector && plan.unroll > 1) {
+    for_unrolled("k", axes[0].arg(0), plan.unroll, [&](const Expr& k) { accumulate(reducer, total, replace(term, axes[0], k)); });
   } else {
     for_inner(axes, {term}, [&](const Exprs& terms) { accumulate(reducer, total, terms[0]); });
   }

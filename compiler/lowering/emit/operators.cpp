@@ -7,6 +7,7 @@
 #include "compiler/ir/range.h"
 #include "compiler/ir/scalar.h"
 #include "compiler/lowering/emit/vector_math.h"
+#include "compiler/lowering/schedule/vector_forms.h"
 #include "compiler/support/error.h"
 
 namespace ingot::lowering {
@@ -178,25 +179,6 @@ Expr lower_operator(Unit& unit, Code& code, const ir::Expr& expr, const std::vec
     case ExprKind::Less: return less(a, b);
     case ExprKind::LessEqual: return binary(Op::LessEqual, a, b);
     default: INGOT_ASSERT(is_float(dtype)); return call_libm(expr.kind(), args);
-  }
-}
-
-bool has_vector_form(const ir::Expr& expr) {
-  const ir::Exprs& args = expr.args();
-  if (!is_vector_type(expr.dtype()) ||
-      !std::all_of(args.begin(), args.end(), [](const ir::Expr& arg) { return is_vector_type(arg.dtype()); })) {
-    return false;
-  }
-  switch (expr.kind()) {
-    case ExprKind::PopCount:
-    case ExprKind::MulHigh:
-    case ExprKind::RoundShift:
-    case ExprKind::FloorDiv:
-    case ExprKind::FloorMod:
-    case ExprKind::Pow: return false;
-    case ExprKind::Rem:
-    case ExprKind::Div: return expr.dtype() == DType::F32;
-    default: return !is_math_function(expr.kind()) || has_vector_math(expr.kind());
   }
 }
 

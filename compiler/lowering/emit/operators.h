@@ -12,10 +12,4 @@ loop::Expr lower_operator(Unit& unit, loop::Code& code, const ir::Expr& expr, co
 // One step of a reduction.
 loop::Expr lower_combine(ir::Reducer reducer, DType dtype, const loop::Expr& total, const loop::Expr& term);
 
-inline bool is_vector_type(DType dtype) {
-  return dtype == DType::F32 || dtype == DType::I32 || dtype == DType::U32 || dtype == DType::Bool;
-}
-// Whether lower_operator() takes vectors for this node.
-bool has_vector_form(const ir::Expr& expr);
-
 }  // namespace ingot::lowering

@@ -5,10 +5,6 @@
 namespace ingot::lowering {
 namespace {
 
-constexpr int64_t kMaxUnrolledTaps = 7;
-constexpr int64_t kUnrolledSteps = 4;
-constexpr int64_t kMinUnrolledDepth = 32;
-
 // The tests that padding puts on a term, if the term adds nothing where they fail.
 Exprs padding_tests(Reducer reducer, const Expr& term) {
   const bool has_factors = reducer == Reducer::Sum && term.is(ExprKind::Mul);
@@ -19,7 +15,7 @@ Exprs padding_tests(Reducer reducer, const Expr& term) {
   return {};
 }
 
-// `terms` has the same number for each total. Padding that all of them share skips the step.
+// `terms` has equally many for each accumulator. The step is skipped where all of them are in the padding.
 void emit_step(Emitter& emitter, const TileLoop& tile, const Exprs& terms, const std::vector<loop::Expr>& totals) {
   Exprs shared = padding_tests(tile.reducer, terms[0]);
   for (const Expr& term : terms) {
@@ -51,7 +47,7 @@ void emit_step(Emitter& emitter, const TileLoop& tile, const Exprs& terms, const
 
 }  // namespace
 
-std::vector<loop::Expr> emit_tile_loop(Emitter& emitter, TileLoop tile) {
+std::vector<loop::Expr> emit_tile_loop(Emitter& emitter, TileLoop tile, const ReductionLoop& plan) {
   const loop::Expr identity =
       loop::splat(emitter.emit(reducer_identity(tile.reducer, tile.terms[0].dtype())), tile.lanes);
   std::vector<loop::Expr> totals;
@@ -62,16 +58,16 @@ std::vector<loop::Expr> emit_tile_loop(Emitter& emitter, TileLoop tile) {
   // The terms of each step of an iteration, then the reads ahead.
   Exprs exprs;
   auto step_size = std::ssize(tile.terms);
-  if (tile.unrolls_taps && depth > 0 && depth <= kMaxUnrolledTaps) {
+  if (plan.unroll == ReductionLoop::Unroll::Taps) {
     tile.axes.pop_back();
     for (const Expr& term : tile.terms) {
       for (int64_t tap = 0; tap < depth; ++tap) exprs.push_back(replace(term, last, tap));
     }
     step_size *= depth;
     tile.reads_ahead.clear();
-  } else if (tile.unrolls_steps && depth >= kMinUnrolledDepth && depth % kUnrolledSteps == 0) {
-    const Expr first = (tile.axes.back() = rebuild(last, {depth / kUnrolledSteps})) * kUnrolledSteps;
-    for (int64_t step = 0; step < kUnrolledSteps; ++step) {
+  } else if (plan.unroll == ReductionLoop::Unroll::Steps) {
+    const Expr first = (tile.axes.back() = rebuild(last, {depth / plan.steps})) * plan.steps;
+    for (int64_t step = 0; step < plan.steps; ++step) {
       for (const Expr& term : replace_all(tile.terms, last, first + step)) exprs.push_back(term);
     }
     tile.reads_ahead = replace_all(tile.reads_ahead, last, first);

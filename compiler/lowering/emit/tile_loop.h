@@ -12,7 +12,7 @@ struct TileLoop {
   // The Inner axes to loop over.
   Exprs axes;
   int lanes = 1;
-  // What each total takes in at one step, row by row.
+  // What each accumulator takes in at one step, row by row.
   Exprs terms;
   // For each vector of a row, how many lanes may be read. Null is all.
   Exprs lane_counts;
@@ -20,13 +20,9 @@ struct TileLoop {
   Exprs reads_ahead;
   // How many elements each of those stands for in a step.
   int64_t elements_ahead = 1;
-  // Unrolls a short last axis. Neighbouring rows of a window then turn out to read the same vectors.
-  bool unrolls_taps = false;
-  // Takes several steps in each iteration, since the loop's own instructions are a quarter of a step.
-  bool unrolls_steps = false;
 };
 
-// Returns the totals, as `terms` orders them.
-std::vector<loop::Expr> emit_tile_loop(Emitter& emitter, TileLoop tile);
+// Returns the accumulators, as `terms` orders them.
+std::vector<loop::Expr> emit_tile_loop(Emitter& emitter, TileLoop tile, const ReductionLoop& plan);
 
 }  // namespace ingot::lowering

@@ -224,11 +224,6 @@ class MathWriter {
 
 }  // namespace
 
-bool has_vector_math(ExprKind kind) {
-  return (kind >= ExprKind::Exp && kind <= ExprKind::Erfc) || (kind >= ExprKind::Sin && kind <= ExprKind::Tan) ||
-         kind == ExprKind::Atan || kind == ExprKind::Atan2 || kind == ExprKind::Rem;
-}
-
 Expr call_libm(ExprKind kind, const std::vector<Expr>& args) {
   const std::string name(kind == ExprKind::Rem ? "fmod" : ir::to_string(kind));
   return call(args[0]->type.scalar == Scalar::F32 ? name + "f" : name, args[0]->type, args);

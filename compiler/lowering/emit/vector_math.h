@@ -7,7 +7,6 @@
 
 namespace ingot::lowering {
 
-bool has_vector_math(ir::ExprKind kind);
 // A call of the unit's inlined function for `kind`.
 loop::Expr call_vector_math(Unit& unit, ir::ExprKind kind, const std::vector<loop::Expr>& args);
 

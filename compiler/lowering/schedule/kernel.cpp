@@ -8,12 +8,12 @@
 namespace ingot::lowering {
 namespace {
 
-// Two neighbouring axes are one if `exprs` depend only on outer * extent + inner. Then this gives them in terms of
-// `joined`, and otherwise nothing.
-Exprs as_one_axis(const Exprs& exprs, const Expr& outer, const Expr& inner, const Expr& joined) {
-  const Expr along = joined - outer * inner.arg(0);
-  Exprs result = replace_all(exprs, inner, along);
-  return collect(result, [&](const Expr& expr) { return expr == outer; }).empty() ? result : Exprs();
+// What `inner` is, if it and the axis before it are numbered as one. The axes can be joined if putting this for `inner`
+// leaves no `outer`.
+Expr inner_of_joined(const Expr& outer, const Expr& inner, const Expr& joined) { return joined - outer * inner.arg(0); }
+
+bool occurs_in(const Exprs& exprs, const Expr& axis) {
+  return !collect(exprs, [&](const Expr& expr) { return expr == axis; }).empty();
 }
 
 Expr collapse_reduction(const Expr& reduction) {
@@ -23,9 +23,9 @@ Expr collapse_reduction(const Expr& reduction) {
   for (size_t i = axes.size() - 1; i > 0; --i) {
     if (axes[i].arg(0).range().low < 0) continue;
     const Expr joined = rebuild(axes[i], {axes[i - 1].arg(0) * axes[i].arg(0)});
-    const Exprs result = as_one_axis({term}, axes[i - 1], axes[i], joined);
-    if (result.empty()) continue;
-    term = result[0];
+    const Expr result = replace(term, axes[i], inner_of_joined(axes[i - 1], axes[i], joined));
+    if (occurs_in({result}, axes[i - 1])) continue;
+    term = result;
     axes[i - 1] = joined;
     axes.erase(axes.begin() + static_cast<ptrdiff_t>(i));
   }
@@ -63,6 +63,45 @@ bool has_independent_steps(const Op& op) {
 
 }  // namespace
 
+Exprs KernelBody::exprs() const {
+  Exprs all = {condition};
+  for (const Store& store : stores) all.insert(all.end(), {store.offset, store.element});
+  return all;
+}
+
+Exprs KernelBody::elements() const {
+  Exprs all;
+  for (const Store& store : stores) all.push_back(store.element);
+  return all;
+}
+
+KernelBody KernelBody::transformed(Replace replace) const {
+  const Exprs results = transform(exprs(), replace);
+  auto next = results.begin();
+  KernelBody body{*next++, stores};
+  for (Store& store : body.stores) {
+    store.offset = *next++;
+    store.element = *next++;
+  }
+  return body;
+}
+
+KernelBody KernelBody::replaced(const Expr& from, const Expr& to) const {
+  return transformed([&](const Expr& expr, auto) { return expr == from ? to : Expr(); });
+}
+
+KernelBody KernelBody::at(const Exprs& position) const {
+  return transformed([&](const Expr& expr, auto) {
+    return expr.index_mask() == 0 ? expr : expr.is(ExprKind::Index) ? position[expr.number()] : Expr();
+  });
+}
+
+const Array* Kernel::constant_behind(const Expr& read) const {
+  const auto operand = read.is(ExprKind::Load) ? operands.find(read.value()) : operands.end();
+  const Value* tensor = operand == operands.end() ? nullptr : operand->second.value;
+  return tensor && tensor->constant ? &*tensor->constant : nullptr;
+}
+
 Value* Kernel::add_operand(DType dtype, const Operand& operand) {
   Value* tensor = flat_tensors_.new_value({dtype, {kMaxSize}}, nullptr, 0);
   operands[tensor] = operand;
@@ -76,33 +115,25 @@ Value* Kernel::flat(const Value* tensor) {
 }
 
 void Kernel::write(Value* tensor, const Exprs& position, const Expr& element) {
-  targets.push_back(flat(tensor));
-  operands[targets.back()].is_written = true;
-  exprs.push_back(flatten_index(position, tensor->shape()));
-  exprs.push_back(element);
-}
-
-Exprs Kernel::at(const Exprs& positions) const {
-  return transform(exprs, [&](const Expr& expr, auto) {
-    return expr.index_mask() == 0 ? expr : expr.is(ExprKind::Index) ? positions[expr.number()] : Expr();
-  });
+  Value* target = flat(tensor);
+  operands[target].is_written = true;
+  body.stores.push_back({target, flatten_index(position, tensor->shape()), element});
 }
 
 void Kernel::reindex(const Shape& new_domain, const Exprs& positions) {
-  exprs = at(positions);
+  body = body.at(positions);
   domain = new_domain;
 }
 
 void Kernel::normalize() {
-  exprs = transform(exprs, [&](const Expr& expr, auto recurse) -> Expr {
+  body = body.transformed([&](const Expr& expr, auto recurse) -> Expr {
     if (!expr.is(ExprKind::Load) || (expr.is_uniform() && !flats_.contains(expr.value()))) return {};
     Exprs position;
     for (const Expr& arg : expr.args()) position.push_back(recurse(arg));
     return load(flat(expr.value()), {flatten_index(position, expr.value()->shape())});
   });
-  exprs = at(indices(domain));
-  exprs = transform(
-      exprs, [](const Expr& expr, auto) { return expr.is(ExprKind::Reduce) ? collapse_reduction(expr) : Expr(); });
+  body = body.at(indices(domain));
+  body = body.transformed([](const Expr& expr, auto) { return expr.is(ExprKind::Reduce) ? collapse_reduction(expr) : Expr(); });
 
   // From the last axis to the first, each is joined to the next or kept.
   const Exprs old_axes = indices(domain);
@@ -110,11 +141,11 @@ void Kernel::normalize() {
   for (auto axis = old_axes.rbegin(); axis != old_axes.rend(); ++axis) {
     if (axis->is_constant()) continue;
     const Expr joined = axes.empty() ? Expr() : rebuild(axes[0], {axis->arg(0) * axes[0].arg(0)});
-    Exprs result = joined ? as_one_axis(exprs, *axis, axes[0], joined) : Exprs();
-    if (result.empty()) {
+    KernelBody result = joined ? body.replaced(axes[0], inner_of_joined(*axis, axes[0], joined)) : KernelBody();
+    if (!joined || occurs_in(result.exprs(), *axis)) {
       axes.insert(axes.begin(), *axis);
     } else {
-      exprs = std::move(result);
+      body = std::move(result);
       axes[0] = joined;
     }
   }
@@ -130,7 +161,6 @@ void Kernel::normalize() {
 Kernel Kernel::for_compute(const Op& op) {
   Kernel kernel;
   kernel.domain = op.domain;
-  kernel.exprs = {boolean(true)};
   for (Value* result : op.results) kernel.write(result, indices(op.domain), formula_of(result));
   kernel.normalize();
   return kernel;
@@ -139,7 +169,7 @@ Kernel Kernel::for_compute(const Op& op) {
 Kernel Kernel::for_update(const Op& op) {
   Kernel kernel;
   kernel.domain = op.domain;
-  kernel.exprs = {op.condition};
+  kernel.body.condition = op.condition;
   kernel.write(op.result(), axes_from(op.exprs, 1), op.exprs[0]);
   kernel.is_ordered = !has_independent_steps(op);
   kernel.normalize();
@@ -150,7 +180,6 @@ Kernel Kernel::for_concat_piece(const Op& op, Value* piece, const Expr& start) {
   Kernel kernel;
   kernel.domain = op.result()->shape();
   kernel.domain[op.number] = piece->size(op.number);
-  kernel.exprs = {boolean(true)};
   const Exprs from = indices(kernel.domain);
   Exprs to = from;
   to[op.number] = to[op.number] + start;
@@ -159,6 +188,6 @@ Kernel Kernel::for_concat_piece(const Op& op, Value* piece, const Expr& start) {
   return kernel;
 }
 
-Expr Kernel::work() const { return product(domain) * count_operations(exprs); }
+Expr Kernel::work() const { return product(domain) * count_operations(body.exprs()); }
 
 }  // namespace ingot::lowering

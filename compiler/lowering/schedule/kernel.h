@@ -1,4 +1,4 @@
-// One loop nest over flat memory: what a compute, an update or a piece of a concat comes to.
+// A kernel is one loop nest over flat memory: what a compute, an update or a piece of a concat becomes.
 #pragma once
 
 #include <unordered_map>
@@ -8,6 +8,28 @@
 namespace ingot::lowering {
 
 using namespace ir;
+
+// target[offset] = element
+struct Store {
+  Value* target = nullptr;
+  Expr offset;
+  Expr element;
+};
+
+// What a kernel does at one position: if `condition` holds, it computes all the elements and then stores them.
+struct KernelBody {
+  Expr condition = boolean(true);
+  std::vector<Store> stores;
+
+  // The condition, the offsets and the elements.
+  Exprs exprs() const;
+  Exprs elements() const;
+  // See ir::transform.
+  KernelBody transformed(Replace replace) const;
+  KernelBody replaced(const Expr& from, const Expr& to) const;
+  // With `position[n]` for Index n.
+  KernelBody at(const Exprs& position) const;
+};
 
 class Kernel {
  public:
@@ -24,32 +46,33 @@ class Kernel {
   // Copies the piece that begins at `start` on the concat's axis.
   static Kernel for_concat_piece(const Op& op, Value* piece, const Expr& start);
 
-  // At each position of `domain` in order: if (condition) targets[n][offset(n)] = element(n), for every n.
+  // The body runs at each position of the domain, in row-major order.
   Shape domain;
-  std::vector<Value*> targets;
-  // The condition, then each target's offset and element.
-  Exprs exprs;
+  KernelBody body;
   // Whether a position may read or overwrite what an earlier one wrote.
   bool is_ordered = false;
   // Where this holds, the kernel may run its tasks backwards.
   Expr is_reversed = boolean(false);
   std::unordered_map<const Value*, Operand> operands;
 
-  const Expr& condition() const { return exprs[0]; }
-  const Expr& offset(size_t target) const { return exprs[1 + 2 * target]; }
-  const Expr& element(size_t target) const { return exprs[2 + 2 * target]; }
+  // The Index of the last axis, and of the one before it.
+  Expr column() const { return indices(domain).back(); }
+  Expr row() const { return indices(domain)[domain.size() - 2]; }
+  const Expr& row_count() const { return domain[domain.size() - 2]; }
+  Exprs reductions() const { return collect(body.exprs(), ExprKind::Reduce); }
+  // The constant that `read` loads from. Null for any other expression, and once the constant is packed.
+  const Array* constant_behind(const Expr& read) const;
+  // Arithmetic operations, counting a multiply-add as two.
+  Expr work() const;
 
   Value* add_operand(DType dtype, const Operand& operand);
   // Changes the domain; `positions` gives each old axis in terms of indices(new_domain).
   void reindex(const Shape& new_domain, const Exprs& positions);
-  // `exprs` with `positions` for the axes.
-  Exprs at(const Exprs& positions) const;
-  // Arithmetic operations, counting a multiply-add as two.
-  Expr work() const;
 
  private:
   void write(Value* tensor, const Exprs& position, const Expr& element);
   Value* flat(const Value* tensor);
+  // Turns each access into one offset, and joins the axes that are contiguous in all of them.
   void normalize();
 
   Function flat_tensors_;

@@ -25,9 +25,8 @@ struct Access {
 };
 
 std::optional<Access> analyze(const Kernel& kernel, const Expr& reduction, const Expr& read) {
-  const auto operand = kernel.operands.find(read.value());
-  if (operand == kernel.operands.end() || !operand->second.value || !operand->second.value->constant)
-    return std::nullopt;
+  const Array* weights = kernel.constant_behind(read);
+  if (!weights) return std::nullopt;
   Exprs positions = indices(kernel.domain);
   const Exprs inner = reduced_axes(reduction);
   positions.insert(positions.end() - 1, inner.begin(), inner.end());
@@ -45,7 +44,7 @@ std::optional<Access> analyze(const Kernel& kernel, const Expr& reduction, const
     extents.push_back(access.axes.back().extent);
     rest = linear->rest;
   }
-  const int64_t size = operand->second.value->constant->size();
+  const int64_t size = weights->size();
   // Overlapping windows would be stored many times over, and a guard may keep a load from going out of range.
   const Range reach = read.arg(0).range();
   if (!rest.is_constant() || element_count(extents) > size || reach.low < 0 || reach.high >= size) return std::nullopt;
@@ -102,7 +101,7 @@ Expr pack(Kernel& kernel, WeightPool& weights, const Expr& reduction, const Expr
   shape.insert(shape.begin() + panel_axis, (column.extent + panel_width - 1) / panel_width);
   position.insert(position.begin() + panel_axis, column.position / panel_width);
 
-  const Array& source = *kernel.operands.at(read.value()).value->constant;
+  const Array& source = *kernel.constant_behind(read);
   const int64_t offset =
       weights.add_derived(source, recipe, [&] { return repack(source, access, shape, panel_width); });
   return load(kernel.add_operand(source.dtype(), {nullptr, offset}), {flatten_index(position, to_shape(shape))});

@@ -4,8 +4,8 @@
 
 #include "compiler/ir/estimate.h"
 #include "compiler/ir/reductions.h"
-#include "compiler/lowering/emit/emitter.h"
 #include "compiler/lowering/schedule/packing.h"
+#include "compiler/lowering/schedule/vector_forms.h"
 
 namespace ingot::lowering {
 namespace {
@@ -15,15 +15,15 @@ constexpr int64_t kLongAxis = 24;
 
 // An operand that is contiguous across the joined axes needs no division after all.
 void rejoin_rows(Kernel& kernel, const Exprs& row, const Shape& extents) {
-  const Expr rest = indices(kernel.domain)[kernel.domain.size() - 2] - (flatten_index(row, extents) - row.back());
+  const Expr rest = kernel.row() - (flatten_index(row, extents) - row.back());
   const auto rejoin = [&](const Expr& offset) {
     const Expr joined = replace(offset, row.back(), rest);
     return contains(joined, row[row.size() - 2]) || contains(joined, row[0]) ? offset : joined;
   };
-  kernel.exprs = transform(kernel.exprs, [&](const Expr& expr, auto) {
+  kernel.body = kernel.body.transformed([&](const Expr& expr, auto) {
     return expr.is(ExprKind::Load) && !expr.is_uniform() ? load(expr.value(), {rejoin(expr.arg(0))}) : Expr();
   });
-  for (size_t i = 0; i < kernel.targets.size(); ++i) kernel.exprs[1 + 2 * i] = rejoin(kernel.offset(i));
+  for (Store& store : kernel.body.stores) store.offset = rejoin(store.offset);
 }
 
 void move_to_rows(Kernel& kernel, const std::vector<int>& row_axes) {
@@ -54,17 +54,18 @@ Exprs vector_reads(const Expr& reduction, const Expr& column) {
 }
 
 Exprs outermost_reductions(const Kernel& kernel) {
-  return collect(kernel.exprs, [](const Expr& expr) {
+  return collect(kernel.body.exprs(), [](const Expr& expr) {
     return expr.is(ExprKind::Reduce) || (expr.has_reduce() && (expr.is(ExprKind::When) || expr.is(ExprKind::Load)));
   });
 }
 
 bool suits_a_tile(const Kernel& kernel) {
   if (kernel.is_ordered || kernel.domain.empty()) return false;
-  const DType dtype = kernel.targets[0]->dtype();
+  const std::vector<Store>& stores = kernel.body.stores;
+  const DType dtype = stores[0].target->dtype();
   if (dtype != DType::F32 && dtype != DType::F64 && dtype != DType::I32 && dtype != DType::I64) return false;
-  const Expr column = indices(kernel.domain).back();
-  if (!stride_along(kernel.offset(0), column).is_one()) return false;
+  const Expr column = kernel.column();
+  if (!stride_along(stores[0].offset, column).is_one()) return false;
   const Exprs reductions = outermost_reductions(kernel);
   const auto suits = [&](const Expr& reduction) {
     if (!reduction.is(ExprKind::Reduce) || reduction.dtype() != dtype) return false;
@@ -77,16 +78,16 @@ bool suits_a_tile(const Kernel& kernel) {
     return !reads.empty() && std::all_of(reads.begin(), reads.end(), is_dense) &&
            std::all_of(extents.begin(), extents.end(), [](const Expr& extent) { return extent.is_uniform(); });
   };
-  const auto is_alike = [&](const Value* target) { return target->dtype() == dtype; };
+  const auto is_alike = [&](const Store& store) { return store.target->dtype() == dtype; };
   return !reductions.empty() && std::all_of(reductions.begin(), reductions.end(), suits) &&
-         std::all_of(kernel.targets.begin(), kernel.targets.end(), is_alike);
+         std::all_of(stores.begin(), stores.end(), is_alike);
 }
 
 RowChoice choose_rows(Kernel& kernel, int lanes) {
   uint32_t used_by_any = 0;
   uint32_t used_by_all = ~0u;
-  for (const Expr& reduction : collect(kernel.exprs, ExprKind::Reduce)) {
-    for (const Expr& read : vector_reads(reduction, indices(kernel.domain).back())) {
+  for (const Expr& reduction : kernel.reductions()) {
+    for (const Expr& read : vector_reads(reduction, kernel.column())) {
       used_by_any |= read.index_mask();
       used_by_all &= read.index_mask();
     }

@@ -8,7 +8,8 @@ namespace ingot::lowering {
 // The loads in a reduction that differ from one column to the next.
 Exprs vector_reads(const Expr& reduction, const Expr& column);
 
-// Its reductions, but for one under a guard or in an index, which a tile cannot compute first: there the When or Load.
+// The kernel's reductions. A tile cannot compute one that is under a guard or in an index, so for such a one this
+// gives the When or the Load around it.
 Exprs outermost_reductions(const Kernel& kernel);
 
 // Whether the kernel has reductions, and all can be vectorised along its last axis.

@@ -1,10 +1,10 @@
 #include "compiler/passes/simplify/fold_scales.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "compiler/ir/reductions.h"
 #include "compiler/passes/rewriter.h"
+#include "compiler/support/finite.h"
 
 namespace ingot::passes {
 namespace {
@@ -29,12 +29,6 @@ Expr weights_of(const Expr& sum, const Expr& channel) {
       return factor;
   }
   return {};
-}
-
-bool is_finite(const Value* tensor) {
-  if (!tensor->constant) return false;
-  const std::span<const float> values = tensor->constant->elements<float>();
-  return std::all_of(values.begin(), values.end(), [](float value) { return std::isfinite(value); });
 }
 
 class FoldScales : public Rewriter {
@@ -87,7 +81,7 @@ class FoldScales : public Rewriter {
     Value* folded = builder().compute(weights.value()->shape(), [&](const Exprs& i) {
       return load(map(weights.value()), i) * load(scale, {i[axis]});
     });
-    if (!is_finite(folded)) return {};
+    if (!folded->constant || !is_finite(*folded->constant)) return {};
     const Expr read = recurse(weights);
     if (!read.is(ExprKind::Load)) return {};
     const Expr sum = replace(recurse(scaled->product), read, load(folded, read.args()));

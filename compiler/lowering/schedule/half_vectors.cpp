@@ -1,4 +1,4 @@
-#include "compiler/lowering/emit/half_vectors.h"
+#include "compiler/lowering/schedule/half_vectors.h"
 
 #include <cmath>
 
@@ -45,13 +45,11 @@ bool is_rounding(const Expr& expr) { return expr.is(ExprKind::Cast) && is_half(e
 
 }  // namespace
 
-Exprs with_wide_halves(const Kernel& kernel) {
-  Exprs exprs = kernel.exprs;
-  for (size_t i = 0; i < kernel.targets.size(); ++i) {
-    Expr& element = exprs[2 + 2 * i];
-    if (is_rounding(element)) element = half_bits(element.dtype(), element.arg(0));
+KernelBody with_wide_halves(KernelBody body) {
+  for (Store& store : body.stores) {
+    if (is_rounding(store.element)) store.element = half_bits(store.element.dtype(), store.element.arg(0));
   }
-  return transform(exprs, [](const Expr& expr, auto recurse) -> Expr {
+  return body.transformed([](const Expr& expr, auto recurse) -> Expr {
     if (!expr.is(ExprKind::Cast) || expr.is_uniform() || !is_rounding(expr.arg(0))) return {};
     return rounded(expr.arg(0).dtype(), recurse(expr.arg(0).arg(0)));
   });

@@ -1,0 +1,156 @@
+// A kernel's plan: every choice about its loops, as data. schedule/ makes it, and emit/ spells it as loop IR.
+// docs/architecture.md defines the words: tile, panel, accumulator, epilogue, task.
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "compiler/lowering/schedule/kernel.h"
+
+namespace ingot::lowering {
+
+// The outermost loops, whose iterations are independent.
+struct OuterLoops {
+  Exprs extents;
+  // Each position on this many of the first axes is a task, which any thread may run. 0 on one thread.
+  int task_axes = 0;
+
+  Exprs task_extents() const;
+};
+
+// ---- Plain loops ----
+
+// How a reduction outside a tile makes one scalar. One that makes a vector just loops over its axes.
+struct ScalarReduction {
+  Expr reduction;
+  // The number of the Inner axis that vectors lie along. -1 for none.
+  int vector_axis = -1;
+  int lanes = 1;
+  // More than one hides the latency of an addition.
+  int accumulators = 1;
+  // Without vectors: the steps in an iteration.
+  int unroll = 1;
+};
+
+// The body, once for each position or each vector of positions.
+struct PlainLoops {
+  // With vectors or unrolling, the last of these counts the pieces of a row. Otherwise they are the domain.
+  OuterLoops loops;
+  int lanes = 1;
+  // Without vectors: the positions in an iteration.
+  int unroll = 1;
+  // The length of the pieces that a row is cut into, to make tasks. 0 for whole rows.
+  int64_t piece_length = 0;
+  // Whether a row may end with a whole vector that repeats some positions, in place of a partial one.
+  bool may_overlap = false;
+  std::vector<ScalarReduction> reductions;
+};
+
+// A copy that reads along `axis` and writes along the last axis. It works through strips of a few columns, so that
+// each cache line is fetched once.
+struct Transpose {
+  OuterLoops loops;
+  int axis = 0;
+  int lanes = 1;
+  int strip_columns = 1;
+};
+
+// ---- Register tiles ----
+
+// One loop over reduced axes, for a whole tile.
+struct ReductionLoop {
+  enum class Unroll : uint8_t {
+    None,
+    // All of a window's short last axis. Neighbouring rows then share the vectors that they both read.
+    Taps,
+    // `steps` of the last axis in each iteration.
+    Steps,
+  };
+  // The ones that share the loop, as indices into Kernel::reductions().
+  std::vector<size_t> reductions;
+  Unroll unroll = Unroll::None;
+  int steps = 1;
+};
+
+struct Tile {
+  int rows = 1;
+  std::vector<ReductionLoop> loops;
+};
+
+struct Panel {
+  // 0 if there is no such panel.
+  int vectors = 0;
+  // Of the loop that runs a buffered epilogue.
+  int epilogue_lanes = 1;
+  Tile full_tile;
+  // For the rows left over, lowest first. The first with enough rows runs, and repeats the last row to fill up.
+  std::vector<Tile> last_tiles;
+};
+
+// Loops over outer axes, blocks of rows, panels, and the tiles of a block, in that order.
+struct TileNest {
+  Expr rows;
+  // The last two count blocks and panels.
+  OuterLoops loops;
+  Expr tiles_per_block;
+  Panel full_panel;
+  // For the columns left over. If their number is free it is one vector wide, and runs as often as needed.
+  Panel last_panel;
+  // This many tiles of a block each prefetch a part of the next panel's weights. 0 for none.
+  int64_t weight_prefetchers = 0;
+  // A load of rows that the CPU cannot predict, which are prefetched a block ahead. May be null.
+  Expr prefetched_rows;
+  // How far ahead results are prefetched for writing. 0 for not at all.
+  int64_t result_prefetch_bytes = 0;
+  // The steps at which this factor is zero are left out. May be null.
+  Expr sparse_factor;
+  // With a sparse factor: how many of the listed steps ahead weights are prefetched.
+  int sparse_prefetch_steps = 0;
+};
+
+// Vectors of results, for a domain of [outer axes..., rows, columns].
+struct RegisterTiles {
+  int lanes = 1;
+  // The columns in a panel of packed weights.
+  int64_t packed_columns = 0;
+  // Whether all that the reductions read as vectors is packed. Then no load is partial.
+  bool is_all_packed = true;
+  // Whether the accumulators go to the stack, and the epilogue is a loop over them, so that its code appears once.
+  bool buffers_epilogue = true;
+  TileNest nest;
+  // Runs in place of `nest` when a free number of rows turns out to be 1.
+  std::optional<TileNest> one_row_nest;
+};
+
+// Vectors along the reduction of one product, for a domain of [outer axes..., rows, few columns].
+struct DotTiles {
+  enum class Epilogue : uint8_t { Scalars, VectorsOfRows, VectorsOfColumns };
+  // The last counts tiles.
+  OuterLoops loops;
+  int lanes = 1;
+  int rows = 1;
+  Epilogue epilogue = Epilogue::Scalars;
+  int epilogue_lanes = 1;
+};
+
+// ---- The whole ----
+
+struct Threading {
+  // About how many operations a call takes. With fewer than `least_work` it stays on its own thread.
+  Expr work;
+  int64_t least_work = 0;
+  Expr task_count;
+};
+
+struct KernelPlan {
+  std::variant<PlainLoops, Transpose, RegisterTiles, DotTiles> loops;
+  std::optional<Threading> threading;
+  // Whether a product and the sum after it may be one multiply-add, which rounds once.
+  bool fuses_multiply_add = false;
+};
+
+// For --dump-ir and for tests. Each line is indented, and ends with a line feed.
+std::string to_string(const KernelPlan& plan);
+
+}  // namespace ingot::lowering

@@ -1,0 +1,28 @@
+// What the choice of a plan depends on, besides the kernel.
+#pragma once
+
+#include "compiler/lowering/schedule/plan.h"
+#include "compiler/lowering/weights.h"
+#include "compiler/target/target.h"
+
+namespace ingot::lowering {
+
+struct PlanContext {
+  const Cpu& cpu;
+  // Takes the packed weights.
+  WeightPool& weights;
+  bool favours_size = false;
+  // Whether the library has code for other CPUs too, which reads the same weights.
+  bool shares_weights = false;
+  bool uses_threads = false;
+
+  bool has_fast_vectors() const { return cpu.lanes() > 1 && !favours_size; }
+
+  // Makes tasks of just enough axes to balance a few threads. Last axes with at most `grain` positions in all are
+  // too little work to be tasks.
+  OuterLoops outer_loops(Exprs extents, int64_t grain = 1) const;
+  // The lanes of a loop over `extent` positions: fewer than the CPU has, if most would stay empty.
+  int lanes_for(const Expr& extent) const;
+};
+
+}  // namespace ingot::lowering

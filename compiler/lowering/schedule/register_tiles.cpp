@@ -1,0 +1,234 @@
+#include "compiler/lowering/schedule/register_tiles.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "compiler/ir/estimate.h"
+#include "compiler/ir/reductions.h"
+#include "compiler/lowering/schedule/packing.h"
+#include "compiler/lowering/schedule/sparse_row.h"
+#include "compiler/lowering/schedule/tile_axes.h"
+#include "compiler/lowering/schedule/tile_rows.h"
+#include "compiler/lowering/schedule/tile_shape.h"
+#include "compiler/lowering/schedule/vector_forms.h"
+
+namespace ingot::lowering {
+namespace {
+
+// Shares of the L2 cache. Weights up to the first stay there from one row of tiles to the next. With larger weights,
+// each panel is used for a block of rows that takes the second. 
+constexpr double kCachedWeights = 5.0 / 8;
+constexpr double kRowBlock = 9.0 / 16;
+
+// The panel that suits the tiles of every CPU, for a library whose CPUs share their weights.
+constexpr int64_t kCommonPackedColumns = 16;
+// Guesses for a free number of rows, and of tiles.
+constexpr int64_t kTypicalRows = 96;
+constexpr int64_t kTypicalTiles = 48;
+constexpr int64_t kMinTilesToSplit = 16;
+constexpr int64_t kMaxUnrolledTaps = 7;
+
+// Whether repeating the epilogue for each accumulator costs little code.
+bool has_short_epilogue(const Kernel& kernel) {
+  constexpr int kMostOperations = 8;
+  int operations = 0;
+  for (const Expr& element : kernel.body.elements()) {
+    visit({element}, [&](const Expr& expr) {
+      if (expr.is(ExprKind::Load) || expr.is(ExprKind::Reduce) || expr.is_uniform()) return false;
+      operations += has_vector_form(expr) && !is_math_function(expr.kind()) ? 1 : kMostOperations + 1;
+      return true;
+    });
+  }
+  return operations <= kMostOperations;
+}
+
+class TilePlanner {
+ public:
+  TilePlanner(Kernel& kernel, const PlanContext& context)
+      : kernel_(kernel), context_(context), cpu_(context.cpu), dtype_(kernel.reductions()[0].dtype()) {
+    plan_.lanes = is_vector_type(dtype_) ? cpu_.lanes() : 1;
+    favours_speed_ = plan_.lanes > 1 && !context.favours_size;
+  }
+
+  RegisterTiles run() {
+    const RowChoice choice = choose_rows(kernel_, plan_.lanes);
+    const Expr rows = kernel_.row_count();
+    problem_ = {.rows = rows.as_int().value_or(kTypicalRows),
+                .columns = estimate(columns()),
+                .lanes = plan_.lanes,
+                .registers = cpu_.registers,
+                .has_fma = cpu_.has(kFma) && is_float(dtype_),
+                .packed_columns = context_.shares_weights   ? kCommonPackedColumns
+                                  : columns().is_constant() ? 0
+                                                            : plan_.lanes,
+                .rows_load_vectors = choice.load_vectors,
+                .has_row_pointers = choice.are_joined || !rows.is_constant(),
+                .favours_size = context_.favours_size};
+    const TileShape shape = choose_tile(problem_, cpu_.tuning);
+    // One row reads several narrow panels side by side, because memory serves several streams faster than one.
+    const int packed_vectors = shape.rows == 1 && plan_.lanes > 1 ? 2 - shape.vectors % 2 : shape.vectors;
+    if (!context_.shares_weights) problem_.packed_columns = int64_t{packed_vectors} * plan_.lanes;
+    plan_.packed_columns = problem_.packed_columns;
+    if (favours_speed_ && rows.range().low <= 1) sparse_factor_ = sparse_factor(kernel_, plan_.lanes);
+    pack_weights();
+    reductions_ = kernel_.reductions();
+    plan_.buffers_epilogue = !(favours_speed_ && reductions_.size() == 1 && has_short_epilogue(kernel_));
+
+    // One row is bound by the speed of loading weights, and needs a tile of its own to reach it.
+    const bool is_multiple = rows.is_constant() || (rows.is(ExprKind::Mul) && rows.args().back().is_constant());
+    if (!is_multiple && !choice.load_vectors && !context_.favours_size && !equal(rows, 1).is_false())
+      plan_.one_row_nest = plan_nest(choose_one_row_tile(), 1);
+    plan_.nest = plan_nest(shape, rows);
+    return plan_;
+  }
+
+ private:
+  const Expr& columns() const { return kernel_.domain.back(); }
+  double share_of_l2(double share) const { return share * static_cast<double>(cpu_.caches.l2_bytes); }
+  // With fewer accumulators, a tile waits for the latency of its multiply-adds.
+  int busy_accumulators() const { return cpu_.tuning.multiply_add_latency * cpu_.tuning.multiply_adds_per_cycle; }
+
+  TileShape choose_one_row_tile() const {
+    TileProblem problem = problem_;
+    problem.rows = 1;
+    // A kernel that runs backwards on every other call finds the weights of its first tasks still in the cache, and
+    // finds more of them if tasks are small. So its tile is the narrowest that keeps the multipliers busy, counting
+    // the accumulators of all its reductions. It is never less than a packed panel, which the CPU fetches whole.
+    if (!kernel_.is_reversed.is_false()) {
+      const int64_t busy = plan_.lanes * std::max<int64_t>(2, busy_accumulators() / std::ssize(reductions_));
+      problem.columns = std::min(problem.columns, std::max(busy, plan_.packed_columns));
+    }
+    return choose_tile(problem, cpu_.tuning);
+  }
+
+  void pack_weights() {
+    kernel_.body = kernel_.body.transformed([&](const Expr& reduction, auto) -> Expr {
+      if (!reduction.is(ExprKind::Reduce)) return {};
+      Expr packed = reduction;
+      for (const Expr& read : vector_reads(reduction, kernel_.column())) {
+        if (can_pack(kernel_, reduction, read)) {
+          packed = replace(packed, read, pack(kernel_, context_.weights, reduction, read, plan_.packed_columns));
+        } else {
+          plan_.is_all_packed = false;
+        }
+      }
+      return packed;
+    });
+  }
+
+  int64_t most_tiles_in_a_block(TileShape shape) const {
+    double column_bytes = 0;
+    for (const Expr& reduction : reductions_)
+      column_bytes += byte_size(dtype_) * estimate_count(reduced_extents(reduction));
+    const double weight_bytes = column_bytes * static_cast<double>(problem_.columns);
+    if (cpu_.caches.l2_bytes == 0 || weight_bytes <= share_of_l2(kCachedWeights)) return 1;
+    const double tile_bytes = own_bytes_of_a_row(kernel_) * shape.rows;
+    return std::max<int64_t>(2, static_cast<int64_t>(share_of_l2(kRowBlock) / tile_bytes));
+  }
+
+  TileNest plan_nest(TileShape shape, const Expr& rows) const {
+    TileNest nest{rows};
+    const Expr tiles = ceil_div(rows, shape.rows);
+    const int64_t block = most_tiles_in_a_block(shape);
+    // Blocks are of equal size, since a short last one would read all the weights for little.
+    // An even number of them lets two threads each keep their own rows from one kernel to the next.
+    const Expr blocks =
+        block > 1 && context_.uses_threads
+            ? select(less(tiles, kMinTilesToSplit), ceil_div(tiles, block), ceil_div(tiles, 2 * block) * 2)
+            : ceil_div(tiles, block);
+    nest.tiles_per_block = block == 1 ? Expr(1) : ceil_div(tiles, blocks);
+    if (favours_speed_ && shape.rows > 1 && cpu_.caches.l2_bytes > 0) plan_prefetches(nest, tiles, block);
+    if (sparse_factor_ && rows.is_one()) {
+      nest.sparse_factor = sparse_factor_;
+      nest.sparse_prefetch_steps = kSparsePrefetchSteps;
+    }
+
+    const int width = shape.vectors * plan_.lanes;
+    Exprs extents = axes_between(kernel_.domain, 0, static_cast<int>(kernel_.domain.size()) - 2);
+    extents.insert(extents.end(), {blocks, ceil_div(columns(), width)});
+    nest.loops = context_.outer_loops(extents);
+    nest.full_panel = plan_panel(shape, rows, width);
+    if (const Expr rest = columns() % width; !rest.is_zero())
+      nest.last_panel = plan_panel(shape, rows, rest.as_int().value_or(plan_.lanes));
+    return nest;
+  }
+
+  void plan_prefetches(TileNest& nest, const Expr& tiles, int64_t block) const {
+    const auto parts = static_cast<int64_t>(
+        std::bit_floor<uint64_t>(std::min({block, estimate(tiles, kTypicalTiles), plan_.packed_columns})));
+    if (plan_.is_all_packed && block > 1 && parts > 0 && plan_.packed_columns % parts == 0)
+      nest.weight_prefetchers = parts;
+    // Results that overflow L2 may be in another core's cache, where a write is slow to reach them.
+    if (block == 1 && byte_size(dtype_) * estimate_count(kernel_.domain, 1) >= share_of_l2(1))
+      nest.result_prefetch_bytes = cpu_.tuning.write_prefetch_bytes;
+    if (columns().is_constant()) nest.prefetched_rows = scattered_rows(kernel_, cpu_.tuning);
+  }
+
+  Panel plan_panel(TileShape shape, const Expr& rows, int64_t panel_columns) const {
+    const auto vectors = static_cast<int>((panel_columns + plan_.lanes - 1) / plan_.lanes);
+    Panel panel{vectors, plan_.lanes == 1 ? 1 : context_.lanes_for(panel_columns)};
+    panel.full_tile = plan_tile(shape.rows, vectors, vectors == shape.vectors);
+    const Expr rest = rows % shape.rows;
+    if (rest.is_zero()) return panel;
+    // A tile this low is bound by latency, so one with fewer rows would be no faster.
+    const int low = std::max(1, busy_accumulators() / vectors);
+    if (!rest.is_constant() && low < shape.rows - 1 && !context_.favours_size)
+      panel.last_tiles.push_back(plan_tile(low, vectors, false));
+    panel.last_tiles.push_back(plan_tile(static_cast<int>(rest.as_int().value_or(shape.rows - 1)), vectors, false));
+    return panel;
+  }
+
+  // Reductions over the same axes share a loop, if one alone has too few accumulators to be busy.
+  Tile plan_tile(int rows, int vectors, bool is_full) const {
+    const bool shares = favours_speed_ && rows == 1 && vectors < busy_accumulators();
+    const int most = shares ? most_accumulators(cpu_.registers) / vectors : 1;
+    Tile tile{rows};
+    for (size_t which = 0; which < reductions_.size(); ++which) {
+      const Expr& reduction = reductions_[which];
+      const auto has_room = [&](const ReductionLoop& loop) {
+        const Expr& other = reductions_[loop.reductions[0]];
+        return loop.reductions.size() < most && reducer_of(other) == reducer_of(reduction) &&
+               reduced_axes(other) == reduced_axes(reduction);
+      };
+      auto loop = std::find_if(tile.loops.begin(), tile.loops.end(), has_room);
+      if (loop == tile.loops.end()) loop = tile.loops.insert(loop, plan_loop(reduction, is_full && rows > 1));
+      loop->reductions.push_back(which);
+    }
+    return tile;
+  }
+
+  // `is_hot` says that this tile does most of the kernel's work.
+  ReductionLoop plan_loop(const Expr& reduction, bool is_hot) const {
+    const Tuning& tuning = cpu_.tuning;
+    const int64_t depth = reduced_extents(reduction).back().as_int().value_or(0);
+    ReductionLoop loop;
+    if (problem_.rows_load_vectors && plan_.lanes > 1 && depth > 0 && depth <= kMaxUnrolledTaps) {
+      loop.unroll = ReductionLoop::Unroll::Taps;
+    } else if (is_hot && favours_speed_ && reductions_.size() == 1 && depth >= tuning.least_unrolled_steps &&
+               depth % tuning.unroll == 0) {
+      loop.unroll = ReductionLoop::Unroll::Steps;
+      loop.steps = tuning.unroll;
+    }
+    return loop;
+  }
+
+  Kernel& kernel_;
+  const PlanContext& context_;
+  const Cpu& cpu_;
+  // Of the accumulators.
+  DType dtype_;
+  bool favours_speed_ = false;
+  TileProblem problem_;
+  Exprs reductions_;
+  Expr sparse_factor_;
+  RegisterTiles plan_;
+};
+
+}  // namespace
+
+std::optional<RegisterTiles> plan_register_tiles(Kernel& kernel, const PlanContext& context) {
+  if (!suits_a_tile(kernel)) return {};
+  return TilePlanner(kernel, context).run();
+}
+
+}  // namespace ingot::lowering

@@ -1,0 +1,33 @@
+// Which expressions can be computed on whole vectors. The rest are computed lane by lane, which is slow.
+#pragma once
+
+#include "compiler/lowering/schedule/kernel.h"
+
+namespace ingot::lowering {
+
+// How an expression moves along `axis`: null unless by a fixed step, which does not depend on the axis.
+Expr stride_along(const Expr& expr, const Expr& axis);
+Expr offset_of(const Expr& read);
+// Whether a stride is known to be 0 or 1, as that of a free size that may broadcast is.
+bool is_zero_or_one(const Expr& stride);
+
+inline bool is_vector_type(DType dtype) {
+  return dtype == DType::F32 || dtype == DType::I32 || dtype == DType::U32 || dtype == DType::Bool;
+}
+// Whether emit/vector_math.h has the function, for float32.
+bool has_vector_math(ExprKind kind);
+// Whether this one operator takes and gives vectors.
+bool has_vector_form(const Expr& expr);
+// A cast or a comparison of ramps: i64 positions that move by a fixed step along `axis`, and can be i32 lanes.
+bool works_on_ramps(const Expr& expr, const Expr& axis);
+// A cast to float32 of contiguous float16 or int8 elements.
+bool is_widening_load(const Expr& expr, const Expr& axis);
+// Whether a condition that holds in the first lane and the last holds in all, as inequalities on ramps do.
+bool is_convex(const Expr& condition, const Expr& axis);
+
+// Whether vectors along `axis` would do most of the work on whole registers.
+bool suits_vectors(const Exprs& exprs, const Expr& axis);
+// Whether the results can be stored as vectors along `axis`.
+bool stores_vectors(const KernelBody& body, const Expr& axis);
+
+}  // namespace ingot::lowering
