@@ -233,7 +233,7 @@ TEST_CASE("kernels work with four lanes, and over weights packed for several CPU
 }
 
 TEST_CASE("kernels work with sixteen lanes") {
-  if (resolve_target("", {"native"}).cpus[0].lanes < 16) {
+  if (resolve_target("", {"native"}).cpus[0].lanes() < 16) {
     WARN("not run: this processor has no AVX-512");
     return;
   }

@@ -156,3 +156,22 @@ TEST_CASE("vectors round to half precision as scalars do, at ties, subnormals an
   CHECK(got[0] == want[0]);
   CHECK(got[1] == want[1]);
 }
+
+TEST_CASE("a denormal counts as zero in libm's functions too") {
+  test::Compiled compiled(ir::parse(R"(function "main"
+    input %x "x" f64[2]
+    %log: f64[2] = compute { log(%x[i0]) }
+    %root: f64[2] = compute { pow(%x[i0], f64(0.01)) }
+    %single: f32[2] = compute { pow(f32(0), bitcast(f32, select(less(i64(bitcast(u64, %x[i0])), 0), i32(7), i32(9)))) }
+    output %log "log"
+    output %root "root"
+    output %single "single"
+  end)"),
+                          {GENERATE(Backend::Llvm, Backend::Cpp)});
+  const std::vector<Array> results = compiled.run(0, {Array::from_doubles(DType::F64, {2}, {1e-310, -1e-310})});
+  for (int i = 0; i < 2; ++i) {
+    CHECK(results[0].double_at(i) == -INFINITY);
+    CHECK(results[1].double_at(i) == 0);
+    CHECK(results[2].double_at(i) == 1);
+  }
+}

@@ -1,12 +1,15 @@
 // Which weights a product fetches, and when.
 #include <algorithm>
 #include <cmath>
+#include <sstream>
 
 #include "compiler/ir/builder.h"
+#include "compiler/loop_ir/printer.h"
 #include "compiler/lowering/lower.h"
 #include "compiler/target/targets.h"
 #include "tests/common/catch.h"
 #include "tests/lowering/compiled.h"
+#include "tests/lowering/lowered_text.h"
 
 using namespace ingot;
 using namespace ingot::ir;
@@ -38,25 +41,18 @@ Program product(int64_t rows, double least, float first_weight = 0) {
 }
 
 // The most prefetches that the body of one loop has.
-int64_t prefetches(const loop::Block& block) {
-  int64_t most = std::count_if(block.begin(), block.end(), [](const loop::Statement& each) {
-    return each.kind == loop::StatementKind::Evaluate && each.args[0]->op == loop::Op::Prefetch;
-  });
-  for (const loop::Statement& each : block) most = std::max({most, prefetches(each.body), prefetches(each.otherwise)});
-  return most;
+int64_t prefetches(const Program& program, const std::vector<std::string>& cpus) {
+  std::istringstream lines(loop::print(lower(program, resolve_target("x86_64-linux-gnu", cpus), {})));
+  int64_t run = 0;
+  int64_t longest = 0;
+  for (std::string line; std::getline(lines, line);) {
+    if (line.find("prefetch<0>") != std::string::npos) longest = std::max(longest, ++run);
+    if (line.ends_with('}')) run = 0;
+  }
+  return longest;
 }
 
-loop::Block statements(const Program& program, const std::vector<std::string>& cpus) {
-  loop::Block all;
-  for (const loop::Function& function : lower(program, resolve_target("x86_64-linux-gnu", cpus), {}).functions)
-    all.insert(all.end(), function.body.begin(), function.body.end());
-  return all;
-}
-
-bool skips_zeros(const Program& program) {
-  const loop::Block all = statements(program, {"x86-64-v3"});
-  return std::any_of(all.begin(), all.end(), [](const loop::Statement& each) { return each.name == "steps_0"; });
-}
+bool skips_zeros(const Program& program) { return test::plans_of(program).find("skip zeros") != std::string::npos; }
 
 }  // namespace
 
@@ -88,7 +84,7 @@ TEST_CASE("zero times an infinite weight is NaN") {
 
 // Four tiles share the next panel, and a loop takes four steps: so it prefetches as many lines as one step reads.
 TEST_CASE("the tiles of a block prefetch every line of the next panel") {
-  CHECK(prefetches(statements(product(24, -1), {"x86-64-v3"})) == 1);
-  CHECK(prefetches(statements(product(24, -1), {"x86-64-v4"})) == 4);
-  CHECK(prefetches(statements(product(24, -1), {"x86-64-v3", "x86-64-v4"})) == 4);
+  CHECK(prefetches(product(24, -1), {"x86-64-v3"}) == 1);
+  CHECK(prefetches(product(24, -1), {"x86-64-v4"}) == 4);
+  CHECK(prefetches(product(24, -1), {"x86-64-v3", "x86-64-v4"}) == 4);
 }

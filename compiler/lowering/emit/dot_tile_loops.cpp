@@ -37,7 +37,7 @@ class DotTileEmitter {
       for (int64_t column = 0; column < columns_; ++column)
         tile.terms.push_back(replace(substitute(sum_.arg(0), position(row, column)), last, k));
     }
-    return emit_tile_loop(emitter_, tile, {});
+    return emit_tile_loop(emitter_, tile, {.block_steps = plan_.block_steps});
   }
 
   // A tensor on the stack, row by row. The last row is repeated to fill a tile.

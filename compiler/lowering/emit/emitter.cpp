@@ -167,7 +167,7 @@ loop::Expr Emitter::emit_operator(const Expr& expr) {
   const auto operand = [&](const Expr& arg) {
     return expr.index_mask() != 0 ? code.temporary(emit_wide(arg)) : emit(arg);
   };
-  if (fuses_multiply_add && unit.cpu.has_fma && expr.is(ExprKind::Add) && expr.dtype() == DType::F32) {
+  if (fuses_multiply_add && unit.cpu.has(kFma) && expr.is(ExprKind::Add) && expr.dtype() == DType::F32) {
     for (int side = 0; side < 2; ++side) {
       const Expr& product = expr.arg(side);
       if (!product.is(ExprKind::Mul) || product.index_mask() != expr.index_mask()) continue;

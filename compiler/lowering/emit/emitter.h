@@ -54,7 +54,7 @@ class Emitter {
   // total = total (reducer) term, in the lanes of `total`.
   void accumulate(Reducer reducer, const loop::Expr& total, const Expr& term);
   // Has the Reduce in `placed` follow `plan`. It is the plan's own, with loop variables for its Indexes.
-  void follow(const ScalarReduction& plan, const Expr& placed);
+  void follow(const PlainReduction& plan, const Expr& placed);
   // The scalar that the lanes of `total` come to.
   loop::Expr combine_lanes(Reducer reducer, DType dtype, loop::Expr total);
 
@@ -79,6 +79,8 @@ class Emitter {
   void for_each(const Exprs& extents, FunctionRef<void(const Exprs&)> body, Exprs outer = {});
   // Loops over the Inner `axes`; `body` gets `exprs` with the loop variables in their place.
   void for_inner(const Exprs& axes, const Exprs& exprs, FunctionRef<void(const Exprs&)> body);
+  // `exprs` with `k` for the Inner `axis`.
+  static Exprs at_step(const Exprs& exprs, const Expr& axis, const Expr& k);
   void branch(const Expr& condition, loop::Code::Body if_true, loop::Code::Body if_false);
   // `body` gets the lane.
   void with_lanes(Lanes lanes, Step body);
@@ -120,13 +122,13 @@ class Emitter {
 
   // emitter_reductions.cpp
   loop::Expr emit_reduction(const Expr& reduction);
-  loop::Expr emit_reduction_across_lanes(const Expr& reduction, const Expr& axis, const ScalarReduction& plan);
-  ScalarReduction plan_of(const Expr& reduction) const;
+  loop::Expr emit_reduction_across_lanes(const Expr& reduction, const Expr& axis, const PlainReduction& plan);
+  PlainReduction plan_of(const Expr& reduction) const;
 
   Environment environment_;
   Lanes lanes_;
   ExprMap<Known> known_;
-  ExprMap<ScalarReduction> reduction_plans_;
+  ExprMap<PlainReduction> reduction_plans_;
   // Owns the values that stand for loop variables and local arrays.
   Function symbols_;
   std::unordered_map<const Value*, loop::Expr> locals_;

@@ -2,24 +2,23 @@
 #include <algorithm>
 
 #include "compiler/ir/reductions.h"
-#include "compiler/lowering/emit/emitter.h"
+#include "compiler/lowering/emit/blocked_sum.h"
 #include "compiler/lowering/emit/operators.h"
 
 namespace ingot::lowering {
 
+Exprs Emitter::at_step(const Exprs& exprs, const Expr& axis, const Expr& k) {
+  return transform(exprs, [&](const Expr& expr, auto) {
+    return expr.inner_mask() == 0 ? expr : expr.is(ExprKind::Inner) && expr.number() == axis.number() ? k : Expr();
+  });
+}
+
 void Emitter::for_inner(const Exprs& axes, const Exprs& exprs, FunctionRef<void(const Exprs&)> body) {
   if (axes.empty()) return body(exprs);
   for_range("k", 0, axes[0].arg(0), [&](const Expr& k) {
-    const auto at_k = [&](const Exprs& all) {
-      return transform(all, [&](const Expr& expr, auto) {
-        return expr.inner_mask() == 0                                          ? expr
-               : expr.is(ExprKind::Inner) && expr.number() == axes[0].number() ? k
-                                                                               : Expr();
-      });
-    };
-    Exprs rest = at_k(axes_from(axes, 1));
+    Exprs rest = at_step(axes_from(axes, 1), axes[0], k);
     std::erase(rest, Expr(0));
-    for_inner(rest, at_k(exprs), body);
+    for_inner(rest, at_step(exprs, axes[0], k), body);
   });
 }
 
@@ -33,16 +32,16 @@ void Emitter::accumulate(Reducer reducer, const loop::Expr& total, const Expr& t
   }
 }
 
-void Emitter::follow(const ScalarReduction& plan, const Expr& placed) {
+void Emitter::follow(const PlainReduction& plan, const Expr& placed) {
   if (placed.is(ExprKind::Reduce)) reduction_plans_[placed] = plan;
 }
 
-ScalarReduction Emitter::plan_of(const Expr& reduction) const {
+PlainReduction Emitter::plan_of(const Expr& reduction) const {
   const auto found = reduction_plans_.find(reduction);
-  return found == reduction_plans_.end() ? ScalarReduction{reduction} : found->second;
+  return found == reduction_plans_.end() ? PlainReduction{reduction} : found->second;
 }
 
-loop::Expr Emitter::emit_reduction_across_lanes(const Expr& reduction, const Expr& axis, const ScalarReduction& plan) {
+loop::Expr Emitter::emit_reduction_across_lanes(const Expr& reduction, const Expr& axis, const PlainReduction& plan) {
   const auto reducer = reducer_of(reduction);
   const DType dtype = reduction.dtype();
   const Expr& extent = axis.arg(0);
@@ -52,6 +51,7 @@ loop::Expr Emitter::emit_reduction_across_lanes(const Expr& reduction, const Exp
   std::vector<loop::Expr> totals;
   for (int chain = 0; chain < chains; ++chain) totals.push_back(code.declare("total", identity));
 
+  BlockedSum blocks(*this, totals, plan.block_steps);
   Exprs outer = reduced_axes(reduction);
   std::erase(outer, axis);
   for_inner(outer, {reduction.arg(0)}, [&](const Exprs& term) {
@@ -62,9 +62,15 @@ loop::Expr Emitter::emit_reduction_across_lanes(const Expr& reduction, const Exp
     };
     const Expr whole = maximum(extent, 0) / width;
     const Expr groups = whole / chains;
-    for_range("k", 0, groups, [&](const Expr& group) {
-      for (int chain = 0; chain < chains; ++chain) add_vector(chain, group * chains + chain);
-    });
+    if (!groups.is_zero()) {
+      blocks.for_ranges(groups, 1, [&](const Expr& begin, const Expr& end) {
+        for_range("k", begin, end, [&](const Expr& group) {
+          for (int chain = 0; chain < chains; ++chain) add_vector(chain, group * chains + chain);
+        });
+      });
+    }
+    // What is left of each row goes to the first accumulator.
+    if (!outer.empty() && !(extent % (width * chains)).is_zero()) blocks.reserve(chains);
     for_range("k", groups * chains, whole, [&](const Expr& v) { add_vector(0, v); });
     const Expr rest = maximum(extent, 0) % width;
     branch(
@@ -77,6 +83,7 @@ loop::Expr Emitter::emit_reduction_across_lanes(const Expr& reduction, const Exp
         },
         [] {});
   });
+  blocks.finish();
 
   for (size_t half = totals.size() / 2; half > 0; half /= 2) {
     for (size_t i = 0; i < half; ++i)
@@ -97,18 +104,23 @@ loop::Expr Emitter::emit_reduction(const Expr& reduction) {
   const Exprs axes = reduced_axes(reduction);
   const Expr& term = reduction.arg(0);
   const bool is_vector = reduction.index_mask() != 0;
-  const ScalarReduction plan = plan_of(reduction);
+  const PlainReduction plan = plan_of(reduction);
   for (const Expr& axis : axes) {
     if (!is_vector && axis.number() == plan.vector_axis) return emit_reduction_across_lanes(reduction, axis, plan);
   }
   const auto reducer = reducer_of(reduction);
   const loop::Expr identity = emit(reducer_identity(reducer, term.dtype()));
   loop::Expr total = code.declare("total", loop::splat(identity, is_vector ? lanes_.width : 1));
+  BlockedSum blocks(*this, {total}, plan.block_steps);
   if (!is_vector && plan.unroll > 1) {
-    for_unrolled("k", axes[0].arg(0), plan.unroll, [&](const Expr& k) { accumulate(reducer, total, replace(term, axes[0], k)); });
+    blocks.for_ranges(axes[0].arg(0), 1, [&](const Expr& begin, const Expr& end) {
+      for_unrolled("k", end - begin, plan.unroll,
+                   [&](const Expr& k) { accumulate(reducer, total, replace(term, axes[0], begin + k)); });
+    });
   } else {
-    for_inner(axes, {term}, [&](const Exprs& terms) { accumulate(reducer, total, terms[0]); });
+    blocks.for_inner(axes, {term}, 1, [&](const Exprs& terms) { accumulate(reducer, total, terms[0]); });
   }
+  blocks.finish();
   return total;
 }
 

@@ -32,7 +32,8 @@ loop::Expr Emitter::emit_lane_by_lane(const Expr& expr) {
   } else {
     const loop::Expr buffer = code.local("lanes", scalar, lanes.width);
     for_range("lane", 0, lanes.count ? lanes.count : Expr(lanes.width), [&](const Expr& lane) {
-      for (const Expr& reduction : collect({held}, ExprKind::Reduce)) follow(plan_of(reduction), at_lane(reduction, lane));
+      for (const Expr& reduction : collect({held}, ExprKind::Reduce))
+        follow(plan_of(reduction), at_lane(reduction, lane));
       const loop::Expr element = emit(at_lane(held, lane));
       code.store(buffer, emit(lane), element);
     });

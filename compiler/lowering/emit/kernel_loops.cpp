@@ -10,7 +10,8 @@ void emit_body(Emitter& emitter, const KernelBody& body) {
   const auto store_all = [&] {
     std::vector<loop::Expr> elements;
     for (const Store& store : body.stores)
-      elements.push_back(store.offset.index_mask() != 0 ? emitter.emit_wide(store.element) : emitter.emit(store.element));
+      elements.push_back(store.offset.index_mask() != 0 ? emitter.emit_wide(store.element)
+                                                        : emitter.emit(store.element));
     for (size_t i = 0; i < elements.size(); ++i)
       emitter.store(body.stores[i].target, body.stores[i].offset, elements[i]);
   };
@@ -36,7 +37,7 @@ void emit_epilogue(Emitter& emitter, const Kernel& kernel, const Exprs& position
 void emit_loops(Emitter& emitter, const Kernel& kernel, const PlainLoops& plan, Tasks& tasks) {
   const auto emit_at = [&](const Exprs& position) {
     const KernelBody body = kernel.body.at(position);
-    for (const ScalarReduction& each : plan.reductions) emitter.follow(each, substitute(each.reduction, position));
+    for (const PlainReduction& each : plan.reductions) emitter.follow(each, substitute(each.reduction, position));
     emit_body(emitter, body);
   };
   if (plan.lanes == 1 && plan.unroll == 1) return tasks.for_each(plan.loops, emit_at);

@@ -4,7 +4,8 @@
 
 namespace ingot::lowering {
 
-NonzeroSteps::NonzeroSteps(Emitter& emitter, const Expr& factor, const Expr& axis, int prefetch_steps) : prefetch_steps_(prefetch_steps) {
+NonzeroSteps::NonzeroSteps(Emitter& emitter, const Expr& factor, const Expr& axis, int prefetch_steps)
+    : prefetch_steps_(prefetch_steps) {
   const int64_t depth = *axis.arg(0).as_int();
   list_ = emitter.local_tensor("steps", DType::U16, depth + prefetch_steps_);
   const loop::Expr count = emitter.code.declare("count", loop::i64(0));

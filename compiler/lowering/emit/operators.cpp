@@ -7,7 +7,7 @@
 #include "compiler/ir/range.h"
 #include "compiler/ir/scalar.h"
 #include "compiler/lowering/emit/vector_math.h"
-#include "compiler/lowering/schedule/vector_forms.h"
+#include "compiler/lowering/schedule/vector_types.h"
 #include "compiler/support/error.h"
 
 namespace ingot::lowering {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/lowering/emit/blocked_sum.h"
+
 namespace ingot::lowering {
 namespace {
 
@@ -74,16 +76,19 @@ std::vector<loop::Expr> emit_tile_loop(Emitter& emitter, TileLoop tile, const Re
   } else {
     exprs = tile.terms;
   }
+  const int64_t steps_each = std::ssize(exprs) / std::ssize(tile.terms);
   exprs.insert(exprs.end(), tile.reads_ahead.begin(), tile.reads_ahead.end());
 
   emitter.prepare_indices(exprs);
-  emitter.for_inner(tile.axes, exprs, [&](const Exprs& now) {
+  BlockedSum blocks(emitter, totals, plan.block_steps);
+  blocks.for_inner(tile.axes, exprs, steps_each, [&](const Exprs& now) {
     const auto ahead = now.end() - std::ssize(tile.reads_ahead);
     const int64_t steps = (ahead - now.begin()) / step_size;
     for (auto read = ahead; read != now.end(); ++read) emitter.prefetch(*read, steps * tile.elements_ahead);
     for (auto step = now.begin(); step != ahead; step += step_size)
       emit_step(emitter, tile, {step, step + step_size}, totals);
   });
+  blocks.finish();
   return totals;
 }
 

@@ -222,9 +222,21 @@ class MathWriter {
   Expr x_;
 };
 
+// A scalar, with a denormal made a zero of the same sign.
+Expr flushed(const Expr& x) {
+  const bool is_single = x->type.scalar == Scalar::F32;
+  const Type word{is_single ? Scalar::U32 : Scalar::U64};
+  const Expr sign = bitcast(word, x) & constant(word, uint64_t{1} << (is_single ? 31 : 63));
+  return select(less(unary(Op::Abs, x), number(x, is_single ? 0x1p-126 : 0x1p-1022)), bitcast(x->type, sign), x);
+}
+
 }  // namespace
 
-Expr call_libm(ExprKind kind, const std::vector<Expr>& args) {
+Expr call_libm(ExprKind kind, std::vector<Expr> args) {
+  // These take their arguments apart as integers, and go wrong on a denormal where the CPU treats it as zero.
+  if (kind == ExprKind::Log || kind == ExprKind::Pow || kind == ExprKind::Atan2) {
+    for (Expr& arg : args) arg = arg->op == Op::Constant ? arg : flushed(arg);
+  }
   const std::string name(kind == ExprKind::Rem ? "fmod" : ir::to_string(kind));
   return call(args[0]->type.scalar == Scalar::F32 ? name + "f" : name, args[0]->type, args);
 }

@@ -11,6 +11,6 @@ namespace ingot::lowering {
 loop::Expr call_vector_math(Unit& unit, ir::ExprKind kind, const std::vector<loop::Expr>& args);
 
 // On float32 or float64 scalars.
-loop::Expr call_libm(ir::ExprKind kind, const std::vector<loop::Expr>& args);
+loop::Expr call_libm(ir::ExprKind kind, std::vector<loop::Expr> args);
 
 }  // namespace ingot::lowering

@@ -4,6 +4,7 @@
 
 #include "compiler/ir/reductions.h"
 #include "compiler/lowering/schedule/packing.h"
+#include "compiler/lowering/schedule/sum_blocks.h"
 #include "compiler/lowering/schedule/tile_axes.h"
 #include "compiler/lowering/schedule/vector_forms.h"
 
@@ -35,6 +36,7 @@ DotTiles choose_dot_tiles(const Kernel& kernel, const PlanContext& context) {
   const int64_t rows_that_fit = (context.cpu.registers - 2) / columns - 1;
   DotTiles plan{.lanes = context.cpu.lanes()};
   plan.rows = static_cast<int>(std::min<int64_t>({kMaxRows, rows_that_fit, kernel.row_count().range().high}));
+  plan.block_steps = block_steps(kernel.reductions()[0], kSumBlocks, plan.lanes);
   Exprs extents = axes_between(kernel.domain, 0, static_cast<int>(kernel.domain.size()) - 2);
   extents.push_back(ceil_div(kernel.row_count(), plan.rows));
   plan.loops = context.outer_loops(extents);

@@ -1,5 +1,5 @@
-// Vectors hold no float16 or bfloat16. This rewrites a kernel's roundings to them as arithmetic on 32-bit lanes, with the
-// same results as runtime/half.h.
+// Vectors hold no float16 or bfloat16. This rewrites a kernel's roundings to them as arithmetic on 32-bit lanes, with
+// the same results as runtime/half.h.
 #pragma once
 
 #include "compiler/lowering/schedule/kernel.h"

@@ -133,7 +133,8 @@ void Kernel::normalize() {
     return load(flat(expr.value()), {flatten_index(position, expr.value()->shape())});
   });
   body = body.at(indices(domain));
-  body = body.transformed([](const Expr& expr, auto) { return expr.is(ExprKind::Reduce) ? collapse_reduction(expr) : Expr(); });
+  body = body.transformed(
+      [](const Expr& expr, auto) { return expr.is(ExprKind::Reduce) ? collapse_reduction(expr) : Expr(); });
 
   // From the last axis to the first, each is joined to the next or kept.
   const Exprs old_axes = indices(domain);

@@ -5,6 +5,7 @@
 #include "compiler/ir/estimate.h"
 #include "compiler/ir/reductions.h"
 #include "compiler/lowering/schedule/half_vectors.h"
+#include "compiler/lowering/schedule/sum_blocks.h"
 #include "compiler/lowering/schedule/vector_forms.h"
 
 namespace ingot::lowering {
@@ -47,7 +48,8 @@ int unroll_factor(const Expr& count, const Exprs& exprs, const PlanContext& cont
   return is_light && context.has_fast_vectors() ? tuning.unroll : 1;
 }
 
-ScalarReduction plan_reduction(const Expr& reduction, const PlanContext& context) {
+// `makes_vectors` says that each lane is a result of its own.
+PlainReduction plan_reduction(const Expr& reduction, bool makes_vectors, const PlanContext& context) {
   // A larger term has enough independent work of its own.
   constexpr int kLightTerm = 60;
   const Exprs axes = reduced_axes(reduction);
@@ -61,10 +63,14 @@ ScalarReduction plan_reduction(const Expr& reduction, const PlanContext& context
       if (2 * length <= lanes || !suits_vectors({term}, *axis)) continue;
       const int latency = context.cpu.tuning.multiply_add_latency;
       const bool is_long = length >= 2 * latency * lanes && reduction.weight() < kLightTerm && !context.favours_size;
-      return {reduction, axis->number(), lanes, is_long ? latency : 1};
+      const int accumulators = is_long ? latency : 1;
+      const int ways = makes_vectors ? 1 : static_cast<int>(std::min<int64_t>(length, int64_t{lanes} * accumulators));
+      return {reduction, block_steps(reduction, kSumBlocks, ways), axis->number(), lanes, accumulators};
     }
   }
-  return {.reduction = reduction, .unroll = axes.size() == 1 ? unroll_factor(axes[0].arg(0), {term}, context) : 1};
+  return {.reduction = reduction,
+          .block_steps = block_steps(reduction, kSumBlocks),
+          .unroll = axes.size() == 1 ? unroll_factor(axes[0].arg(0), {term}, context) : 1};
 }
 
 }  // namespace
@@ -92,9 +98,10 @@ std::optional<Transpose> plan_transpose(const Kernel& kernel, const PlanContext&
 PlainLoops plan_plain_loops(Kernel& kernel, const PlanContext& context) {
   if (context.has_fast_vectors()) kernel.body = with_wide_halves(kernel.body);
   PlainLoops plan;
-  for (const Expr& reduction : kernel.reductions()) plan.reductions.push_back(plan_reduction(reduction, context));
-  const int64_t grain = plan.reductions.empty() ? kTaskGrain : 1;
   const bool has_vectors = can_use_vectors(kernel, context.cpu.lanes());
+  for (const Expr& reduction : kernel.reductions())
+    plan.reductions.push_back(plan_reduction(reduction, has_vectors && uses_axis(reduction, kernel.column()), context));
+  const int64_t grain = plan.reductions.empty() ? kTaskGrain : 1;
   if (!has_vectors && !kernel.domain.empty())
     plan.unroll = unroll_factor(kernel.domain.back(), kernel.body.exprs(), context);
   if (!has_vectors && plan.unroll == 1) {

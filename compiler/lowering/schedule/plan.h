@@ -21,9 +21,12 @@ struct OuterLoops {
 
 // ---- Plain loops ----
 
-// How a reduction outside a tile makes one scalar. One that makes a vector just loops over its axes.
-struct ScalarReduction {
+// A reduction outside a tile.
+struct PlainReduction {
   Expr reduction;
+  // The steps in a block of a long sum; see sum_blocks.h. 0 for no blocks.
+  int block_steps = 0;
+  // The rest is for making one scalar. To make a vector of results, a reduction just loops over its axes.
   // The number of the Inner axis that vectors lie along. -1 for none.
   int vector_axis = -1;
   int lanes = 1;
@@ -44,7 +47,7 @@ struct PlainLoops {
   int64_t piece_length = 0;
   // Whether a row may end with a whole vector that repeats some positions, in place of a partial one.
   bool may_overlap = false;
-  std::vector<ScalarReduction> reductions;
+  std::vector<PlainReduction> reductions;
 };
 
 // A copy that reads along `axis` and writes along the last axis. It works through strips of a few columns, so that
@@ -71,6 +74,8 @@ struct ReductionLoop {
   std::vector<size_t> reductions;
   Unroll unroll = Unroll::None;
   int steps = 1;
+  // See sum_blocks.h.
+  int block_steps = 0;
 };
 
 struct Tile {
@@ -130,6 +135,8 @@ struct DotTiles {
   OuterLoops loops;
   int lanes = 1;
   int rows = 1;
+  // See sum_blocks.h.
+  int block_steps = 0;
   Epilogue epilogue = Epilogue::Scalars;
   int epilogue_lanes = 1;
 };

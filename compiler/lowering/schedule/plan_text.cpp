@@ -30,7 +30,7 @@ std::string describe(const ReductionLoop& loop) {
   std::vector<std::string> numbers;
   for (const size_t which : loop.reductions) numbers.push_back(fmt::format("#{}", which));
   return "reduce " + join(numbers, " ") + flag("unroll taps", loop.unroll == ReductionLoop::Unroll::Taps) +
-         field("unroll", loop.steps);
+         field("unroll", loop.steps) + field("blocks of", loop.block_steps, 0);
 }
 
 class PlanPrinter {
@@ -49,10 +49,11 @@ class PlanPrinter {
     line(1, "plain" + field("lanes", plan.lanes) + field("unroll", plan.unroll) +
                 field("pieces of", plan.piece_length, 0) + flag("overlap", plan.may_overlap));
     line(2, describe(plan.loops));
-    for (const ScalarReduction& each : plan.reductions) {
+    for (const PlainReduction& each : plan.reductions) {
       line(2, fmt::format("{} {}", to_string(reducer_of(each.reduction)), list(reduced_extents(each.reduction))) +
                   field("vectors along axis", each.vector_axis, -1) + field("lanes", each.lanes) +
-                  field("accumulators", each.accumulators) + field("unroll", each.unroll));
+                  field("accumulators", each.accumulators) + field("unroll", each.unroll) +
+                  field("blocks of", each.block_steps, 0));
     }
   }
 
@@ -92,6 +93,7 @@ class PlanPrinter {
 
   void print(const DotTiles& plan) {
     line(1, fmt::format("dot tiles, lanes {}, rows {}", plan.lanes, plan.rows) +
+                field("blocks of", plan.block_steps, 0) +
                 flag("epilogue along rows", plan.epilogue == DotTiles::Epilogue::VectorsOfRows) +
                 flag("epilogue along columns", plan.epilogue == DotTiles::Epilogue::VectorsOfColumns));
     line(2, describe(plan.loops));

@@ -7,6 +7,7 @@
 #include "compiler/ir/reductions.h"
 #include "compiler/lowering/schedule/packing.h"
 #include "compiler/lowering/schedule/sparse_row.h"
+#include "compiler/lowering/schedule/sum_blocks.h"
 #include "compiler/lowering/schedule/tile_axes.h"
 #include "compiler/lowering/schedule/tile_rows.h"
 #include "compiler/lowering/schedule/tile_shape.h"
@@ -16,7 +17,7 @@ namespace ingot::lowering {
 namespace {
 
 // Shares of the L2 cache. Weights up to the first stay there from one row of tiles to the next. With larger weights,
-// each panel is used for a block of rows that takes the second. 
+// each panel is used for a block of rows that takes the second.
 constexpr double kCachedWeights = 5.0 / 8;
 constexpr double kRowBlock = 9.0 / 16;
 
@@ -201,7 +202,9 @@ class TilePlanner {
   ReductionLoop plan_loop(const Expr& reduction, bool is_hot) const {
     const Tuning& tuning = cpu_.tuning;
     const int64_t depth = reduced_extents(reduction).back().as_int().value_or(0);
-    ReductionLoop loop;
+    const bool is_matrix_product = is_product(reduction) && vector_reads(reduction, kernel_.column()).size() == 1 &&
+                                   collect({reduction}, ExprKind::Load).size() > 1;
+    ReductionLoop loop{.block_steps = block_steps(reduction, is_matrix_product ? kProductBlocks : kSumBlocks)};
     if (problem_.rows_load_vectors && plan_.lanes > 1 && depth > 0 && depth <= kMaxUnrolledTaps) {
       loop.unroll = ReductionLoop::Unroll::Taps;
     } else if (is_hot && favours_speed_ && reductions_.size() == 1 && depth >= tuning.least_unrolled_steps &&

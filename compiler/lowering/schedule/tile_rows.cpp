@@ -13,8 +13,7 @@ namespace {
 Expr row_factor(const Kernel& kernel, const Expr& sum) {
   if (!is_product(sum)) return {};
   for (const Expr& factor : sum.arg(0).args()) {
-    if (factor.is(ExprKind::Load) && factor.inner_mask() != 0 && !uses_axis(factor, kernel.column()))
-      return factor;
+    if (factor.is(ExprKind::Load) && factor.inner_mask() != 0 && !uses_axis(factor, kernel.column())) return factor;
   }
   return {};
 }

@@ -25,11 +25,6 @@ Expr stride_along(const Expr& expr, const Expr& axis) {
 
 Expr offset_of(const Expr& read) { return flatten_index(read.args(), read.value()->shape()); }
 
-bool has_vector_math(ExprKind kind) {
-  return (kind >= ExprKind::Exp && kind <= ExprKind::Erfc) || (kind >= ExprKind::Sin && kind <= ExprKind::Tan) ||
-         kind == ExprKind::Atan || kind == ExprKind::Atan2 || kind == ExprKind::Rem;
-}
-
 bool has_vector_form(const Expr& expr) {
   const Exprs& args = expr.args();
   if (!is_vector_type(expr.dtype()) ||
@@ -38,6 +33,8 @@ bool has_vector_form(const Expr& expr) {
   }
   switch (expr.kind()) {
     case ExprKind::PopCount:
+    case ExprKind::MulHigh:
+    case ExprKind::RoundShift:
     case ExprKind::FloorDiv:
     case ExprKind::FloorMod:
     case ExprKind::Pow: return false;

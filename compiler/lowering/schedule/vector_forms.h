@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/lowering/schedule/kernel.h"
+#include "compiler/lowering/schedule/vector_types.h"
 
 namespace ingot::lowering {
 
@@ -11,11 +12,6 @@ Expr offset_of(const Expr& read);
 // Whether a stride is known to be 0 or 1, as that of a free size that may broadcast is.
 bool is_zero_or_one(const Expr& stride);
 
-inline bool is_vector_type(DType dtype) {
-  return dtype == DType::F32 || dtype == DType::I32 || dtype == DType::U32 || dtype == DType::Bool;
-}
-// Whether emit/vector_math.h has the function, for float32.
-bool has_vector_math(ExprKind kind);
 // Whether this one operator takes and gives vectors.
 bool has_vector_form(const Expr& expr);
 // A cast or a comparison of ramps: i64 positions that move by a fixed step along `axis`, and can be i32 lanes.

@@ -1,0 +1,18 @@
+// What vectors can hold, and which functions take them.
+#pragma once
+
+#include "compiler/ir/expr.h"
+
+namespace ingot::lowering {
+
+inline bool is_vector_type(DType dtype) {
+  return dtype == DType::F32 || dtype == DType::I32 || dtype == DType::U32 || dtype == DType::Bool;
+}
+
+// Whether emit/vector_math.h has the function, for float32.
+inline bool has_vector_math(ir::ExprKind kind) {
+  using enum ir::ExprKind;
+  return (kind >= Exp && kind <= Erfc) || (kind >= Sin && kind <= Tan) || kind == Atan || kind == Atan2 || kind == Rem;
+}
+
+}  // namespace ingot::lowering
