@@ -27,7 +27,7 @@ loop::Port describe_port(const Function& function, const std::string& name, cons
 
 std::string add_plan_function(Unit& unit, const Function& function, const StoragePlan& storages,
                               const MemoryPlan& memory) {
-  Frame frame(unit, function, storages, memory);
+  CallFrame frame(unit, function, storages, memory);
   const loop::Expr output_bytes = loop::variable("output_bytes", loop::pointer_to(loop::Scalar::I64));
   int64_t index = 0;
   for (const Value* output : function.body.yields) {

@@ -14,7 +14,7 @@
 
 #include "compiler/backend/common/embedded.h"
 #include "compiler/backend/common/output_file.h"
-#include "compiler/backend/llvm/unit.h"
+#include "compiler/backend/llvm/module_builder.h"
 #include "compiler/support/error.h"
 
 namespace ingot {
@@ -108,7 +108,7 @@ Machine make_machine(const Context& context, const Target& target, const char* t
 }
 
 // LLVM inlines a function only into those whose CPU can do all that its own can.
-void settle_attributes(const Unit& unit) {
+void settle_attributes(const ModuleBuilder& unit) {
   const Cpu& cpu = unit.target().cpus[0];
   for (auto* function = LLVMGetFirstFunction(unit.module()); function; function = LLVMGetNextFunction(function)) {
     if (LLVMIsDeclaration(function)) continue;
@@ -139,7 +139,7 @@ constexpr const char* kOptimisations =
 
 // LLVM's x86 code generator compares every pair of addresses in a block, which takes minutes for the entry of a long
 // chain. Such a function spends its time in what it calls, so it loses nothing by being left as it is.
-void spare_long_runs_of_calls(const Unit& unit) {
+void spare_long_runs_of_calls(const ModuleBuilder& unit) {
   constexpr int kMostCalls = 2000;
   for (auto* function = LLVMGetFirstFunction(unit.module()); function; function = LLVMGetNextFunction(function)) {
     for (auto* block = LLVMGetFirstBasicBlock(function); block; block = LLVMGetNextBasicBlock(block)) {
@@ -218,7 +218,7 @@ void compile_with_llvm(const Blueprint& blueprint, Folder& folder, const Objects
   LLVMSetSourceFileName(module.get(), name.data(), name.size());
   const Machine machine = make_machine(context, blueprint.module.target, LLVMGetTarget(module.get()));
 
-  Unit unit(blueprint, module.get());
+  ModuleBuilder unit(blueprint, module.get());
   emit_functions(unit);
   emit_interface(unit);
   settle_attributes(unit);

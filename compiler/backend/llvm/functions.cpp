@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "compiler/backend/common/spelling.h"
-#include "compiler/backend/llvm/unit.h"
+#include "compiler/backend/llvm/module_builder.h"
 #include "compiler/support/error.h"
 
 namespace ingot {
@@ -20,7 +20,7 @@ constexpr uint64_t kNoMemory = 0;
 
 class FunctionEmitter {
  public:
-  FunctionEmitter(Unit& unit, const loop::Function& source)
+  FunctionEmitter(ModuleBuilder& unit, const loop::Function& source)
       : unit_(unit),
         source_(source),
         cpu_(unit.target().cpus[source.cpu]),
@@ -387,7 +387,7 @@ class FunctionEmitter {
     }
   }
 
-  Unit& unit_;
+  ModuleBuilder& unit_;
   const loop::Function& source_;
   const Cpu& cpu_;
   Owned<LLVMBuilderRef, LLVMDisposeBuilder> builder_;
@@ -401,7 +401,7 @@ class FunctionEmitter {
 
 }  // namespace
 
-void emit_functions(Unit& unit) {
+void emit_functions(ModuleBuilder& unit) {
   for (const loop::Function& function : unit.blueprint().module.functions) FunctionEmitter(unit, function).emit();
 }
 

@@ -1,6 +1,6 @@
 // The tables and the API's functions, in LLVM IR.
 #include "compiler/backend/common/tables.h"
-#include "compiler/backend/llvm/unit.h"
+#include "compiler/backend/llvm/module_builder.h"
 #include "compiler/support/error.h"
 
 namespace ingot {
@@ -8,7 +8,7 @@ namespace {
 
 class InterfaceEmitter {
  public:
-  explicit InterfaceEmitter(Unit& unit) : unit_(unit), builder_(LLVMCreateBuilderInContext(unit.context())) {}
+  explicit InterfaceEmitter(ModuleBuilder& unit) : unit_(unit), builder_(LLVMCreateBuilderInContext(unit.context())) {}
 
   void emit() {
     const Blueprint& blueprint = unit_.blueprint();
@@ -93,13 +93,13 @@ class InterfaceEmitter {
     LLVMBuildRet(builder_.get(), LLVMGetTypeKind(result) == LLVMVoidTypeKind ? nullptr : call);
   }
 
-  Unit& unit_;
+  ModuleBuilder& unit_;
   Owned<LLVMBuilderRef, LLVMDisposeBuilder> builder_;
   std::unordered_map<std::string, LLVMValueRef> tables_;
 };
 
 }  // namespace
 
-void emit_interface(Unit& unit) { InterfaceEmitter(unit).emit(); }
+void emit_interface(ModuleBuilder& unit) { InterfaceEmitter(unit).emit(); }
 
 }  // namespace ingot

@@ -2,7 +2,7 @@
 
 namespace ingot::lowering {
 
-Carried::Carried(Frame& frame, const Op& op) : frame_(frame), op_(op) {
+Carried::Carried(CallFrame& frame, const Op& op) : frame_(frame), op_(op) {
   for (size_t i = 0; i < op.results.size(); ++i) {
     variables_.push_back(op.kind == OpKind::While ? contents(op.arguments[i], op.operands[i])
                                                   : contents(op.results[i], nullptr));

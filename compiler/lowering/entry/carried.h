@@ -1,14 +1,14 @@
 // The variables that carry a loop's state or a branch's results: each scalar, and each size that a tensor owns.
 #pragma once
 
-#include "compiler/lowering/entry/frame.h"
+#include "compiler/lowering/entry/call_frame.h"
 
 namespace ingot::lowering {
 
 class Carried {
  public:
   // Declares them for a While or an If.
-  Carried(Frame& frame, const Op& op);
+  Carried(CallFrame& frame, const Op& op);
 
   // From here on they stand for these: the op's arguments or its results.
   void bind(const Values& values);
@@ -19,7 +19,7 @@ class Carried {
  private:
   std::vector<loop::Expr> contents(const Value* target, Value* source);
 
-  Frame& frame_;
+  CallFrame& frame_;
   const Op& op_;
   // For each result.
   std::vector<std::vector<loop::Expr>> variables_;

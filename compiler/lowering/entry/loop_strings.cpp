@@ -12,7 +12,7 @@ int64_t count_strings(const Values& values) {
 
 }  // namespace
 
-LoopStrings::LoopStrings(Frame& frame, const Op& loop) : frame_(frame), loop_(loop) {
+LoopStrings::LoopStrings(CallFrame& frame, const Op& loop) : frame_(frame), loop_(loop) {
   bool makes_strings = false;
   for (const Region& region : loop.regions) {
     for_each_op(region,
@@ -44,7 +44,7 @@ void LoopStrings::release(const std::vector<loop::Expr>& scalars) {
   }
   code.assign(limit_, loop::call("ingot_rt_string_collect", loop::kI64,
                                  {frame_.context, mark_, held, loop::i64(variables), limit_}));
-  code.if_then(loop::less(limit_, loop::i64(0)), [&] { frame_.fail(Frame::kOutOfMemory, "out of memory"); });
+  code.if_then(loop::less(limit_, loop::i64(0)), [&] { frame_.fail(CallFrame::kOutOfMemory, "out of memory"); });
   for (const auto& [i, place] : places) {
     code.assign(scalars[i], loop::load(held, place));
     frame_.define_scalar(loop_.arguments[i], scalars[i]);

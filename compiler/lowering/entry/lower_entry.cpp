@@ -220,10 +220,10 @@ class EntryLowering {
       code_.if_then(emitter_.emit(~op.condition), [&] { code_.break_loop(); });
       const loop::Expr cancelled = loop::call("ingot_rt_cancelled", loop::kI32, {frame_.context});
       code_.if_then(loop::convert(loop::Scalar::Bool, cancelled),
-                    [&] { frame_.fail(Frame::kCancelled, message_about(op, "the call was cancelled")); });
+                    [&] { frame_.fail(CallFrame::kCancelled, message_about(op, "the call was cancelled")); });
       if (limit > 0) {
         code_.if_then(loop::equal(trips, loop::i64(limit)), [&] {
-          frame_.fail(Frame::kCancelled, message_about(op, "the loop passed the limit of {} iterations"), {limit});
+          frame_.fail(CallFrame::kCancelled, message_about(op, "the loop passed the limit of {} iterations"), {limit});
         });
       }
       if (trips) code_.assign(trips, trips + loop::i64(1));
@@ -247,7 +247,7 @@ class EntryLowering {
       case OpKind::Call: return lower_call(op);
       case OpKind::Check:
         return code_.if_then(emitter_.emit(~op.condition),
-                             [&] { frame_.fail(Frame::kFailed, message_about(op, op.text), op.exprs); });
+                             [&] { frame_.fail(CallFrame::kFailed, message_about(op, op.text), op.exprs); });
       case OpKind::ReadState: return lower_read_state(op);
       case OpKind::WriteState: return lower_write_state(op);
       case OpKind::If: return lower_if(op);
@@ -263,7 +263,7 @@ class EntryLowering {
   Unit& unit_;
   const Function& function_;
   const StoragePlan& storages_;
-  Frame frame_;
+  CallFrame frame_;
   Emitter& emitter_ = frame_.emitter;
   loop::Code& code_ = emitter_.code;
   RuntimeCalls calls_{frame_};

@@ -1,7 +1,7 @@
 // The code of an entry point: its control flow, and the calls of its kernels.
 #pragma once
 
-#include "compiler/lowering/entry/frame.h"
+#include "compiler/lowering/entry/call_frame.h"
 
 namespace ingot::lowering {
 

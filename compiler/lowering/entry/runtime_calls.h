@@ -1,13 +1,13 @@
 // Hands tensors to the runtime's kernels, to custom ops and to the caller, as 64-bit words on the stack.
 #pragma once
 
-#include "compiler/lowering/entry/frame.h"
+#include "compiler/lowering/entry/call_frame.h"
 
 namespace ingot::lowering {
 
 class RuntimeCalls {
  public:
-  explicit RuntimeCalls(Frame& frame) : frame_(frame) {}
+  explicit RuntimeCalls(CallFrame& frame) : frame_(frame) {}
 
   // Enough for any call in the function.
   void declare_words(const Function& function);
@@ -21,7 +21,7 @@ class RuntimeCalls {
  private:
   void store_word(int64_t index, const loop::Expr& word);
 
-  Frame& frame_;
+  CallFrame& frame_;
   Emitter& emitter_ = frame_.emitter;
   loop::Expr words_;
 };

@@ -1,13 +1,13 @@
 // The steps of an entry point, as the report shows them and --profile times them.
 #pragma once
 
-#include "compiler/lowering/entry/frame.h"
+#include "compiler/lowering/entry/call_frame.h"
 
 namespace ingot::lowering {
 
 class StepLog {
  public:
-  StepLog(Frame& frame, const Liveness& liveness, int64_t first_timer)
+  StepLog(CallFrame& frame, const Liveness& liveness, int64_t first_timer)
       : frame_(frame), liveness_(liveness), first_timer_(first_timer) {}
 
   loop::Step& add(const Op& op, loop::Step::Kind kind);
@@ -21,7 +21,7 @@ class StepLog {
   const std::vector<int>& positions() const { return positions_; }
 
  private:
-  Frame& frame_;
+  CallFrame& frame_;
   const Liveness& liveness_;
   int64_t first_timer_;
   int depth_ = 0;

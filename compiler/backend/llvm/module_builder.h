@@ -24,10 +24,10 @@ struct Disposer {
 template <typename Reference, auto kDispose>
 using Owned = std::unique_ptr<std::remove_pointer_t<Reference>, Disposer<kDispose>>;
 
-class Unit {
+class ModuleBuilder {
  public:
   // `module` already holds the runtime.
-  Unit(const Blueprint& blueprint, LLVMModuleRef module);
+  ModuleBuilder(const Blueprint& blueprint, LLVMModuleRef module);
 
   const Blueprint& blueprint() const { return blueprint_; }
   const Target& target() const { return blueprint_.module.target; }
@@ -62,8 +62,8 @@ class Unit {
 };
 
 // The loop IR's functions.
-void emit_functions(Unit& unit);
+void emit_functions(ModuleBuilder& unit);
 // The tables and the API's functions, which are all that stays visible.
-void emit_interface(Unit& unit);
+void emit_interface(ModuleBuilder& unit);
 
 }  // namespace ingot

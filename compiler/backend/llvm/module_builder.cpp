@@ -1,11 +1,12 @@
-#include "compiler/backend/llvm/unit.h"
+#include "compiler/backend/llvm/module_builder.h"
 
 #include "compiler/backend/common/spelling.h"
 #include "compiler/support/error.h"
 
 namespace ingot {
 
-Unit::Unit(const Blueprint& blueprint, LLVMModuleRef module) : blueprint_(blueprint), module_(module) {
+ModuleBuilder::ModuleBuilder(const Blueprint& blueprint, LLVMModuleRef module)
+    : blueprint_(blueprint), module_(module) {
   weights_ = LLVMAddGlobal(module, LLVMArrayType2(integer_type(8), blueprint.weights_object_bytes()),
                            blueprint.weights_symbol().c_str());
   LLVMSetGlobalConstant(weights_, true);
@@ -13,7 +14,7 @@ Unit::Unit(const Blueprint& blueprint, LLVMModuleRef module) : blueprint_(bluepr
   LLVMSetAlignment(weights_, blueprint.memory.alignment);
 }
 
-LLVMTypeRef Unit::type_of(const loop::Type& type) const {
+LLVMTypeRef ModuleBuilder::type_of(const loop::Type& type) const {
   if (type.is_pointer) return pointer_type();
   LLVMTypeRef scalar = type.scalar == loop::Scalar::Void  ? LLVMVoidTypeInContext(context())
                        : type.scalar == loop::Scalar::F32 ? LLVMFloatTypeInContext(context())
@@ -22,11 +23,11 @@ LLVMTypeRef Unit::type_of(const loop::Type& type) const {
   return type.lanes > 1 ? LLVMVectorType(scalar, type.lanes) : scalar;
 }
 
-LLVMValueRef Unit::integer(int bits, int64_t value) const {
+LLVMValueRef ModuleBuilder::integer(int bits, int64_t value) const {
   return LLVMConstInt(integer_type(bits), static_cast<uint64_t>(value) & ~uint64_t{0} >> (64 - bits), false);
 }
 
-LLVMValueRef Unit::text(const std::string& bytes) {
+LLVMValueRef ModuleBuilder::text(const std::string& bytes) {
   LLVMValueRef& global = texts_[bytes];
   if (global != nullptr) return global;
   LLVMValueRef value = LLVMConstStringInContext2(context(), bytes.data(), bytes.size(), false);
@@ -39,7 +40,7 @@ LLVMValueRef Unit::text(const std::string& bytes) {
   return global;
 }
 
-LLVMValueRef Unit::add_function(const std::string& name, LLVMTypeRef type) {
+LLVMValueRef ModuleBuilder::add_function(const std::string& name, LLVMTypeRef type) {
   // The dot keeps it apart from every C name, libm's among them.
   LLVMValueRef function = LLVMAddFunction(module_, (blueprint_.options.name + "." + name).c_str(), type);
   LLVMSetLinkage(function, LLVMInternalLinkage);
@@ -53,12 +54,12 @@ LLVMValueRef Unit::add_function(const std::string& name, LLVMTypeRef type) {
   return functions_[name] = function;
 }
 
-LLVMValueRef Unit::own_function(const std::string& name) const {
+LLVMValueRef ModuleBuilder::own_function(const std::string& name) const {
   const auto found = functions_.find(name);
   return found != functions_.end() ? found->second : nullptr;
 }
 
-LLVMValueRef Unit::external_function(const std::string& name, LLVMTypeRef type) const {
+LLVMValueRef ModuleBuilder::external_function(const std::string& name, LLVMTypeRef type) const {
   LLVMValueRef function = LLVMGetNamedFunction(module_, name.c_str());
   if (function == nullptr) {
     function = LLVMAddFunction(module_, name.c_str(), type);
@@ -68,13 +69,14 @@ LLVMValueRef Unit::external_function(const std::string& name, LLVMTypeRef type) 
   return function;
 }
 
-void Unit::add_attribute(LLVMValueRef function, LLVMAttributeIndex index, std::string_view name, uint64_t value) const {
+void ModuleBuilder::add_attribute(LLVMValueRef function, LLVMAttributeIndex index, std::string_view name,
+                                  uint64_t value) const {
   const unsigned kind = LLVMGetEnumAttributeKindForName(name.data(), name.size());
   INGOT_ASSERT(kind != 0);
   LLVMAddAttributeAtIndex(function, index, LLVMCreateEnumAttribute(context(), kind, value));
 }
 
-void Unit::set_cpu(LLVMValueRef function, const Cpu& cpu) const {
+void ModuleBuilder::set_cpu(LLVMValueRef function, const Cpu& cpu) const {
   const auto set = [&](std::string_view key, std::string_view value) {
     LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
                             LLVMCreateStringAttribute(context(), key.data(), key.size(), value.data(), value.size()));

@@ -6,12 +6,12 @@
 
 namespace ingot::lowering {
 
-class Frame {
+class CallFrame {
  public:
   // The statuses of ingot.h that generated code returns.
   enum Status : int { kFailed = 3, kOutOfMemory = 4, kCancelled = 5 };
 
-  Frame(Unit& unit, const Function& function, const StoragePlan& storages, const MemoryPlan& memory);
+  CallFrame(Unit& unit, const Function& function, const StoragePlan& storages, const MemoryPlan& memory);
 
   Emitter emitter;
   const loop::Expr context = loop::variable("context", loop::kVoidPointer);

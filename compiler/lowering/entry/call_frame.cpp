@@ -1,4 +1,4 @@
-#include "compiler/lowering/entry/frame.h"
+#include "compiler/lowering/entry/call_frame.h"
 
 #include <algorithm>
 
@@ -20,7 +20,7 @@ std::string name_of(const Value* value) {
   return value->op && !value->op->origins.empty() ? value->op->origins[0].node : "value";
 }
 
-Frame::Frame(Unit& unit, const Function& function, const StoragePlan& storages, const MemoryPlan& memory)
+CallFrame::CallFrame(Unit& unit, const Function& function, const StoragePlan& storages, const MemoryPlan& memory)
     : emitter(unit, {[](const Expr&) -> loop::Expr { INGOT_UNREACHABLE("a scalar is used before it is defined"); },
                      [this](const Value* tensor) { return pointer(tensor); }}),
       function_(function),
@@ -38,7 +38,7 @@ Frame::Frame(Unit& unit, const Function& function, const StoragePlan& storages, 
   }
 }
 
-loop::Expr Frame::byte_count(const ByteCount& count) {
+loop::Expr CallFrame::byte_count(const ByteCount& count) {
   Expr exact = count.bytes;
   Ints bounds = {count.bytes};
   for (const Expr& factor : count.factors) {
@@ -52,7 +52,7 @@ loop::Expr Frame::byte_count(const ByteCount& count) {
   return emitter.code.temporary(product, "bytes");
 }
 
-loop::Expr Frame::lay_out() {
+loop::Expr CallFrame::lay_out() {
   loop::Code& code = emitter.code;
   const int64_t alignment = emitter.unit.module.alignment;
   loop::Expr end = loop::i64(memory_.fixed_bytes);
@@ -69,7 +69,7 @@ loop::Expr Frame::lay_out() {
   return end;
 }
 
-void Frame::begin_run() {
+void CallFrame::begin_run() {
   lay_out();
   for (size_t i = 0; i < function_.inputs.size(); ++i) {
     const Input& input = function_.inputs[i];
@@ -84,13 +84,13 @@ void Frame::begin_run() {
   }
 }
 
-loop::Expr Frame::buffer(int storage) {
+loop::Expr CallFrame::buffer(int storage) {
   if (storage < 0 || memory_.placements[storage].kind != Placement::Kind::Growing) return nullptr;
   const loop::Expr records = loop::bitcast(loop::pointer_to(loop::Scalar::U64), scratch);
   return loop::offset(records, loop::i64(int64_t{kBufferWords} * memory_.placements[storage].number));
 }
 
-loop::Expr Frame::pointer(int storage, DType dtype) {
+loop::Expr CallFrame::pointer(int storage, DType dtype) {
   const loop::Type type = loop::pointer_to(loop::memory_scalar(dtype));
   if (const loop::Expr record = buffer(storage)) return loop::bitcast(type, loop::load(record, loop::i64(0)));
   const Placement& placement = memory_.placements[storage];
@@ -101,7 +101,7 @@ loop::Expr Frame::pointer(int storage, DType dtype) {
   return loop::bitcast(type, loop::offset(scratch, start + emitter.emit(offset)));
 }
 
-loop::Expr Frame::pointer(const Value* tensor) {
+loop::Expr CallFrame::pointer(const Value* tensor) {
   const Value* owner = owner_of(tensor);
   const loop::Scalar element = loop::memory_scalar(owner->dtype());
   if (const int storage = storages_.storage_of(owner); storage >= 0) return pointer(storage, owner->dtype());
@@ -113,7 +113,7 @@ loop::Expr Frame::pointer(const Value* tensor) {
                        loop::call("ingot_rt_state", loop::kVoidPointer, {context, loop::i64(state)}));
 }
 
-void Frame::reserve(int storage, const Value* tensor, const Value* kept) {
+void CallFrame::reserve(int storage, const Value* tensor, const Value* kept) {
   const loop::Expr record = buffer(storage);
   if (!record) return fence(storage, tensor);
   const loop::Expr bytes = byte_count(tensor) + loop::i64(memory_.margin);
@@ -127,22 +127,22 @@ void Frame::reserve(int storage, const Value* tensor, const Value* kept) {
   fence(storage, tensor);
 }
 
-void Frame::fence(int storage, const Value* tensor) {
+void CallFrame::fence(int storage, const Value* tensor) {
   if (memory_.margin == 0 || storage < 0) return;
   // The neighbour of a growing buffer is another, with its own fence after it.
   const loop::Expr before = loop::i64(buffer(storage) ? 0 : memory_.margin);
   emitter.code.evaluate(loop::call("ingot_rt_fence", {}, {pointer(storage, DType::U8), before, byte_count(tensor)}));
 }
 
-void Frame::copy(const loop::Expr& to, const loop::Expr& from, const loop::Expr& bytes) {
+void CallFrame::copy(const loop::Expr& to, const loop::Expr& from, const loop::Expr& bytes) {
   emitter.code.evaluate(loop::call("ingot_rt_copy", {}, {bytes_at(to), bytes_at(from), bytes}));
 }
 
-void Frame::clear(const loop::Expr& to, const loop::Expr& bytes) {
+void CallFrame::clear(const loop::Expr& to, const loop::Expr& bytes) {
   emitter.code.evaluate(loop::call("ingot_rt_clear", {}, {bytes_at(to), bytes}));
 }
 
-void Frame::move(const std::vector<Move>& moves) {
+void CallFrame::move(const std::vector<Move>& moves) {
   loop::Code& code = emitter.code;
   for (const Move& move : moves) {
     if (move.may_swap && buffer(move.from) && buffer(move.to)) {
@@ -165,21 +165,21 @@ void Frame::move(const std::vector<Move>& moves) {
   }
 }
 
-void Frame::define_scalar(Value* scalar, const loop::Expr& value) {
+void CallFrame::define_scalar(Value* scalar, const loop::Expr& value) {
   emitter.bind(Expr::make(ExprKind::Load, scalar->dtype(), {}, 0, scalar), value);
   if (storages_.storage_of(scalar) < 0) return;
   fence(storages_.storage_of(scalar), scalar);
   emitter.code.store(pointer(scalar), loop::i64(0), value);
 }
 
-void Frame::load_scalar(Value* scalar) {
+void CallFrame::load_scalar(Value* scalar) {
   const loop::Expr value =
       loop::convert(loop::register_scalar(scalar->dtype()), loop::load(pointer(scalar), loop::i64(0)));
   emitter.bind(Expr::make(ExprKind::Load, scalar->dtype(), {}, 0, scalar),
                emitter.code.temporary(value, name_of(scalar)));
 }
 
-void Frame::fail(Status status, const std::string& message, const Exprs& details) {
+void CallFrame::fail(Status status, const std::string& message, const Exprs& details) {
   constexpr size_t kDetails = 4;
   const loop::Expr code = loop::constant(loop::kI32, status);
   if (emitter.unit.options.optimize_size) return emitter.code.return_value(code);
@@ -189,7 +189,7 @@ void Frame::fail(Status status, const std::string& message, const Exprs& details
   emitter.code.return_value(loop::call("ingot_rt_fail", loop::kI32, arguments));
 }
 
-void Frame::return_unless_ok(const loop::Expr& status) {
+void CallFrame::return_unless_ok(const loop::Expr& status) {
   const loop::Expr held = emitter.code.let("status", status);
   emitter.code.if_then(loop::convert(loop::Scalar::Bool, held), [&] { emitter.code.return_value(held); });
 }
