@@ -103,7 +103,9 @@ class Compilation {
     observer_.started("reading the model");
     const auto model = open_model(options_.model.load);
     observer_.started("importing");
-    Imported imported = model->import(options_.model.import);
+    ImportOptions import = options_.model.import;
+    import.favours_speed = !options_.lower.optimize_size && !target_.is_bare_metal();
+    Imported imported = model->import(import);
     for (const std::string& text : imported.remarks) remark(text);
     add_aliases(imported);
     protect_inputs(imported);

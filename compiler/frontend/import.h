@@ -33,6 +33,8 @@ struct ImportOptions {
   std::vector<std::string> custom_ops;
   // Whether the graph may build in files from outside the model's folder.
   bool allow_outside_files = false;
+  // False leaves out the faster version of a function for equal sizes (equal_sizes.h), to keep the code small.
+  bool favours_speed = true;
   // tfcompile's feed and fetch file.
   std::string config;
 };

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "compiler/interpreter/frame.h"
+#include "compiler/ir/narrow_weights.h"
 #include "compiler/support/error.h"
 
 namespace ingot {
@@ -15,6 +16,7 @@ constexpr int64_t kRepeatedElements = 1 << 10;
 constexpr double kMaxSteps = 3e8;
 
 bool is_worth_folding(const ir::Op& op) {
+  if (ir::widens_weights(op)) return false;
   int64_t input_elements = 0;
   ir::for_each_use(op, [&](ir::Value* used, bool) { input_elements += used->constant->size(); });
   const bool repeats = op.kind == ir::OpKind::Compute && !op.exprs[0].has_reduce() &&

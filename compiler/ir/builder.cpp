@@ -4,14 +4,13 @@
 #include <algorithm>
 
 #include "compiler/ir/builder_scopes.h"
-#include "compiler/ir/reductions.h"
+#include "compiler/ir/known_elements.h"
+#include "compiler/ir/named_sizes.h"
 #include "compiler/support/error.h"
 
 namespace ingot::ir {
 namespace {
 
-constexpr int64_t kMaxKnownElements = 32;
-constexpr int kMaxKnownWeight = 120;
 constexpr int64_t kMaxSharedConstantBytes = 1 << 14;
 
 void append_word(std::string& key, uint64_t word) { key.append(reinterpret_cast<const char*>(&word), sizeof word); }
@@ -36,72 +35,6 @@ bool uses_only_constants(const Op& op) {
   bool all = std::none_of(op.results.begin(), op.results.end(), [](const Value* value) { return value->is_list(); });
   for_each_use(op, [&](Value* used, bool) { all &= used->constant.has_value(); });
   return all;
-}
-
-bool has_known_elements(const Value* value) { return value->constant || !value->known_elements.empty(); }
-
-Expr element_at(const Op& op, const Value* result, int64_t position) {
-  Exprs at = unflatten_index(position, result->shape());
-  if (op.kind == OpKind::Compute) return substitute(formula_of(result), at);
-  for (Value* piece : op.operands) {
-    if (!static_shape(piece->shape())) break;
-    if (op.kind == OpKind::Reshape) return load(piece, unflatten_index(position, piece->shape()));
-    if (less(at[op.number], piece->size(op.number)).is_true()) return load(piece, at);
-    at[op.number] = at[op.number] - piece->size(op.number);
-  }
-  return {};
-}
-
-void find_known_elements(const Op& op, Value* result) {
-  const std::optional<Ints> shape = static_shape(result->shape());
-  if (!shape || element_count(*shape) > kMaxKnownElements) return;
-  if (op.kind == OpKind::Compute) {
-    const Expr& formula = formula_of(result);
-    const auto is_unknown = [](const Value* value) { return value->rank() > 0 && !has_known_elements(value); };
-    if (formula.has_reduce() && !is_integer(formula.dtype()) && formula.dtype() != DType::Bool) return;
-    for (const Expr& read : collect({formula}, ExprKind::Load)) {
-      if (is_unknown(read.value())) return;
-    }
-  } else if (op.kind != OpKind::Reshape && op.kind != OpKind::Concat) {
-    return;
-  }
-  Exprs known(element_count(*shape));
-  bool any = false;
-  for (size_t i = 0; i < known.size(); ++i) {
-    const Expr element = element_at(op, result, static_cast<int64_t>(i));
-    if (!element || !element.is_uniform() || element.weight() > kMaxKnownWeight) continue;
-    known[i] = element;
-    any = true;
-  }
-  if (any) result->known_elements = std::move(known);
-}
-
-std::optional<Array> known_constant(const Value* value) {
-  const Exprs& known = value->known_elements;
-  if (known.empty() || !std::all_of(known.begin(), known.end(), [](const Expr& e) { return e && e.is_constant(); })) {
-    return std::nullopt;
-  }
-  Array array(value->dtype(), *static_shape(value->shape()));
-  for (int64_t i = 0; i < array.size(); ++i) array.set_bits(i, known[i].bits());
-  return array;
-}
-
-// A reduction over a few sizes, such as the product of a shape, becomes plain arithmetic on them.
-Expr unroll_known_reductions(const Expr& root) {
-  if (!root.has_reduce()) return root;
-  return transform(root, [](const Expr& expr, auto) -> Expr {
-    if (!expr.is(ExprKind::Reduce)) return {};
-    const int64_t count = expr.arg(1).arg(0).as_int().value_or(INT64_MAX);
-    if (expr.args().size() != 2 || count > kMaxKnownElements || is_float(expr.dtype()) || expr.index_mask() != 0) {
-      return expr;
-    }
-    const auto reducer = reducer_of(expr);
-    Expr total = reducer_identity(reducer, expr.dtype());
-    for (int64_t k = 0; k < count && total.is_uniform(); ++k) {
-      total = combine(reducer, total, replace(expr.arg(0), expr.arg(1), k));
-    }
-    return total.is_uniform() ? total : expr;
-  });
 }
 
 // If an update writes each element of `shape` once, and reads none: its domain's position in terms of the element's.
@@ -163,6 +96,14 @@ Values Builder::append(Op* op) {
       if (!key.empty()) scopes_->current().made.emplace(std::move(key), op);
       return op->results;
     }
+  }
+  if (op->results.size() == 1 && is_named_size(op->result())) {
+    Scopes::Scope& home = names_an_input_size(*op) ? *scopes_->open[0] : scopes_->current();
+    op->result()->scope = home.id;
+    op->result()->range = op->exprs[0].range();
+    home.made.emplace(std::move(key), op);
+    home.ops->push_back(op);
+    return op->results;
   }
   for (Value* result : op->results) find_known_elements(*op, result);
   if (op->results.size() == 1) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "compiler/ir/builder_scopes.h"
+#include "compiler/ir/named_sizes.h"
 #include "compiler/ir/polynomial.h"
 #include "compiler/support/error.h"
 
@@ -35,6 +36,8 @@ void note_inequality(ExprMap<int64_t>& lower_bounds, const Expr& fact) {
     known = std::max(known, bound);
   }
 }
+
+bool is_broadcast_of_sizes(const Expr& x) { return x.is(ExprKind::Broadcast) && collect({x}, ExprKind::Load).empty(); }
 
 // What `expr` comes to if inequalities decide it, or null.
 Expr decide(const Expr& expr, FunctionRef<bool(const Expr&, const Expr&)> at_most) {
@@ -115,6 +118,10 @@ Shape Builder::resolve(const Shape& shape) const {
   return transform(shape, [&](const Expr& expr, auto recurse) -> Expr {
     if (!expr.is_uniform()) return {};
     Expr known = look_up(expr);
+    if (const Expr plain = spelled_out(expr); !known && plain != expr && is_broadcast_of_sizes(plain)) {
+      const Expr resolved = recurse(plain);
+      return resolved.is(ExprKind::Broadcast) ? expr : resolved;
+    }
     if (!known) {
       Exprs args;
       for (const Expr& arg : expr.args()) args.push_back(recurse(arg));
@@ -129,12 +136,15 @@ Shape Builder::resolve(const Shape& shape) const {
 
 Expr Builder::uniform(const Expr& expr) {
   INGOT_ASSERT(expr.index_mask() == 0 && expr.inner_mask() == 0);
-  if (expr.is_uniform()) return resolve(expr);
-  return resolve(transform(expr, [&](const Expr& part, auto) -> Expr {
+  const Expr resolved = resolve(transform(expr, [&](const Expr& part, auto) -> Expr {
     if (part.is_uniform()) return part;
     const bool reads = part.is(ExprKind::Load) || part.is(ExprKind::Reduce) || part.is(ExprKind::When);
     return reads ? load(scalar(part)) : Expr();
   }));
+  if (collect({resolved}, is_involved).empty()) return resolved;
+  // A check may already have said something of the name.
+  return resolve(
+      transform(resolved, [&](const Expr& part, auto) { return is_involved(part) ? load(scalar(part)) : Expr(); }));
 }
 
 }  // namespace ingot::ir

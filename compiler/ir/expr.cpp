@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "compiler/ir/named_sizes.h"
 #include "compiler/ir/program.h"
 #include "compiler/ir/range.h"
 #include "compiler/support/error.h"
@@ -81,7 +82,7 @@ void summarize(ExprNode& node) {
     (node.kind == ExprKind::Index ? node.index_mask : node.inner_mask) |= 1u << node.bits;
     node.is_uniform = false;
   } else if (node.kind == ExprKind::Load) {
-    node.has_load = true;
+    node.has_load = !is_named_size(node.value) || !names_an_input_size(*node.value->op);
     node.is_uniform = node.args.empty();
   } else if (node.kind == ExprKind::Reduce) {
     node.has_reduce = true;

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "compiler/ir/expr.h"
+#include "compiler/ir/named_sizes.h"
 #include "compiler/ir/program.h"
 #include "compiler/ir/scalar.h"
 #include "compiler/support/error.h"
@@ -34,7 +35,7 @@ Expr load(Value* tensor, Exprs indices) {
   }
   if (tensor->op && tensor->op->kind == OpKind::Compute && tensor->op->results.size() == 1) {
     const Expr& element = tensor->op->exprs[0];
-    if (element.is_uniform() && element.weight() <= 4) return element;
+    if (element.is_uniform() && element.weight() <= 4 && !is_named_size(tensor)) return element;
   }
   return Expr::make(Load, tensor->dtype(), std::move(indices), 0, tensor);
 }

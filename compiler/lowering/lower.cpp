@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "compiler/ir/named_sizes.h"
 #include "compiler/lowering/entry/lower_entry.h"
 #include "runtime/context.h"
 

@@ -1,5 +1,10 @@
 #include "compiler/lowering/weights.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "compiler/support/error.h"
 #include "compiler/support/string_pool.h"
 
 namespace ingot::lowering {
@@ -7,6 +12,12 @@ namespace {
 
 constexpr int64_t kSmallBytes = 1 << 14;
 constexpr int64_t kWordBytes = 8;
+// Code reaches its data by 32-bit offsets, and the rest of the user's program must fit in that range too.
+constexpr int64_t kMaxBytes = int64_t{2000} << 20;
+
+std::string_view bytes_of(const Array& array) {
+  return {reinterpret_cast<const char*>(array.data()), static_cast<size_t>(array.byte_count())};
+}
 
 }  // namespace
 
@@ -19,17 +30,36 @@ WeightPool::WeightPool(loop::Weights& weights, int alignment) : weights_(weights
 int64_t WeightPool::place(const Array& array) {
   int64_t* known = nullptr;
   if (array.byte_count() <= kSmallBytes) {
-    const auto [entry, is_new] =
-        small_.emplace(std::string(reinterpret_cast<const char*>(array.data()), array.byte_count()), 0);
+    const auto [entry, is_new] = small_.emplace(bytes_of(array), 0);
     if (!is_new) return entry->second;
     known = &entry->second;
   }
   const int64_t alignment = array.byte_count() >= alignment_ ? alignment_ : kWordBytes;
   const int64_t offset = align_up(weights_.bytes, alignment);
+  if (offset + array.byte_count() > kMaxBytes) {
+    throw UserError(
+        fmt::format("the packed weights take more than {} MiB, which is the most that will link", kMaxBytes >> 20))
+        .help("store them narrower, with --weights f16 or --weights int8")
+        .help("or compile the model in parts, with --input and --output");
+  }
   weights_.pieces.push_back({offset, array});
   weights_.bytes = offset + array.byte_count();
   if (known) *known = offset;
   return offset;
+}
+
+const void* WeightPool::first_copy(const Array& array) {
+  const auto [entry, is_new] = first_copies_.try_emplace(array.data(), array, array.data());
+  const void*& first = entry->second.second;
+  if (!is_new) return first;
+  const size_t hash = std::hash<std::string_view>()(bytes_of(array).substr(0, kSmallBytes));
+  const auto [begin, end] = distinct_.equal_range(hash);
+  const auto same = std::find_if(begin, end, [&](const auto& other) {
+    return other.second.dtype() == array.dtype() && bytes_of(other.second) == bytes_of(array);
+  });
+  if (same != end) return first = same->second.data();
+  distinct_.emplace(hash, array);
+  return first;
 }
 
 int64_t WeightPool::add(const Array& array) {
@@ -43,7 +73,7 @@ int64_t WeightPool::add(const Array& array) {
 }
 
 int64_t WeightPool::add_derived(const Array& source, const std::string& recipe, FunctionRef<Array()> make) {
-  const auto [entry, is_new] = large_.emplace(std::pair(source.data(), recipe), 0);
+  const auto [entry, is_new] = large_.emplace(std::pair(first_copy(source), recipe), 0);
   if (is_new) entry->second = place(make());
   return entry->second;
 }

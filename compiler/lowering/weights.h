@@ -1,4 +1,4 @@
-// Lays out the read-only data, each array once.
+// Lays out the read-only data. Arrays with the same bytes are stored once.
 #pragma once
 
 #include <map>
@@ -14,20 +14,29 @@ class WeightPool {
  public:
   WeightPool(loop::Weights& weights, int alignment);
 
-  // The offset of the array's bytes. The array must outlive the pool.
+  // The offset of the array's bytes. Throws UserError once the weights are too large to link.
   int64_t add(const Array& array);
   // The offset of an array derived from `source` in the way that `recipe` names. It is made only the first time.
   int64_t add_derived(const Array& source, const std::string& recipe, FunctionRef<Array()> make);
+  // The width of the panels that `source` is packed in, or 0. Later kernels take it too, so as to share that copy.
+  int64_t& panel_width(const Array& source) { return panel_widths_[first_copy(source)]; }
   // The run-time handle of a compile-time string.
   uint64_t add_string(Bits handle);
 
  private:
   int64_t place(const Array& array);
+  // The elements of the first array that was seen with this type and these bytes.
+  const void* first_copy(const Array& array);
 
   loop::Weights& weights_;
   int alignment_;
   std::unordered_map<std::string, int64_t> small_;
   std::map<std::pair<const void*, std::string>, int64_t> large_;
+  // By the hash of their first bytes.
+  std::unordered_multimap<size_t, Array> distinct_;
+  // Each array is held, so that its address stays its own.
+  std::unordered_map<const void*, std::pair<Array, const void*>> first_copies_;
+  std::unordered_map<const void*, int64_t> panel_widths_;
   std::unordered_map<Bits, uint64_t> strings_;
 };
 

@@ -10,6 +10,7 @@
 #include "compiler/passes/simplify/hoist_projections.h"
 #include "compiler/passes/simplify/lists_to_buffers.h"
 #include "compiler/passes/simplify/merge_siblings.h"
+#include "compiler/passes/simplify/read_caches_in_place.h"
 #include "compiler/passes/simplify/simplify_loops.h"
 #include "compiler/passes/simplify/slide_products.h"
 #include "compiler/passes/simplify/split_on_flag.h"
@@ -18,6 +19,7 @@
 #include "compiler/passes/tune/compress_weights.h"
 #include "compiler/passes/tune/fold_lookups.h"
 #include "compiler/passes/tune/isolate_products.h"
+#include "compiler/passes/tune/share_tied_weights.h"
 #include "compiler/passes/tune/slice_batch.h"
 #include "compiler/passes/tune/stage_operands.h"
 
@@ -56,6 +58,7 @@ void optimize(ir::Program& program, const OptimizeOptions& options,
   run("simplify_loops", simplify_loops);
   run("append_in_place", append_in_place);
   run("fuse_views", fuse_fully<Fusion::Views>);
+  run("read_caches_in_place", read_caches_in_place);
   run("hoist_invariants", hoist_invariants);
   run("fuse_elementwise", fuse_fully<Fusion::Elementwise>);
   run("split_products", split_products);
@@ -71,6 +74,7 @@ void optimize(ir::Program& program, const OptimizeOptions& options,
   run("stage_operands", stage_operands);
   if (options.weights != DType::F32)
     run("compress_weights", [&](ir::Program& p) { compress_weights(p, options.weights); });
+  run("share_tied_weights", share_tied_weights);
   run("hoist_invariants", hoist_invariants);
   run("freeze_state", freeze_state);
   if (options.may_add_loops) run("slice_batch", [&](ir::Program& p) { slice_batch(p, thresholds_for(cpu)); });

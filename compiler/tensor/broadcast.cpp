@@ -3,24 +3,31 @@
 
 #include <algorithm>
 
+#include "compiler/ir/named_sizes.h"
+
 namespace ingot::tensor {
 
 using namespace ir;
 
 namespace {
 
+bool includes(const Expr& size, const Expr& part) {
+  const Expr whole = spelled_out(size);
+  return whole.is(ExprKind::Broadcast) && apply(ExprKind::Broadcast, {whole, part}) == whole;
+}
+
 Expr broadcast_sizes(Checker& checker, const Expr& a, const Expr& b) {
   if (a == b || b.as_int() == 1) return a;
   if (a.as_int() == 1) return b;
   // A size that has gone into a broadcast has been checked against the others there.
-  Expr joined = apply(ExprKind::Broadcast, {a, b});
-  if (joined.is(ExprKind::Broadcast) && (joined == a || joined == b)) return joined;
+  if (includes(a, b)) return a;
+  if (includes(b, a)) return b;
   const Expr a_stretches = checker.builder().resolve(equal(a, 1));
   const Expr b_stretches = checker.builder().resolve(equal(b, 1));
   checker.require(equal(a, b) | a_stretches | b_stretches, "sizes {} and {} do not broadcast", {a, b});
   if (a_stretches.is_false() && !b.is_constant()) return a;
   if (b_stretches.is_false()) return b;
-  return joined;
+  return checker.builder().uniform(apply(ExprKind::Broadcast, {a, b}));
 }
 
 }  // namespace

@@ -46,8 +46,8 @@ Sample random_sample(std::mt19937& random, const std::vector<Sample>& leaves, in
 TEST_CASE_METHOD(Sizes, "size arithmetic is canonical") {
   CHECK((batch + 1) * (batch - 1) == batch * batch - 1);
   CHECK(batch * time * 256 / (time * 64) == batch * 4);
-  CHECK((batch * 96 + index(0, 8) + 24) / 16 == batch * 6 + 1);
-  CHECK((batch * 96 + index(0, 8) + 24) % 16 == index(0, 8) + 8);
+  CHECK((batch * 96 + ir::index(0, 8) + 24) / 16 == batch * 6 + 1);
+  CHECK((batch * 96 + ir::index(0, 8) + 24) % 16 == ir::index(0, 8) + 8);
   CHECK(maximum(batch, 0) == batch);
   CHECK(to_size(cast(DType::I32, batch) * 2 + 1) == batch * 2 + 1);
 }
@@ -113,7 +113,7 @@ TEST_CASE_METHOD(Sizes, "simplifying never changes an integer's value or leaves 
 }
 
 TEST_CASE_METHOD(Sizes, "the lanes of a vector fall in one panel of packed weights") {
-  const Expr lane = index(0, 8);
+  const Expr lane = ir::index(0, 8);
   CHECK((time * 64 + 24 + lane) / 16 == time * 4 + 1);
   CHECK((time * 64 + 24 + lane) % 16 == lane + 8);
   CHECK((time * 8 + lane) / 24 == time / 3);

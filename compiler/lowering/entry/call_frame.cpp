@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/named_sizes.h"
 #include "compiler/support/error.h"
 
 namespace ingot::lowering {
@@ -35,6 +36,10 @@ CallFrame::CallFrame(Unit& unit, const Function& function, const StoragePlan& st
       const std::string& name = input.sizes[axis].name;
       emitter.bind(input.value->size(axis), emitter.code.temporary(size, name.empty() ? input.name + " size" : name));
     }
+  }
+  for (const Op* op : function.body.ops) {
+    if (names_an_input_size(*op))
+      emitter.bind(load(op->result()), emitter.code.temporary(emitter.emit(op->exprs[0]), "size"));
   }
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "compiler/ir/estimate.h"
+#include "compiler/ir/named_sizes.h"
 #include "compiler/ir/walk.h"
 #include "compiler/lowering/memory/offsets.h"
 
@@ -123,11 +124,6 @@ ByteCount bytes_of(const Value* tensor) {
   count.bytes = std::min(element_count(fixed), kTooManyBytes);
   if (count.bytes == 0) count.factors.clear();
   return count;
-}
-
-bool follows_from_input_sizes(const Exprs& sizes) {
-  return collect(sizes, [](const Expr& part) { return part.is(ExprKind::Load) || (part.value() && part.value()->op); })
-      .empty();
 }
 
 MemoryPlan plan_memory(const Function& function, const std::vector<Storage>& storages, const MemoryRules& rules) {

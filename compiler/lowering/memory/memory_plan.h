@@ -20,7 +20,6 @@ struct ByteCount {
 };
 
 ByteCount bytes_of(const Value* tensor);
-bool follows_from_input_sizes(const Exprs& sizes);
 
 struct Placement {
   enum class Kind : uint8_t { Fixed, Sized, Growing };

@@ -52,6 +52,16 @@ std::optional<Access> analyze(const Kernel& kernel, const Expr& reduction, const
   return access;
 }
 
+// The width of the panels, if the constant is in panels already, as share_tied_weights leaves a table. Otherwise 0.
+int64_t own_panel_width(const Kernel& kernel, const Expr& read) {
+  const Array* weights = kernel.constant_behind(read);
+  const int64_t width = weights && weights->rank() == 3 ? weights->shape()[2] : 0;
+  if (width < 2) return 0;
+  const Expr column = kernel.column();
+  const Expr rest = read.arg(0) - column % width - column / width * (weights->shape()[1] * width);
+  return uses_axis(rest, column) || column.range().high < width ? 0 : width;
+}
+
 Array repack(const Array& source, const Access& access, const Ints& shape, int64_t panel_width) {
   Array packed(source.dtype(), shape);
   const int64_t width = byte_size(source.dtype());
@@ -81,10 +91,22 @@ Array repack(const Array& source, const Access& access, const Ints& shape, int64
 }  // namespace
 
 bool can_pack(const Kernel& kernel, const Expr& reduction, const Expr& read) {
-  return analyze(kernel, reduction, read).has_value();
+  return own_panel_width(kernel, read) > 0 || analyze(kernel, reduction, read).has_value();
+}
+
+int64_t settled_panel_width(const Kernel& kernel, WeightPool& weights) {
+  int64_t earlier = 0;
+  for (const Expr& read : collect(kernel.reductions(), ExprKind::Load)) {
+    const Array* source = uses_axis(read, kernel.column()) ? kernel.constant_behind(read) : nullptr;
+    if (!source) continue;
+    if (const int64_t width = own_panel_width(kernel, read); width > 0) return width;
+    earlier = std::max(earlier, weights.panel_width(*source));
+  }
+  return earlier;
 }
 
 Expr pack(Kernel& kernel, WeightPool& weights, const Expr& reduction, const Expr& read, int64_t panel_width) {
+  if (own_panel_width(kernel, read) > 0) return read;
   const Access access = *analyze(kernel, reduction, read);
   const Axis& column = access.axes.back();
   Ints shape;
@@ -102,6 +124,7 @@ Expr pack(Kernel& kernel, WeightPool& weights, const Expr& reduction, const Expr
   position.insert(position.begin() + panel_axis, column.position / panel_width);
 
   const Array& source = *kernel.constant_behind(read);
+  weights.panel_width(source) = panel_width;
   const int64_t offset =
       weights.add_derived(source, recipe, [&] { return repack(source, access, shape, panel_width); });
   return load(kernel.add_operand(source.dtype(), {nullptr, offset}), {flatten_index(position, to_shape(shape))});

@@ -54,21 +54,23 @@ class TilePlanner {
   RegisterTiles run() {
     const RowChoice choice = choose_rows(kernel_, plan_.lanes);
     const Expr rows = kernel_.row_count();
+    const int64_t settled = settled_panel_width(kernel_, context_.weights);
+    const int64_t given = settled > 0 && settled % plan_.lanes == 0 ? settled
+                          : context_.shares_weights                 ? kCommonPackedColumns
+                                                                    : 0;
     problem_ = {.rows = rows.as_int().value_or(kTypicalRows),
                 .columns = estimate(columns()),
                 .lanes = plan_.lanes,
                 .registers = cpu_.registers,
                 .has_fma = cpu_.has(kFma) && is_float(dtype_),
-                .packed_columns = context_.shares_weights   ? kCommonPackedColumns
-                                  : columns().is_constant() ? 0
-                                                            : plan_.lanes,
+                .packed_columns = given > 0 || columns().is_constant() ? given : plan_.lanes,
                 .rows_load_vectors = choice.load_vectors,
                 .has_row_pointers = choice.are_joined || !rows.is_constant(),
                 .favours_size = context_.favours_size};
     const TileShape shape = choose_tile(problem_, cpu_.tuning);
     // One row reads several narrow panels side by side, because memory serves several streams faster than one.
     const int packed_vectors = shape.rows == 1 && plan_.lanes > 1 ? 2 - shape.vectors % 2 : shape.vectors;
-    if (!context_.shares_weights) problem_.packed_columns = int64_t{packed_vectors} * plan_.lanes;
+    if (given == 0) problem_.packed_columns = int64_t{packed_vectors} * plan_.lanes;
     plan_.packed_columns = problem_.packed_columns;
     if (favours_speed_ && rows.range().low <= 1) sparse_factor_ = sparse_factor(kernel_, plan_.lanes);
     pack_weights();

@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "compiler/ir/estimate.h"
+#include "compiler/ir/narrow_weights.h"
 #include "compiler/ir/polynomial.h"
 #include "compiler/ir/reductions.h"
 #include "compiler/passes/loop_analysis.h"
 #include "compiler/passes/rewriter.h"
+#include "compiler/passes/views.h"
 
 namespace ingot::passes {
 namespace {
@@ -17,38 +19,16 @@ constexpr size_t kMaxReductions = 8;
 constexpr size_t kMaxOrigins = 24;
 constexpr int64_t kShortRow = 8;
 
-// A sum of positions times uniform strides.
-bool is_affine(const Expr& position) {
-  return collect({position}, [](const Expr& part) { return !part.is(ExprKind::Add) && !part.is(ExprKind::Mul); }) ==
-         collect({position}, [](const Expr& part) {
-           return part.is(ExprKind::Index) || part.is(ExprKind::Inner) ||
-                  (part.is_uniform() && !part.is(ExprKind::Add) && !part.is(ExprKind::Mul));
-         });
-}
-
-bool is_affine_load(const Expr& expr) {
-  return expr.is(ExprKind::Load) && std::all_of(expr.args().begin(), expr.args().end(), is_affine);
-}
-
 bool is_view(const Value* value) {
   const Expr& formula = formula_of(value);
   if (formula.weight() > kMaxWeight / 8) return false;
   if (formula.is_uniform()) return value->rank() > 0;
   if (value->rank() == 0) return false;
+  if (widens_weights(*value->op)) return true;
   if (!formula.is(ExprKind::When)) return is_affine_load(formula);
   const uint32_t last_axis = 1u << (value->rank() - 1);
   return is_affine_load(formula.arg(1)) && formula.arg(2).is_constant() && !(formula.arg(0).index_mask() & last_axis) &&
          collect({formula.arg(0)}, [](const Expr& e) { return e.is(ExprKind::Load) && !e.is_uniform(); }).empty();
-}
-
-// The same element of the tensor that was reshaped, unless that takes a division.
-Expr look_through_reshape(const Expr& read) {
-  Value* source = read.value()->op->operands[0];
-  const Exprs position = unflatten_index(flatten_index(read.args(), read.value()->shape()), source->shape());
-  const size_t divisions = collect(position, ExprKind::FloorDiv).size() + collect(position, ExprKind::FloorMod).size();
-  const size_t before =
-      collect(read.args(), ExprKind::FloorDiv).size() + collect(read.args(), ExprKind::FloorMod).size();
-  return divisions > before ? Expr() : load(source, position);
 }
 
 // Whether consecutive elements of the consumer's rows are consecutive elements of the producer's.

@@ -40,8 +40,8 @@ class IsolateProducts : public Rewriter {
       const Expr read = widened_load(expr);
       if (!read) return {};
       Value* tensor = read.value();
-      // Tiles widen float16 weights as they load them.
-      const bool stays = tensor->constant && tensor->dtype() == DType::F16;
+      // Tiles widen weights as they load them.
+      const bool stays = tensor->constant.has_value();
       const auto widen = [&](const Exprs& i) { return cast(DType::F32, load(tensor, i)); };
       const Expr wide = stays ? cast(DType::F32, read) : load(builder().compute(tensor->shape(), widen), read.args());
       const Expr& operand = expr.arg(0);

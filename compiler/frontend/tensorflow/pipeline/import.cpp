@@ -1,5 +1,6 @@
 // The frontend from end to end. docs/frontend.md explains the steps.
 #include "compiler/frontend/tensorflow/import.h"
+#include "compiler/frontend/equal_sizes.h"
 
 #include "compiler/frontend/tensorflow/pipeline/initialise.h"
 #include "compiler/frontend/tensorflow/pipeline/input_types.h"
@@ -14,15 +15,18 @@ using namespace ir;
 namespace {
 
 void translate(const EntryPoint& entry, const std::vector<InputType>& types, const GraphIndex& index,
-               Resources& resources, Program& program) {
+               const ImportOptions& options, Resources& resources, Program& program) {
   Function& function = program.functions.emplace_back();
   function.name = entry.name;
   Builder b(program, function, fold_op);
   Values feeds = asset_values(resources.model(), index, b);
   for (size_t k = 0; k < types.size(); ++k) feeds.push_back(add_input(b, entry.inputs[k].name, types[k]));
-  const Values outputs =
-      Translator(entry.plan, index.custom_ops(), resources, b, Translator::Purpose::EntryPoint).run(feeds);
+  const auto import = [&](Builder& into) {
+    return Translator(entry.plan, index.custom_ops(), resources, into, Translator::Purpose::EntryPoint).run(feeds);
+  };
+  const Values outputs = import(b);
   for (size_t k = 0; k < outputs.size(); ++k) b.output(entry.output_names[k], outputs[k]);
+  if (options.favours_speed) add_version_for_equal_sizes(program, function, import);
 }
 
 }  // namespace
@@ -45,7 +49,7 @@ Imported import_model(const Model& model, const ImportOptions& options) {
     Program program;
     resources.begin_program();
     try {
-      for (size_t k = 0; k < entries.size(); ++k) translate(entries[k], types[k], index, resources, program);
+      for (size_t k = 0; k < entries.size(); ++k) translate(entries[k], types[k], index, options, resources, program);
     } catch (const UserError&) {
       if (resources.revise_assumptions(false)) continue;
       throw;

@@ -56,6 +56,7 @@ void Resources::declare(const Plan& plan) {
 }
 
 void Resources::begin_program() {
+  random_states_.clear();
   has_opened_axes_ = false;
   for (Variable& variable : variables_) {
     variable.state = -1;
@@ -172,6 +173,12 @@ int Resources::open_table(Program& program, const FlatNode& node, const Array& e
     kept.table.state = static_cast<int>(program.states.size());
     program.states.push_back({kept.table.node.name, kept.contents, true});
   }
+  return entry->second;
+}
+
+int Resources::random_state(Program& program, const FlatNode& node, const Array& initial) {
+  const auto [entry, is_new] = random_states_.emplace(&node, program.states.size());
+  if (is_new) program.states.push_back({.name = node.def->name, .initial = initial, .is_random = true});
   return entry->second;
 }
 

@@ -64,6 +64,9 @@ class Resources {
   int open_table(ir::Program& program, const FlatNode& node, const Array& empty);
   const Table& table(int number) const { return tables_[number].table; }
 
+  // The state of the node's random generator, made on first use.
+  int random_state(ir::Program& program, const FlatNode& node, const Array& initial);
+
   std::string read_file(const std::string& name);
 
  private:
@@ -81,6 +84,7 @@ class Resources {
   std::deque<KeptTable> tables_;
   // By resource_key().
   std::map<std::string, int> numbers_;
+  std::map<const FlatNode*, int> random_states_;
   bool has_opened_axes_ = false;
   std::vector<std::string> files_;
   std::vector<std::string> remarks_;

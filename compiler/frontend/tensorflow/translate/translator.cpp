@@ -191,10 +191,7 @@ Value* Translator::constant(const Node& node) {
 }
 
 int Translator::random_state(int node, const Array& initial) {
-  std::vector<State>& states = b_.program().states;
-  const auto [entry, is_new] = random_states_.emplace(node, states.size());
-  if (is_new) states.push_back({.name = graph_[node].def->name, .initial = initial, .is_random = true});
-  return entry->second;
+  return resources_.random_state(b_.program(), graph_[node], initial);
 }
 
 bool Translator::is_in_cell(int variable) const {

@@ -69,7 +69,6 @@ class Translator {
   std::string last_failure_;
   std::unordered_map<const Node*, ir::Value*> constants_;
   std::map<int, ir::Value*> constant_variables_;
-  std::map<int, int> random_states_;
   // For each loop, the cells of resources from outside that it was seen to change.
   std::vector<std::vector<Edge>> changed_by_loops_;
 };
