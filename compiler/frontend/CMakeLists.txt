@@ -2,7 +2,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/formats\\.cpp$")
 add_library(ingot_importer STATIC ${sources})
-target_link_libraries(ingot_importer PUBLIC ingot_options ingot_interpreter)
+target_link_libraries(ingot_importer PUBLIC ingot_options ingot_interpreter ingot_tensor)
 
 # ingot_frontend is all the formats together. The folder NAME defines the library ingot_NAME.
 add_library(ingot_frontend STATIC formats.cpp)

@@ -46,26 +46,27 @@ std::vector<Phases> group_phases(const Window& forward) {
 }
 
 // Makes the stride of an axis 1, by putting zeros between the values.
-Value* spread(Builder& b, Value* values, int number, WindowAxis& axis) {
+Value* spread(Builder& b, const Factor& factor, int number, WindowAxis& axis) {
+  Value* values = factor.tensor;
   const Expr stride = std::exchange(axis.stride, 1);
   axis.output = maximum((axis.output - 1) * stride + 1, 0);
   return b.compute(with_axis(values->shape(), number, axis.output), [&](const Exprs& i) {
     return select(equal(i[number] % stride, 0), load(values, with_axis(i, number, i[number] / stride)),
-                  zero(values->dtype()));
+                  factor.filler());
   });
 }
 
 // The fast way. It multiplies weights by padding, so they must be finite.
-Value* transpose_by_phases(Builder& b, Value* values, Value* filter, Window forward, const Expr& groups,
+Value* transpose_by_phases(Builder& b, Factor values, const Factor& filter, Window forward, const Expr& groups,
                            const Shape& shape) {
   const int count = static_cast<int>(forward.axes.size());
   for (int n = 0; n < count; ++n) {
     WindowAxis& axis = forward.axes[n];
     const bool has_plain_phases = axis.dilation.as_int() == 1 && axis.taps.is_constant();
-    if (!has_plain_phases && axis.stride.as_int() != 1) values = spread(b, values, n + 1, axis);
+    if (!has_plain_phases && axis.stride.as_int() != 1) values.tensor = spread(b, values, n + 1, axis);
   }
-  const Expr depth = b.resolve(filter->size(-1)) / groups;
-  const Expr outputs = b.resolve(filter->size(-2));
+  const Expr depth = b.resolve(filter.tensor->size(-1)) / groups;
+  const Expr outputs = b.resolve(filter.tensor->size(-2));
   const auto channels_of = [&](const Phases& phases) { return join_axes({{groups}, phases.count, {outputs}}); };
 
   const std::vector<Phases> parts = group_phases(forward);
@@ -77,10 +78,10 @@ Value* transpose_by_phases(Builder& b, Value* values, Value* filter, Window forw
       for (int n = 0; n < count; ++n) {
         tap.push_back((taps[n] - 1 - i[n]) * forward.axes[n].stride + phases.first[n] + i[count + 2 + n]);
       }
-      return load(filter, join_axes({tap, {i.back(), i[count + 1] * depth + i[count]}}));
+      return load(filter.tensor, join_axes({tap, {i.back(), i[count + 1] * depth + i[count]}}));
     });
     weights = b.reshape(weights, join_axes({taps, {depth, product(channels)}}));
-    cells.push_back(convolve(b, values, weights, phases.cells, groups));
+    cells.push_back(convolve(b, values, filter.with(weights), phases.cells, groups));
   }
 
   return b.compute(shape, [&](const Exprs& i) {
@@ -105,10 +106,10 @@ Value* transpose_by_phases(Builder& b, Value* values, Value* filter, Window forw
 }
 
 // The slow way, in which a weight meets only the values that it is meant to.
-Value* transpose_tap_by_tap(Builder& b, Value* values, Value* filter, const Window& forward, const Expr& groups,
-                            const Shape& shape) {
-  const Expr depth = b.resolve(filter->size(-1)) / groups;
-  const Expr outputs = b.resolve(filter->size(-2));
+Value* transpose_tap_by_tap(Builder& b, const Factor& values, const Factor& filter, const Window& forward,
+                            const Expr& groups, const Shape& shape) {
+  const Expr depth = b.resolve(filter.tensor->size(-1)) / groups;
+  const Expr outputs = b.resolve(filter.tensor->size(-2));
   return b.compute(shape, [&](const Exprs& i) {
     const Exprs k = inner_indices(join_axes({forward.taps(), {depth}}));
     Exprs source = {i[0]};
@@ -120,9 +121,9 @@ Value* transpose_tap_by_tap(Builder& b, Value* values, Value* filter, const Wind
       is_reached = is_reached & equal(start % axis.stride, 0) & in_range(source.back(), axis.output);
     }
     source.push_back(i.back() / outputs * depth + k.back());
-    const Expr weight =
-        load(filter, join_axes({axes_between(k, 0, filter->rank() - 2), {i.back() % outputs, source.back()}}));
-    const Expr term = widen(load(values, source)) * widen(weight);
+    const Expr weight = load(
+        filter.tensor, join_axes({axes_between(k, 0, filter.tensor->rank() - 2), {i.back() % outputs, source.back()}}));
+    const Expr term = values.widen(load(values.tensor, source)) * filter.widen(weight);
     return reduce(Reducer::Sum, k, when(is_reached, term, zero(term.dtype())));
   });
 }
@@ -142,42 +143,51 @@ Expr all_finite(Builder& b, Value* tensor) {
   return less(load(b.scalar(faults)), 1);
 }
 
+// The widened element that a tap covers, or 0 in the padding.
+Expr read_tap(const Factor& image, const Window& window, const Exprs& position, const Exprs& tap, const Expr& channel) {
+  if (!is_integer(image.sum_type))
+    return image.widen(window.read(image.tensor, position, tap, channel, image.filler()));
+  const Exprs source = window.source(position, tap, channel);
+  return when(window.is_inside(source), image.widen(load(image.tensor, source)), zero(image.sum_type));
+}
+
 }  // namespace
 
-Value* convolve_depthwise(Builder& b, Value* image, Value* filter, const Window& window) {
-  const Expr multiplier = b.resolve(filter->size(-1));
-  const Expr channels = b.resolve(image->size(-1)) * multiplier;
-  Value* weights = b.reshape(filter, join_axes({window.taps(), {channels}}));
-  return b.compute(window.output_shape(image->size(0), {channels}), [&](const Exprs& i) {
+Value* convolve_depthwise(Builder& b, const Factor& image, const Factor& filter, const Window& window) {
+  const Expr multiplier = b.resolve(filter.tensor->size(-1));
+  const Expr channels = b.resolve(image.tensor->size(-1)) * multiplier;
+  Value* weights = b.reshape(filter.tensor, join_axes({window.taps(), {channels}}));
+  return b.compute(window.output_shape(image.tensor->size(0), {channels}), [&](const Exprs& i) {
     const Exprs tap = inner_indices(window.taps());
-    const Expr element = window.read(image, i, tap, i.back() / multiplier, zero(image->dtype()));
-    return reduce(Reducer::Sum, tap, widen(element) * widen(load(weights, join_axes({tap, {i.back()}}))));
+    const Expr element = read_tap(image, window, i, tap, i.back() / multiplier);
+    return reduce(Reducer::Sum, tap, element * filter.widen(load(weights, join_axes({tap, {i.back()}}))));
   });
 }
 
-Value* convolve(Builder& b, Value* image, Value* filter, const Window& window, const Expr& groups) {
-  const Expr depth = b.resolve(filter->size(-2));
-  const Expr outputs = b.resolve(filter->size(-1));
+Value* convolve(Builder& b, const Factor& image, const Factor& filter, const Window& window, const Expr& groups) {
+  const Expr depth = b.resolve(filter.tensor->size(-2));
+  const Expr outputs = b.resolve(filter.tensor->size(-1));
   const bool is_grouped = groups.as_int() != 1;
   if (is_grouped && depth.as_int() == 1) {
-    Value* by_channel = b.reshape(filter, join_axes({window.taps(), {groups, outputs / groups}}));
-    return convolve_depthwise(b, image, by_channel, window);
+    Value* by_channel = b.reshape(filter.tensor, join_axes({window.taps(), {groups, outputs / groups}}));
+    return convolve_depthwise(b, image, filter.with(by_channel), window);
   }
   const Shape channels = is_grouped ? Shape{groups, outputs / groups} : Shape{outputs};
-  Value* sums = b.compute(window.output_shape(image->size(0), channels), [&](const Exprs& i) {
+  Value* sums = b.compute(window.output_shape(image.tensor->size(0), channels), [&](const Exprs& i) {
     const Exprs k = inner_indices(join_axes({window.taps(), {depth}}));
     const Expr group = is_grouped ? i[i.size() - 2] : Expr(0);
-    const Expr element = window.read(image, i, k, group * depth + k.back(), zero(image->dtype()));
-    const Expr weight = load(filter, join_axes({k, {group * channels.back() + i.back()}}));
-    return reduce(Reducer::Sum, k, widen(element) * widen(weight));
+    const Expr element = read_tap(image, window, i, k, group * depth + k.back());
+    const Expr weight = load(filter.tensor, join_axes({k, {group * channels.back() + i.back()}}));
+    return reduce(Reducer::Sum, k, element * filter.widen(weight));
   });
-  return is_grouped ? b.reshape(sums, window.output_shape(image->size(0), {outputs})) : sums;
+  return is_grouped ? b.reshape(sums, window.output_shape(image.tensor->size(0), {outputs})) : sums;
 }
 
-Value* convolve_transposed(Builder& b, Value* values, Value* filter, const Window& forward, const Expr& groups,
-                           const Shape& shape) {
+Value* convolve_transposed(Builder& b, const Factor& values, const Factor& filter, const Window& forward,
+                           const Expr& groups, const Shape& shape) {
   return b.branch(
-      all_finite(b, filter), [&] { return Values{transpose_by_phases(b, values, filter, forward, groups, shape)}; },
+      all_finite(b, filter.tensor),
+      [&] { return Values{transpose_by_phases(b, values, filter, forward, groups, shape)}; },
       [&] { return Values{transpose_tap_by_tap(b, values, filter, forward, groups, shape)}; })[0];
 }
 

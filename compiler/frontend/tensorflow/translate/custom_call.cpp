@@ -1,37 +1,13 @@
-// Works out a custom op's operands and the sizes of its results.
+// Turns a node's attributes into a custom op's operands.
 #include "compiler/frontend/tensorflow/translate/custom_call.h"
 
 #include <fmt/core.h>
 
+#include "compiler/frontend/custom_call.h"
+
 namespace ingot::tf {
 
-using namespace ir;
-
 namespace {
-
-Expr evaluate(OpContext& ctx, const std::vector<SizeTerm>& terms) {
-  Expr sum = 0;
-  Expr sign = 1;
-  Expr last = 0;
-  for (const SizeTerm& term : terms) {
-    Expr operand = term.attribute.empty() ? term.number : ctx.node().get<int64_t>(term.attribute);
-    if (term.input >= 0) {
-      const Shape shape = ctx.input_shape(term.input);
-      if (term.number >= std::ssize(shape)) {
-        ctx.refuse(fmt::format("input {} has no axis {}", term.input, term.number), "correct its --custom-op");
-      }
-      operand = shape[term.number];
-    }
-    if (term.operation == '*' || term.operation == '/') {
-      last = term.operation == '*' ? last * operand : last / operand;
-      continue;
-    }
-    sum = sum + sign * last;
-    sign = term.operation == '+' ? 1 : -1;
-    last = operand;
-  }
-  return require_size(ctx, sum + sign * last, "a size of its result");
-}
 
 template <typename T>
 std::optional<std::vector<T>> items_of(const std::vector<Attr>& attrs) {
@@ -66,18 +42,7 @@ Array attribute_as_array(OpContext& ctx, const std::string& name) {
 }  // namespace
 
 void import_custom_op(OpContext& ctx, const CustomOp& op) {
-  Values operands = ctx.inputs(0, ctx.input_count());
-  for (const std::string& name : op.attributes)
-    operands.push_back(ctx.builder().constant(attribute_as_array(ctx, name)));
-  std::vector<Type> types;
-  for (const CustomResult& result : op.results) {
-    Type& type = types.emplace_back(Type{result.dtype ? *result.dtype : ctx.input(result.like_input)->dtype()});
-    if (!result.shape) type.shape = ctx.input_shape(result.like_input);
-    for (const auto& size : result.shape.value_or(std::vector<std::vector<SizeTerm>>())) {
-      type.shape.push_back(evaluate(ctx, size));
-    }
-  }
-  ctx.set_outputs(ctx.builder().call(op.function, operands, types, Effect::Foreign));
+  call_custom_op(ctx, op, [&](const std::string& name) { return attribute_as_array(ctx, name); });
 }
 
 }  // namespace ingot::tf
