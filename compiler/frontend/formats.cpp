@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compiler/frontend/tensorflow/format.h"
+#include "compiler/frontend/tflite/format.h"
 #include "compiler/support/error.h"
 #include "compiler/support/files.h"
 
@@ -14,6 +15,7 @@ std::span<const Format> formats() {
   // TensorFlow comes first. Its models may be folders or checkpoint prefixes, so it gets what no other recognises.
   static const std::vector<Format> table = {
       tf::format(),
+      tflite::format(),
   };
   return table;
 }

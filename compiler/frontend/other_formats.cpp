@@ -54,9 +54,6 @@ std::optional<OtherFormat> identify_text(std::string_view bytes) {
 }
 
 std::optional<OtherFormat> identify(std::string_view bytes) {
-  if (has_at(bytes, 4, "TFL3")) {
-    return OtherFormat{"a TFLite model", "compile the SavedModel or frozen graph that it was converted from"};
-  }
   if (bytes.starts_with("\x89HDF\r\n")) return OtherFormat{"a Keras HDF5 (.h5) file", kFromKeras};
   if (bytes.starts_with("PK\3\4")) return identify_zip(bytes);
   if (bytes.starts_with("\x1f\x8b")) return OtherFormat{"a gzip file", kUnpack};

@@ -211,7 +211,6 @@ TEST_CASE("constants are decoded from every encoding") {
 
 TEST_CASE("a file of another kind is named") {
   const std::vector<std::pair<std::string, std::string>> kinds = {
-      {"\x1c\0\0\0TFL3"s, "TFLite"},
       {"\x89HDF\r\n\x1a\n", "Keras HDF5"},
       {"PK\3\4 model.weights.h5", "Keras archive"},
       {"PK\3\4 archive/data.pkl", "PyTorch"},
