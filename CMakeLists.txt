@@ -29,5 +29,6 @@ include(cmake/Package.cmake)
 
 if(INGOT_BUILD_TESTS)
   enable_testing()
+  add_subdirectory(python)
   add_subdirectory(tests)
 endif()

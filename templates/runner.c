@@ -1,6 +1,8 @@
 /* The program behind `ingot run` and `ingot bench`. It calls any model through its descriptor.
  *
- * Its one argument is a folder of files, in which a number is a little-endian int64_t, a text is its length and its
+ * With LOADS_LIBRARY it is built along with Ingot, and two more arguments name a shared library and its descriptor.
+ *
+ * Its first argument is a folder of files, in which a number is a little-endian int64_t, a text is its length and its
  * bytes, and a tensor is its sizes and its elements:
  *   0.job  the count of calls, whether to go on after a failure, threads, seed, nanoseconds to measure or -1
  *   N.in   the entry's index, then its inputs
@@ -21,7 +23,11 @@
 #include "ingot_threads.h"
 #endif
 
+#ifdef LOADS_LIBRARY
+#include <dlfcn.h>
+#else
 const ingot_model* MODEL_DESCRIPTOR(void);
+#endif
 
 enum { INPUT_ALIGNMENT = 64, MIN_SAMPLES = 3, MIN_SAMPLE_NANOSECONDS = 20000, MAX_SAMPLES = 1 << 16, MAX_PATH = 4200 };
 
@@ -238,14 +244,28 @@ static ingot_status serve(int64_t number, const ingot_options* options, int64_t 
   return status;
 }
 
+static const ingot_model* find_model(int argc, char** argv) {
+#ifdef LOADS_LIBRARY
+  require(argc == 4, "run without a library");
+  void* library = dlopen(argv[2], RTLD_NOW);
+  void* descriptor = library != NULL ? dlsym(library, argv[3]) : NULL;
+  if (descriptor == NULL) fprintf(stderr, "%s\n", dlerror());
+  require(descriptor != NULL, "load the library");
+  return ((const ingot_model* (*)(void))descriptor)();
+#else
+  (void)argc, (void)argv;
+  return MODEL_DESCRIPTOR();
+#endif
+}
+
 int main(int argc, char** argv) {
-  require(argc == 2, "run without a folder");
+  require(argc >= 2, "run without a folder");
 #ifdef __linux__
   /* An endless loop in the model must not outlive Ingot. */
   prctl(PR_SET_PDEATHSIG, SIGKILL);
 #endif
   folder = argv[1];
-  model = MODEL_DESCRIPTOR();
+  model = find_model(argc, argv);
   ingot_options options = INGOT_OPTIONS_INIT;
   options.allocator.allocate = counted_allocate;
   options.allocator.release = counted_release;

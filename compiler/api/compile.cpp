@@ -136,8 +136,11 @@ class Compilation {
   loop::Module lower_program(ir::Program&& given) {
     const ir::Program program = std::move(given);
     observer_.started("generating kernels");
-    loop::Module module = lower(program, target_, options_.lower);
-    after_stage("lower", [&] { return loop::print(module); });
+    std::string plans;
+    LowerOptions choices = options_.lower;
+    if (is_dumped("lower")) choices.on_plan = [&](std::string_view plan) { plans += plan; };
+    loop::Module module = lower(program, target_, choices);
+    after_stage("lower", [&] { return plans + loop::print(module); });
     return module;
   }
 

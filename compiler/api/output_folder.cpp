@@ -32,7 +32,7 @@ Manifest previous_manifest(const std::string& folder) {
 
 bool is_source(const std::string& file) {
   return file.ends_with(".h") || file.ends_with(".hpp") || file.ends_with(".cpp") || file.ends_with(".inc") ||
-         file.ends_with(".txt") || file.ends_with(".ll");
+         file.ends_with(".txt") || file.ends_with(".ll") || file.ends_with(".rs");
 }
 
 // Git may have given a source Windows line ends, which is no edit.

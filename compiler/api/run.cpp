@@ -8,6 +8,7 @@
 
 #include "compiler/api/compare.h"
 #include "compiler/api/inputs.h"
+#include "compiler/api/link.h"
 #include "compiler/api/runner.h"
 #include "compiler/support/error.h"
 #include "compiler/support/npz.h"
@@ -46,13 +47,8 @@ void protect_inputs(const RunOptions& options, const Manifest& manifest) {
   InputFiles inputs;
   inputs.add(options.feeds);
   inputs.add(options.expects);
-  inputs.add(options.runner.link);
-  inputs.add(options.runner.cc);
   inputs.add(options.runner.emulator);
-  inputs.add({join_path(options.runner.folder, kManifestName)});
-  for (const auto* files : {&manifest.files, &manifest.other_files}) {
-    for (const std::string& file : *files) inputs.add({join_path(options.runner.folder, file)});
-  }
+  inputs.add(files_to_link(options.runner, manifest));
   for (const std::string& path : options.saves) inputs.refuse_to_overwrite("--save", path);
 }
 

@@ -2,11 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <cstring>
 
-#include "compiler/api/swap.h"
+#include "compiler/api/link.h"
 #include "compiler/backend/common/embedded.h"
+#include "compiler/backend/shared_library.h"
 #include "compiler/support/error.h"
 #include "compiler/support/near_names.h"
 #include "compiler/support/npz.h"
@@ -112,11 +115,6 @@ const Array& checked_input(const Arrays& feed, const loop::Port& port) {
       fmt::format("save array.astype('{}')", port.dtype == DType::String ? "S" : long_type_name(port.dtype)));
 }
 
-Manifest read_whole_folder(const std::string& folder) {
-  if (!is_file(join_path(folder, kPendingName))) return read_manifest(folder);
-  throw UserError(fmt::format("a compile into '{}' was killed before it had finished", folder)).help("compile again");
-}
-
 }  // namespace
 
 const Array* find_array(const Arrays& arrays, const std::string& name) {
@@ -128,12 +126,8 @@ const Array* find_array(const Arrays& arrays, const std::string& name) {
 Runner::Runner(const RunnerOptions& options)
     : options_(options),
       lock_(std::in_place, options.folder, FolderLock::Mode::Read),
-      manifest_(read_whole_folder(options.folder)),
+      manifest_(read_linkable_folder(options)),
       target_(resolve_target(manifest_.triple, manifest_.cpus)) {
-  if (!is_file(join_path(options.folder, manifest_.archive()))) {
-    throw UserError(fmt::format("'{}' has no {}", options.folder, manifest_.archive()))
-        .help("compile the model again, without --no-build");
-  }
   if (target_.is_bare_metal() && options.cc.empty()) {
     throw UserError(fmt::format("a library for {} runs only as part of a firmware", target_.triple))
         .help("to check the model's results, compile it for this machine too");
@@ -141,10 +135,6 @@ Runner::Runner(const RunnerOptions& options)
   if (!is_host(target_) && options.emulator.empty()) {
     throw UserError(fmt::format("the library is for {}, which this machine does not run", target_.triple))
         .help("pass an emulator, as in --emulator qemu-aarch64");
-  }
-  if (!manifest_.custom_ops.empty() && options.link.empty()) {
-    throw UserError("the library calls custom ops: " + quoted_list(manifest_.custom_ops))
-        .help("pass the source or the library that defines them with --link");
   }
 }
 
@@ -165,8 +155,13 @@ int Runner::add_call(const std::string& feed, const std::string& signature) {
 }
 
 void Runner::link(bool optimize) const {
-  write_file(folder_ / "runner.c", embedded_file("templates/runner.c"));
   const std::string library = real_path(options_.folder);
+  if (links_without_compiler(options_, manifest_)) {
+    write_file(folder_ / "runner", embedded_file("host/runner"));
+    ::chmod((folder_ / "runner").c_str(), S_IRWXU);
+    return link_without_compiler({manifest_.name, join_path(library, manifest_.archive()), folder_ / "library.so"});
+  }
+  write_file(folder_ / "runner.c", embedded_file("templates/runner.c"));
   Command command = options_.cc.empty() ? c_compiler(target_) : options_.cc;
   const auto add = [&](const Command& words) { command.insert(command.end(), words.begin(), words.end()); };
   add({optimize ? "-O2" : "-O0", "-DMODEL_DESCRIPTOR=" + manifest_.name + "_descriptor", "-iquote", library});
@@ -203,6 +198,9 @@ void Runner::execute(bool keep_going, int64_t nanoseconds) {
   write_file(folder_ / "0.job", job);
   Command command = options_.emulator;
   command.insert(command.end(), {folder_ / "runner", folder_.path()});
+  if (links_without_compiler(options_, manifest_)) {
+    command.insert(command.end(), {folder_ / "library.so", manifest_.name + "_descriptor"});
+  }
   const ProcessResult result = run_process(command);
   log_.printed = result.output;
   if (result.signal != 0) {

@@ -1,5 +1,6 @@
 // Executes a compiled library: links it with templates/runner.c, and runs that as another process, so that a library
 // for another machine can run in an emulator. The two exchange files, whose format that source describes.
+// Where no C compiler is needed, a runner that was built with Ingot loads the library instead.
 #pragma once
 
 #include <map>

@@ -1,4 +1,5 @@
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/HostParts.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/RuntimeBitcode.cmake)
 
 # Only LLVM's C interface is used: it is quick to compile, and its CMake package is not needed.
@@ -16,7 +17,11 @@ ingot_component(backend ingot_loop_ir ${INGOT_LLVM_LIBRARY})
 target_include_directories(ingot_backend SYSTEM PRIVATE ${llvm_headers})
 target_include_directories(ingot_backend PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)
 
+set_source_files_properties(shared_library.cpp PROPERTIES COMPILE_DEFINITIONS INGOT_LLD="${INGOT_LLD}")
+
 ingot_runtime_bitcode(embedded)
+ingot_host_parts(host_parts)
+list(APPEND embedded ${host_parts})
 file(GLOB_RECURSE texts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      ${PROJECT_SOURCE_DIR}/runtime/* ${PROJECT_SOURCE_DIR}/templates/*)
 foreach(text IN LISTS texts)

@@ -9,6 +9,8 @@
 #include "compiler/backend/cpp/project.h"
 #include "compiler/backend/headers.h"
 #include "compiler/backend/llvm/compile.h"
+#include "compiler/backend/rust.h"
+#include "compiler/backend/shared_library.h"
 #include "compiler/loop_ir/verifier.h"
 #include "compiler/support/error.h"
 #include "compiler/target/targets.h"
@@ -66,13 +68,15 @@ std::vector<std::string> exported_symbols(const Blueprint& blueprint) {
   return symbols;
 }
 
-void link_shared(const Blueprint& blueprint, const Objects& objects, Folder& folder) {
-  const std::string name = fmt::format("lib{}.so", blueprint.options.name);
-  Command command = c_compiler(blueprint.module.target);
-  command.insert(command.end(), {"-shared", "-Wl,-soname," + name, "-o", name, objects.code, objects.weights, "-lm"});
-  for (std::string& flag : environment_words("LDFLAGS")) command.push_back(std::move(flag));
-  folder.run(command, "--shared links with the C compiler; set CC to choose it");
-  folder.add(name);
+void link_shared(const Blueprint& blueprint, Folder& folder) {
+  const LibraryOptions& options = blueprint.options;
+  const SharedLibrary library{options.name, join_path(folder.path, fmt::format("lib{}.a", options.name)),
+                              folder.add(fmt::format("lib{}.so", options.name))};
+  if (options.backend == Backend::Llvm && can_link_without_compiler(blueprint.module.target)) {
+    link_without_compiler(library);
+  } else {
+    link_with_compiler(library, c_compiler(blueprint.module.target), {});
+  }
 }
 
 }  // namespace
@@ -111,6 +115,7 @@ Library write_library(const loop::Module& module, const LibraryOptions& options,
   Folder folder{real_path(path)};
   folder.write(options.name + ".h", c_header(blueprint));
   folder.write(options.name + ".hpp", cpp_header(blueprint));
+  if (options.rust) folder.write(options.name + ".rs", rust_module(blueprint));
   for (const std::string name : {"ingot.h", "ingot.hpp", "ingot_threads.h"}) {
     folder.write(name, embedded_file("runtime/include/" + name));
   }
@@ -130,7 +135,7 @@ Library write_library(const loop::Module& module, const LibraryOptions& options,
                   {{"model.o", objects.code, exported_symbols(blueprint)},
                    {"weights.o", objects.weights, {blueprint.weights_symbol()}}},
                   module.target.system);
-    if (options.shared) link_shared(blueprint, objects, folder);
+    if (options.shared) link_shared(blueprint, folder);
     library.code_bytes = loaded_bytes(objects.code);
   }
   library.files = std::move(folder.files);

@@ -1,6 +1,7 @@
 // The flags of every command. docs/command-line.md describes them in full.
 #include <algorithm>
 
+#include "compiler/api/link.h"
 #include "compiler/cli/commands.h"
 #include "compiler/cli/console.h"
 #include "compiler/cli/parser.h"
@@ -59,6 +60,7 @@ void add_compile_flags(CLI::App& command, CompileOptions& options, Verbosity& ve
   api.pairs("--state", "OUT=IN", options.states, "Feed an output back to an input, inside the instance");
   api.value("--state-init", "FILE.npz", options.initial_states, "What those inputs start from (default: zeros)");
   api.toggle("--shared", library.shared, "Also link a shared library");
+  api.toggle("--rust", library.rust, "Also write a Rust module");
   api.action("--no-build", [&] { library.build = false; }, "Stop at the sources");
   api.toggle("--weights-as-array", library.weights_as_array, "Weights as source text, for toolchains without .incbin");
 
@@ -88,15 +90,20 @@ void add_compile_flags(CLI::App& command, CompileOptions& options, Verbosity& ve
   reports.toggle("-q,--quiet", verbosity.quiet, "Print only errors");
 }
 
+void add_link_flags(CLI::App& command, RunnerOptions& options) {
+  Flags flags(command, "Linking");
+  flags.positional("DIR", options.folder, "A folder that `ingot compile` wrote");
+  flags.command("--cc", options.cc, "The C compiler that links the library");
+  flags.value("--link", "FILE", options.link, "A source, object or library with custom ops");
+}
+
 void add_runner_flags(CLI::App& command, RunnerOptions& options) {
   constexpr int kMaxThreads = 64;
+  add_link_flags(command, options);
   Flags flags(command, "Execution");
-  flags.positional("DIR", options.folder, "A folder that `ingot compile` wrote");
   flags.value("--threads", "N", options.threads, "Threads for a call (default: 1)").integer_between(1, kMaxThreads);
   flags.value("--seed", "N", options.seed, "Mixed into the seeds of random ops");
-  flags.command("--cc", options.cc, "The C compiler that links the library into a program");
   flags.command("--emulator", options.emulator, "Runs that program, if it is for another machine");
-  flags.value("--link", "FILE", options.link, "A source, object or library with custom ops");
 }
 
 void add_run_flags(CLI::App& command, RunOptions& options) {
@@ -140,6 +147,11 @@ ExitStatus run_command_line(int argc, const char* const* argv) {
   BenchOptions bench_options;
   CLI::App& bench = parser.add_command("bench", "Time a compiled library");
   add_bench_flags(bench, bench_options, json);
+  RunnerOptions link_options;
+  std::string shared_library;
+  CLI::App& link = parser.add_command("link", "Make a shared library of a compiled folder");
+  add_link_flags(link, link_options);
+  Flags(link, "Linking").value("-o", "FILE.so", shared_library, "The file to write (required)").required();
   ModelOptions inspect_options;
   CLI::App& inspect = parser.add_command("inspect", "Say what a model holds, and whether it compiles");
   add_model_flags(inspect, inspect_options);
@@ -168,6 +180,10 @@ ExitStatus run_command_line(int argc, const char* const* argv) {
   if (command == &compile) return compile_command(compile_options, verbosity);
   if (command == &run) return run_command(run_options);
   if (command == &bench) return bench_command(bench_options, json);
+  if (command == &link) {
+    link_shared(link_options, shared_library);
+    return kSuccess;
+  }
   if (command == &ops) return ops_command(ops_format);
   Command arguments;
   std::remove_copy(argv + 2, argv + argc, std::back_inserter(arguments), std::string("--json"));

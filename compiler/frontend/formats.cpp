@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compiler/frontend/keras.h"
 #include "compiler/frontend/tensorflow/format.h"
 #include "compiler/frontend/tflite/format.h"
 #include "compiler/support/error.h"
@@ -25,6 +26,7 @@ std::unique_ptr<LoadedModel> open_model(const LoadOptions& options) {
   if (!is_file(options.model)) return formats().front().load(options);
   const InputFile file(options.model);
   const std::string start = file.read(0, std::min(file.size(), kStartBytes));
+  if (can_export_with_keras(start)) return open_with_keras(options);
   for (const Format& format : formats().subspan(1)) {
     if (!format.recognises(start)) continue;
     if (!options.checkpoint.empty() || !options.tags.empty()) {

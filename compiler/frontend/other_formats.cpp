@@ -19,7 +19,8 @@ struct OtherFormat {
 
 constexpr std::string_view kLfsPointerStart = "version https://git-lfs";
 constexpr std::string_view kFromKeras =
-    "export a SavedModel and compile that folder: keras.models.load_model(path).export('saved_model')";
+    "use the `ingot` of the Python package, beside Keras; or compile the folder that "
+    "keras.models.load_model(path).export('saved_model') writes";
 constexpr std::string_view kFromOnnx = "convert it to a SavedModel with onnx2tf, or compile the model it was made from";
 constexpr std::string_view kFromPyTorch = "export it to ONNX, then convert that to a SavedModel with onnx2tf";
 constexpr std::string_view kUnpack = "unpack it, and pass the model inside";
@@ -76,6 +77,11 @@ void refuse_other_format(const std::string& path, std::string_view bytes) {
   if (const auto format = identify(bytes)) {
     throw UserError(fmt::format("'{}' is {}, which Ingot does not read", path, format->kind)).help(format->help);
   }
+}
+
+bool is_keras_file(std::string_view start) {
+  const auto format = identify(start);
+  return format && format->help == kFromKeras && !start.starts_with('{');
 }
 
 void refuse_lfs_pointer(const std::string& path, std::string_view bytes) {

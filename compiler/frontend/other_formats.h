@@ -11,4 +11,7 @@ void refuse_other_format(const std::string& path, std::string_view bytes);
 // The same for that one kind, where the file could rightly hold any bytes.
 void refuse_lfs_pointer(const std::string& path, std::string_view bytes);
 
+// Whether a file that starts with these bytes is a .keras archive or in HDF5.
+bool is_keras_file(std::string_view start);
+
 }  // namespace ingot

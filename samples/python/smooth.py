@@ -3,13 +3,11 @@
 import ctypes
 import math
 import sys
-from ctypes import CFUNCTYPE, POINTER, Structure, byref, c_char_p, c_float, c_int64, c_size_t, c_void_p
+from ctypes import POINTER, Structure, byref, c_char_p, c_float, c_int64, c_size_t, c_void_p
 from itertools import accumulate
 
 # These mirror ingot.h.
 Shape = c_int64 * 8
-Allocate = CFUNCTYPE(c_void_p, c_void_p, c_size_t, c_size_t)
-Release = CFUNCTYPE(None, c_void_p, c_void_p, c_size_t)
 
 
 class Input(Structure):
@@ -20,36 +18,15 @@ class Output(Structure):
     _fields_ = [("data", POINTER(c_float)), ("shape", Shape), ("buffer", c_void_p), ("buffer_bytes", c_size_t)]
 
 
-class Options(Structure):
-    _fields_ = [
-        ("size", c_size_t),
-        ("allocate", Allocate),
-        ("release", Release),
-        ("user", c_void_p),
-        ("buffers_and_callbacks", c_void_p * 11),  # all null here
-        ("seed", ctypes.c_uint64),
-    ]
-
-
 class Smoother:
     def __init__(self, path: str) -> None:
         self.library = ctypes.CDLL(path)
         self.library.smoother_message.restype = c_char_p
-        # The library has no heap of its own, so it gets Python's.
-        self.blocks: dict[int, object] = {}
-        self.options = Options(ctypes.sizeof(Options), Allocate(self.allocate), Release(self.release))
+        self.library.smoother_default_options.restype = c_void_p
+        options = c_void_p(self.library.smoother_default_options())
         self.instance = c_void_p()
-        if status := self.library.smoother_create(byref(self.options), byref(self.instance)):
+        if status := self.library.smoother_create(options, byref(self.instance)):
             raise RuntimeError(f"cannot create the model: status {status}")
-
-    def allocate(self, _user: int, size: int, alignment: int) -> int:
-        block = ctypes.create_string_buffer(size + alignment)
-        address = ctypes.addressof(block) + -ctypes.addressof(block) % alignment
-        self.blocks[address] = block
-        return address
-
-    def release(self, _user: int, address: int, _size: int) -> None:
-        del self.blocks[address]
 
     def close(self) -> None:
         self.library.smoother_destroy(self.instance)

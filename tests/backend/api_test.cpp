@@ -156,10 +156,10 @@ TEST_CASE("the same module gives the same bytes, and only the listed files", "[f
     CAPTURE(file);
     CHECK((read_file(first / file) == read_file(second / file)));
   }
-  CHECK(
-      require_success({"nm", "-D", "--defined-only", "-j", first / "libmodel.so"}) ==
-      "model_create\nmodel_descriptor\nmodel_destroy\nmodel_dynamic_bytes\nmodel_message\nmodel_reserve\nmodel_reset\n"
-      "model_restore\nmodel_run\nmodel_save\nmodel_snapshot_bytes\nmodel_timers\n");
+  CHECK(require_success({"nm", "-D", "--defined-only", "-j", first / "libmodel.so"}) ==
+        "model_create\nmodel_default_options\n"
+        "model_descriptor\nmodel_destroy\nmodel_dynamic_bytes\nmodel_message\nmodel_reserve\nmodel_reset\n"
+        "model_restore\nmodel_run\nmodel_save\nmodel_snapshot_bytes\nmodel_timers\n");
 }
 
 TEST_CASE("the C++ folder builds with CMake alone", "[folder]") {

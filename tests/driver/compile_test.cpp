@@ -29,7 +29,7 @@ TEST_CASE_METHOD(Workspace, "wrong usage has status 2, and says what to do") {
 
 TEST_CASE("every flag is in the reference") {
   const std::string reference = read_file(INGOT_SOURCE_DIR "/docs/command-line.md");
-  for (const char* command : {"compile", "run", "bench", "inspect", "ops"}) {
+  for (const char* command : {"compile", "run", "bench", "inspect", "link", "ops"}) {
     const std::string help = require_success({kIngot, command, "--help"});
     for (size_t at = 0; (at = help.find("--", at)) != std::string::npos; at += 2) {
       const std::string flag = help.substr(at, help.find_first_not_of("-abcdefghijklmnopqrstuvwxyz", at) - at);
@@ -57,6 +57,16 @@ TEST_CASE_METHOD(Workspace, "compile shows its progress on a terminal, and only 
   CHECK_THAT(require_success(on_terminal, path()), mentions(" s] importing...\r\33[K") && mentions(" s] building"));
   CHECK(require_success(concatenate(on_terminal, {"--quiet"}), path()).empty());
   CHECK_THAT(compile(), !mentions(" s] "));
+}
+
+TEST_CASE_METHOD(Workspace, "a Keras file is exported by the Python that INGOT_PYTHON names, and counts as the input") {
+  write_file(path("model.h5"), "\x89HDF\r\n\x1a\n");
+  write_file(path("python"), "#!/bin/sh\ncp adder.pbtxt \"$5/model\"\n");
+  require_success({"chmod", "+x", path("python")});
+  const Command command = {"env", "INGOT_PYTHON=./python", kIngot, "compile", "model.h5", "-o", "out", "--no-build"};
+  CHECK_THAT(require_success(concatenate(command, {"--depfile", "deps"}), path()), mentions("sum: float32"));
+  CHECK_THAT(read_file(path("deps")), mentions("/model.h5") && !mentions("/model:"));
+  CHECK_THAT(require_status(1, concatenate(command, {"--report", "model.h5"}), path()), mentions("would overwrite"));
 }
 
 TEST_CASE_METHOD(Workspace, "--config gives inputs, outputs and field names") {

@@ -1,7 +1,12 @@
-ingot_test(package ingot_support)
+find_package(nlohmann_json REQUIRED)
+find_program(INGOT_CARGO cargo HINTS $ENV{HOME}/.cargo/bin)
+find_program(INGOT_RUSTC rustc HINTS $ENV{HOME}/.cargo/bin)
+
+ingot_test(package ingot_support nlohmann_json::nlohmann_json)
 add_dependencies(test_package ingot)
 target_compile_definitions(test_package PRIVATE
-  CMAKE="${CMAKE_COMMAND}" CTEST="${CMAKE_CTEST_COMMAND}" CPACK="${CMAKE_CPACK_COMMAND}")
+  CMAKE="${CMAKE_COMMAND}" CTEST="${CMAKE_CTEST_COMMAND}" CPACK="${CMAKE_CPACK_COMMAND}"
+  CARGO="${INGOT_CARGO}" RUSTC="${INGOT_RUSTC}")
 
 # The fetched Ingot is built just as this one is, so that a compile cache already has its objects.
 string(TOUPPER "${CMAKE_BUILD_TYPE}" type)

@@ -107,14 +107,24 @@ TEST_CASE_METHOD(Project, "the .deb and the tarball hold a program that works") 
     } else if (name.ends_with(".tar.gz")) {
       require_success({"tar", "-xf", name, "--strip-components=1"}, folder_.path());
       programs.push_back(folder_ / "bin/ingot");
+      for (const char* program : {"bin/ingot", "bin/ingot-lld"}) {
+        const std::string libraries = require_success({"ldd", folder_ / program});
+        for (const char* library : {"libLLVM", "libicu", "libprotobuf", "libz"}) {
+          CHECK_THAT(libraries, !mentions(std::string("-linux-gnu/") + library) && mentions("/lib/ingot/libLLVM"));
+        }
+      }
     }
   }
   REQUIRE(programs.size() == 2);
   const std::string model = fixture("saved_forms/checkpoint/");
   for (const std::string& ingot : programs) {
     CHECK(is_file(parent_folder(ingot) + "/../share/cmake/Ingot/IngotConfig.cmake"));
-    require_success({ingot, "compile", model + "model.ckpt.meta", "--output", "y", "-o", "out"}, folder_.path());
-    require_success({ingot, "run", "out", "--feed", model + "0.in.npz", "--expect", model + "0.out.npz"},
+    // There is no compiler on this path.
+    const Command alone = {"env", "-i", "PATH=" + parent_folder(ingot), "ingot"};
+    require_success(concatenate(alone, {"compile", model + "model.ckpt.meta", "--output", "y", "-o", "out", "--backend",
+                                        "llvm", "--shared"}),
+                    folder_.path());
+    require_success(concatenate(alone, {"run", "out", "--feed", model + "0.in.npz", "--expect", model + "0.out.npz"}),
                     folder_.path());
   }
 }

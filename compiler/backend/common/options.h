@@ -34,6 +34,8 @@ struct LibraryOptions {
   bool optimize_size = false;
   // Builds the code with AddressSanitizer and, on the C++ back end, UndefinedBehaviorSanitizer.
   bool sanitize = false;
+  // Also writes NAME.rs.
+  bool rust = false;
 };
 
 }  // namespace ingot

@@ -1,0 +1,23 @@
+# CPack runs this before it packs. It makes the tarball's program carry its linker and its libraries.
+if(NOT CPACK_GENERATOR STREQUAL "TGZ")
+  return()
+endif()
+include(${CMAKE_CURRENT_LIST_DIR}/Bundle.cmake)
+find_program(patchelf patchelf REQUIRED)
+
+set(root "${CPACK_TEMPORARY_DIRECTORY}")
+file(REAL_PATH ${INGOT_LLD} lld)
+ingot_find_libraries(libraries "${root}/bin/ingot" ${lld})
+ingot_copy_licences("${root}/share/doc/ingot/licenses" ${lld} ${libraries})
+
+file(MAKE_DIRECTORY "${root}/lib/ingot")
+file(COPY_FILE ${lld} "${root}/bin/ingot-lld")
+set(files "${root}/bin/ingot" "${root}/bin/ingot-lld")
+foreach(library IN LISTS libraries)
+  cmake_path(GET library FILENAME name)
+  file(COPY_FILE ${library} "${root}/lib/ingot/${name}")
+  list(APPEND files "${root}/lib/ingot/${name}")
+endforeach()
+foreach(file IN LISTS files)
+  execute_process(COMMAND ${patchelf} --set-rpath "$ORIGIN:$ORIGIN/../lib/ingot" "${file}" COMMAND_ERROR_IS_FATAL ANY)
+endforeach()

@@ -1,0 +1,196 @@
+"""A compiled model, loaded into this process."""
+
+import html
+import json
+import os
+import platform
+import shutil
+import tempfile
+import weakref
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+
+from . import _frameworks, _native
+from ._options import FilePath, Options, to_flags
+from ._ports import Port, from_strings
+from ._program import Error, call
+
+MAX_THREADS = 64
+Outputs = dict[str, np.ndarray]
+
+
+class Function:
+    """One signature of a model. It takes inputs by name, as keywords or in a mapping, and gives outputs by name."""
+
+    __module__ = "ingot"
+
+    def __init__(self, instance: Any, index: int, name: str, inputs: list[Port], outputs: list[Port]) -> None:
+        self._instance, self._index = instance, index
+        self.name, self.inputs, self.outputs = name, inputs, outputs
+
+    def __call__(self, feed: Mapping[str, Any] | None = None, /, **inputs: Any) -> Outputs:
+        return self._call(inputs if feed is None else _merged(feed, inputs))
+
+    def _call(self, inputs: dict[str, Any]) -> Outputs:
+        outputs = _native.run(self._instance, self._index, inputs)
+        if outputs is None:
+            raise Error(f"the inputs {list(inputs)} are not those of {self}")
+        return outputs
+
+    def __repr__(self) -> str:
+        return f"{self.name}({', '.join(map(str, self.inputs))}) -> {', '.join(map(str, self.outputs))}"
+
+
+def _merged(feed: Mapping[str, Any], inputs: dict[str, Any]) -> dict[str, Any]:
+    if not isinstance(feed, Mapping):
+        raise TypeError("inputs go by name: model(x=array), or model({'x': array})")
+    return {**feed, **inputs}
+
+
+def _remove_folder(folder: Path, owner: int) -> None:
+    """A forked process leaves it to its parent."""
+    if os.getpid() == owner:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+class _Source:
+    """What a model was compiled from, so that it can be compiled again for another target."""
+
+    def __init__(self, model: Any, example: Mapping[str, Any] | None, options: Options) -> None:
+        # It holds the library, its report, and a framework's export.
+        self.work = Path(tempfile.mkdtemp(prefix="ingot-"))
+        weakref.finalize(self, _remove_folder, self.work, os.getpid())
+        self.flags = {"backend": ["--backend=llvm"]} | to_flags(options, self.work)
+        is_path = isinstance(model, str | os.PathLike)
+        self.path = str(Path(model).absolute() if is_path else _frameworks.export(model, self.work, example))
+
+    def compile(self, folder: FilePath, changes: Options) -> list[str]:
+        flags = self.flags | to_flags(changes, self.work)
+        words = [word for group in flags.values() for word in group]
+        return call(["compile", self.path, "-o", os.path.abspath(folder), "--verbose", *words])
+
+
+class Model:
+    """An instance of a compiled model. Calls from several threads take turns, and none holds the GIL."""
+
+    __module__ = "ingot"
+
+    def __init__(self, folder: FilePath, threads: int, seed: int, link: Sequence[FilePath]) -> None:
+        if not 1 <= threads <= MAX_THREADS:
+            raise ValueError(f"threads must be from 1 to {MAX_THREADS}")
+        self.folder = Path(folder).absolute()
+        self.notes: list[str] = []
+        self._source: _Source | None = None
+        self._report: Path | None = None
+        self._link_flags = [f"--link={os.path.abspath(file)}" for file in link]
+        # A copy of its own, since a process cannot load one path twice, and the folder may be compiled again.
+        with tempfile.TemporaryDirectory(prefix="ingot-") as work:
+            library = os.path.join(work, "library.so")
+            _require_this_machine(self.folder)
+            call(["link", str(self.folder), "-o", library, *self._link_flags])
+            manifest = json.loads((self.folder / "ingot.json").read_bytes())
+            functions = {
+                function["name"]: [list(map(Port.from_manifest, function[side])) for side in ("inputs", "outputs")]
+                for function in manifest["functions"]
+            }
+            ports = tuple(_native_ports(*sides) for sides in functions.values())
+            symbol = f"{manifest['name']}_descriptor"
+            self._instance = _native.open(os.fsencode(library), symbol, ports, Error, threads, seed)
+        self.signatures = {
+            name: Function(self._instance, index, name, inputs, outputs)
+            for index, (name, (inputs, outputs)) in enumerate(functions.items())
+        }
+        self._only = next(iter(self.signatures.values())) if len(functions) == 1 else None
+
+    def __call__(self, feed: Mapping[str, Any] | None = None, /, **inputs: Any) -> Outputs:
+        """Calls the function that has these inputs."""
+        if feed is not None:
+            inputs = _merged(feed, inputs)
+        return (self._only or self._function_for(inputs))._call(inputs)
+
+    def _function_for(self, inputs: dict[str, Any]) -> Function:
+        fitting = [f for f in self.signatures.values() if {port.name for port in f.inputs} == inputs.keys()]
+        if len(fitting) != 1:
+            raise Error(
+                f"the inputs {list(inputs)} do not tell which function to call\n"
+                f"  help: call model.signatures[NAME], with one of {list(self.signatures)}"
+            )
+        return fitting[0]
+
+    def reset(self) -> None:
+        """Puts variables, tables and random generators back to their first values."""
+        _native.reset(self._instance)
+
+    def snapshot(self) -> bytes:
+        """All of the state, which restore() and the C API take."""
+        return _native.snapshot(self._instance)
+
+    def restore(self, snapshot: bytes) -> None:
+        _native.restore(self._instance, bytes(snapshot))
+
+    def export(self, folder: FilePath, **options: Unpack[Options]) -> None:
+        """Compiles the model as it was given, into `folder`. These options replace those of compile()."""
+        if self._source is None:
+            raise Error(
+                f"'{self.folder}' holds a library, but not its model\n  help: export what ingot.compile() gives"
+            )
+        self._source.compile(folder, options)
+
+    def _repr_html_(self) -> str | None:
+        if self._report is None:
+            return None
+        page = html.escape(self._report.read_text(encoding="utf-8", errors="replace"))
+        return f'<iframe sandbox srcdoc="{page}" style="width: 100%; height: 40em; border: 0"></iframe>'
+
+    def __repr__(self) -> str:
+        return f"<ingot.Model {'; '.join(map(repr, self.signatures.values()))}>"
+
+
+def _require_this_machine(folder: Path) -> None:
+    try:
+        target = json.loads((folder / "ingot.json").read_bytes())["target"]
+    except (OSError, ValueError, LookupError, TypeError):
+        return  # The program says what is wrong with the folder.
+    if not target.startswith(f"{platform.machine()}-linux"):
+        raise Error(
+            f"the library is for {target}, which this machine does not run\n"
+            "  help: compile for this machine, and give the target to model.export()"
+        )
+
+
+def _native_ports(inputs: list[Port], outputs: list[Port]) -> tuple[Any, ...]:
+    """As `Port` in python/native/instance.h takes them."""
+    return (
+        tuple((p.name, p.dtype, p.to_strings if p.type == "string" else p.to_numbers) for p in inputs),
+        tuple((p.name, p.dtype, from_strings if p.type == "string" else np.empty) for p in outputs),
+    )
+
+
+def load(folder: FilePath, *, threads: int = 1, seed: int = 0, link: Sequence[FilePath] = ()) -> Model:
+    """Opens a folder that `ingot compile` or Model.export() wrote. `link` names the files that define custom ops."""
+    return Model(folder, threads, seed, link)
+
+
+def compile(
+    model: Any,
+    *,
+    example: Mapping[str, Any] | None = None,
+    threads: int = 1,
+    seed: int = 0,
+    link: Sequence[FilePath] = (),
+    **options: Unpack[Options],
+) -> Model:
+    """Compiles any file or folder that Ingot reads, a Keras model, a tf.function, a tf.Module or a torch.nn.Module.
+
+    `example` has inputs by name, for an object that does not know their types. Their first axis is left free.
+    """
+    report = options.pop("report", None)
+    source = _Source(model, example, options)
+    report = Path(report or source.work / "report.html").absolute()
+    notes = source.compile(source.work / "library", {"report": report})
+    compiled = Model(source.work / "library", threads, seed, link)
+    compiled.notes, compiled._source, compiled._report = notes, source, report
+    return compiled
