@@ -18,5 +18,7 @@ Expr spelled_out(const Expr& size);
 bool follows_from_input_sizes(const Exprs& sizes);
 // Whether the op defines a named size that is. The builder puts such an op outside all loops and branches.
 bool names_an_input_size(const Op& op);
+// Whether the op is an If that the sizes of the inputs decide, as between the versions of a function.
+bool branches_on_input_sizes(const Op& op);
 
 }  // namespace ingot::ir

@@ -10,7 +10,7 @@
 namespace ingot::lowering {
 namespace {
 
-constexpr int64_t kSmallBytes = 1 << 14;
+constexpr int64_t kHashedBytes = 1 << 14;
 constexpr int64_t kWordBytes = 8;
 // Code reaches its data by 32-bit offsets, and the rest of the user's program must fit in that range too.
 constexpr int64_t kMaxBytes = int64_t{2000} << 20;
@@ -21,6 +21,10 @@ std::string_view bytes_of(const Array& array) {
 
 }  // namespace
 
+size_t WeightPool::HashOfStart::operator()(std::string_view bytes) const {
+  return std::hash<std::string_view>()(bytes.substr(0, kHashedBytes)) ^ bytes.size();
+}
+
 WeightPool::WeightPool(loop::Weights& weights, int alignment) : weights_(weights), alignment_(alignment) {
   // The empty string.
   place(Array(DType::U64, {1}));
@@ -28,12 +32,7 @@ WeightPool::WeightPool(loop::Weights& weights, int alignment) : weights_(weights
 }
 
 int64_t WeightPool::place(const Array& array) {
-  int64_t* known = nullptr;
-  if (array.byte_count() <= kSmallBytes) {
-    const auto [entry, is_new] = small_.emplace(bytes_of(array), 0);
-    if (!is_new) return entry->second;
-    known = &entry->second;
-  }
+  if (const auto known = offsets_.find(bytes_of(array)); known != offsets_.end()) return known->second;
   const int64_t alignment = array.byte_count() >= alignment_ ? alignment_ : kWordBytes;
   const int64_t offset = align_up(weights_.bytes, alignment);
   if (offset + array.byte_count() > kMaxBytes) {
@@ -44,26 +43,18 @@ int64_t WeightPool::place(const Array& array) {
   }
   weights_.pieces.push_back({offset, array});
   weights_.bytes = offset + array.byte_count();
-  if (known) *known = offset;
+  offsets_.emplace(bytes_of(array), offset);
   return offset;
 }
 
 const void* WeightPool::first_copy(const Array& array) {
   const auto [entry, is_new] = first_copies_.try_emplace(array.data(), array, array.data());
   const void*& first = entry->second.second;
-  if (!is_new) return first;
-  const size_t hash = std::hash<std::string_view>()(bytes_of(array).substr(0, kSmallBytes));
-  const auto [begin, end] = distinct_.equal_range(hash);
-  const auto same = std::find_if(begin, end, [&](const auto& other) {
-    return other.second.dtype() == array.dtype() && bytes_of(other.second) == bytes_of(array);
-  });
-  if (same != end) return first = same->second.data();
-  distinct_.emplace(hash, array);
+  if (is_new) first = sources_.insert(bytes_of(array)).first->data();
   return first;
 }
 
 int64_t WeightPool::add(const Array& array) {
-  if (array.dtype() != DType::String && array.byte_count() <= kSmallBytes) return place(array);
   return add_derived(array, "", [&] {
     if (array.dtype() != DType::String) return array;
     Array handles(DType::U64, array.shape());
@@ -73,7 +64,7 @@ int64_t WeightPool::add(const Array& array) {
 }
 
 int64_t WeightPool::add_derived(const Array& source, const std::string& recipe, FunctionRef<Array()> make) {
-  const auto [entry, is_new] = large_.emplace(std::pair(first_copy(source), recipe), 0);
+  const auto [entry, is_new] = derived_.emplace(std::tuple(first_copy(source), source.dtype(), recipe), 0);
   if (is_new) entry->second = place(make());
   return entry->second;
 }

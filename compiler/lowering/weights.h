@@ -3,7 +3,9 @@
 
 #include <map>
 #include <string>
+#include <tuple>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "compiler/loop_ir/module.h"
 #include "compiler/support/function_ref.h"
@@ -24,16 +26,20 @@ class WeightPool {
   uint64_t add_string(Bits handle);
 
  private:
+  // Arrays that differ nearly always do so early.
+  struct HashOfStart {
+    size_t operator()(std::string_view bytes) const;
+  };
+
   int64_t place(const Array& array);
-  // The elements of the first array that was seen with this type and these bytes.
+  // The elements of the first array that was seen with these bytes.
   const void* first_copy(const Array& array);
 
   loop::Weights& weights_;
   int alignment_;
-  std::unordered_map<std::string, int64_t> small_;
-  std::map<std::pair<const void*, std::string>, int64_t> large_;
-  // By the hash of their first bytes.
-  std::unordered_multimap<size_t, Array> distinct_;
+  std::unordered_map<std::string_view, int64_t, HashOfStart> offsets_;
+  std::map<std::tuple<const void*, DType, std::string>, int64_t> derived_;
+  std::unordered_set<std::string_view, HashOfStart> sources_;
   // Each array is held, so that its address stays its own.
   std::unordered_map<const void*, std::pair<Array, const void*>> first_copies_;
   std::unordered_map<const void*, int64_t> panel_widths_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/named_sizes.h"
 #include "compiler/ir/reductions.h"
 #include "compiler/passes/rewriter.h"
 #include "compiler/support/finite.h"
@@ -31,6 +32,23 @@ Expr weights_of(const Expr& sum, const Expr& channel) {
   return {};
 }
 
+using Readers = std::unordered_map<const Value*, int>;
+
+// The versions of a function fold alike, and equal weights are stored once, so only the busier version counts.
+Readers count_readers(const Region& region) {
+  Readers readers;
+  for (const Op* op : region.ops) {
+    for (const Expr& read : collect(op->exprs, ExprKind::Load)) ++readers[read.value()];
+    if (op->regions.empty()) continue;
+    Readers nested = count_readers(op->regions[0]);
+    const bool are_versions = branches_on_input_sizes(*op);
+    for (const auto& [value, count] : count_readers(op->regions[1]))
+      nested[value] = are_versions ? std::max(nested[value], count) : nested[value] + count;
+    for (const auto& [value, count] : nested) readers[value] += count;
+  }
+  return readers;
+}
+
 class FoldScales : public Rewriter {
  public:
   using Rewriter::Rewriter;
@@ -38,10 +56,7 @@ class FoldScales : public Rewriter {
  private:
   // Weights that several products share would be stored once for each.
   bool prepare(const Function& function) override {
-    readers_.clear();
-    for_each_op(function.body, [&](const Op& op) {
-      for (const Expr& read : collect(op.exprs, ExprKind::Load)) ++readers_[read.value()];
-    });
+    readers_ = count_readers(function.body);
     return true;
   }
 
@@ -103,7 +118,7 @@ class FoldScales : public Rewriter {
     channel_ = Expr();
   }
 
-  std::unordered_map<const Value*, int> readers_;
+  Readers readers_;
   // Of the kernel being rewritten.
   Expr channel_;
   ExprMap<int> parents_;

@@ -53,6 +53,8 @@ Array pack(const Matrix& matrix) {
 
 Expr offset_of(const Expr& read) { return flatten_index(read.args(), read.value()->shape()); }
 
+bool is_lookup(const Expr& read) { return read.args().size() > 1 && !collect(read.args(), ExprKind::Load).empty(); }
+
 // What the kernels of a program do with its constants.
 class Uses {
  public:
@@ -77,7 +79,7 @@ class Uses {
     }
     for (const Expr& read : collect(op.exprs, ExprKind::Load)) {
       const std::optional<Array>& table = read.value()->constant;
-      if (!table || table->rank() < 2 || collect(read.args(), ExprKind::Load).empty()) continue;
+      if (!table || !is_lookup(read)) continue;
       const auto is_it = [&](const Array& other) { return other.data() == table->data(); };
       if (std::ranges::none_of(looked_up, is_it)) looked_up.push_back(*table);
     }
@@ -85,6 +87,8 @@ class Uses {
 
   void note_factor(const Expr& sum, const Expr& read, const Expr& column) {
     const Array& array = *read.value()->constant;
+    // A product may take one row that is looked up for each of its results, as a norm of the embeddings does.
+    if (is_lookup(read) && !uses_axis(read.args().back(), column)) return;
     const Expr k = reduced_axes(sum).back();
     Matrix matrix{array, k.arg(0).as_int().value_or(0)};
     bool is_plain = sum.dtype() == DType::F32 && matrix.depth > 0 && array.size() % matrix.depth == 0 &&

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/named_sizes.h"
 #include "compiler/ir/prove.h"
 #include "compiler/ir/reductions.h"
 #include "compiler/passes/loop_analysis.h"
@@ -105,7 +106,7 @@ class SliceBatch : public Rewriter {
   }
 
   void find_stretches(const Region& body) {
-    stretches_.assign(1, {});
+    stretches_.emplace_back();
     for (const Op* op : body.ops) {
       const auto fits = [&] {
         return stretches_.back().can_take(*op) && !waits_for_weights(*op, thresholds_.large_weight_bytes);
@@ -118,6 +119,9 @@ class SliceBatch : public Rewriter {
       stretches_.back().ops.push_back(op);
       stretches_.back().made.insert(op->results.begin(), op->results.end());
       stretch_of_[op] = stretches_.size() - 1;
+    }
+    for (const Op* op : body.ops) {
+      if (branches_on_input_sizes(*op)) find_stretches(op->regions[0]);
     }
   }
 
@@ -134,6 +138,7 @@ class SliceBatch : public Rewriter {
   }
 
   bool prepare(const Function& function) override {
+    stretches_.clear();
     stretch_of_.clear();
     find_stretches(function.body);
     find_kept(function.body);
