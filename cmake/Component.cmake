@@ -9,6 +9,8 @@ if(INGOT_FUZZ)
   target_link_options(ingot_options INTERFACE -fsanitize=address,undefined)
 endif()
 
+include(${CMAKE_CURRENT_LIST_DIR}/Precompiled.cmake)
+
 # ingot_component(NAME USES...) makes the library ingot_NAME from every source under the current folder.
 function(ingot_component name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)

@@ -3,7 +3,7 @@ find_package(CLI11 REQUIRED)
 ingot_component(cli ingot_api)
 target_link_libraries(ingot_cli PRIVATE CLI11::CLI11)
 # Optimising CLI11 takes a minute, and gains nothing.
-set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_target_properties(ingot_cli PROPERTIES INGOT_UNOPTIMIZED ON)
 
 add_executable(ingot main.cpp)
 target_link_libraries(ingot PRIVATE ingot_cli)

@@ -41,8 +41,6 @@ bool names_an_input_size(const Op& op) {
   return op.results.size() == 1 && is_named_size(op.result()) && follows_from_input_sizes(op.exprs);
 }
 
-bool branches_on_input_sizes(const Op& op) {
-  return op.kind == OpKind::If && follows_from_input_sizes({op.condition});
-}
+bool branches_on_input_sizes(const Op& op) { return op.kind == OpKind::If && follows_from_input_sizes({op.condition}); }
 
 }  // namespace ingot::ir

@@ -1,6 +1,6 @@
 find_package(nlohmann_json REQUIRED)
 ingot_component(cases ingot_frontend ingot_passes nlohmann_json::nlohmann_json)
-target_compile_options(ingot_cases PRIVATE -O0)
+set_target_properties(ingot_cases PROPERTIES INGOT_UNOPTIMIZED ON)
 
 add_executable(run_cases main.cpp)
 target_link_libraries(run_cases PRIVATE ingot_cases)

@@ -12,7 +12,8 @@ target_compile_definitions(test_package PRIVATE
 string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
 set(settings "")
 foreach(name IN ITEMS CMAKE_BUILD_TYPE CMAKE_C_COMPILER CMAKE_CXX_COMPILER CMAKE_CXX_COMPILER_LAUNCHER CMAKE_CXX_FLAGS
-                      CMAKE_CXX_FLAGS_${type} CMAKE_EXE_LINKER_FLAGS INGOT_WARNINGS_AS_ERRORS)
+                      CMAKE_CXX_FLAGS_${type} CMAKE_EXE_LINKER_FLAGS INGOT_WARNINGS_AS_ERRORS
+                      CMAKE_DISABLE_PRECOMPILE_HEADERS)
   string(APPEND settings "set(${name} [==[${${name}}]==] CACHE STRING \"\" FORCE)\n")
 endforeach()
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/host_settings.cmake "${settings}")

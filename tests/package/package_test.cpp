@@ -148,7 +148,8 @@ TEST_CASE_METHOD(Project, "FetchContent builds Ingot from a git URL, and the sam
   for (const std::string& sample : hosted_samples()) all += ";" + sample;
   const Command options = {copy_model(), "-DURL=file://" + repository,
                            "-DINGOT_HOST_CMAKE_ARGS=-C" INGOT_BINARY_DIR "/tests/package/host_settings.cmake"};
-  const Command environment = {"CCACHE_BASEDIR=" + build_ + "/_deps/ingot-src"};
+  const Command environment = {"CCACHE_BASEDIR=" + build_ + "/_deps/ingot-src",
+                               "CCACHE_SLOPPINESS=pch_defines,time_macros"};
 
   configure(source("tests/package/fetch"), concatenate(options, {"-GNinja", all}));
   build(environment);
