@@ -30,6 +30,16 @@ INGOT_VECTORS(8)
 INGOT_VECTORS(16)
 #undef INGOT_VECTORS
 
+#define INGOT_NARROW_VECTORS(bytes, halves)                         \
+  typedef int8_t __attribute__((vector_size(bytes))) i8x##bytes;    \
+  typedef uint8_t __attribute__((vector_size(bytes))) u8x##bytes;   \
+  typedef int16_t __attribute__((vector_size(bytes))) i16x##halves; \
+  typedef uint16_t __attribute__((vector_size(bytes))) u16x##halves;
+INGOT_NARROW_VECTORS(16, 8)
+INGOT_NARROW_VECTORS(32, 16)
+INGOT_NARROW_VECTORS(64, 32)
+#undef INGOT_NARROW_VECTORS
+
 template <typename T, int kLanes>
 struct VectorOf {
   typedef T __attribute__((vector_size(sizeof(T) * kLanes))) Type;
@@ -38,12 +48,15 @@ template <typename T, int kLanes>
 using Vector = typename VectorOf<T, kLanes>::Type;
 
 template <typename V>
-constexpr int kLanesOf = sizeof(V) / 4;
+constexpr int kLanesOf = sizeof(V) / sizeof(V{}[0]);
 
 }  // namespace ingot::generated
 
 #if defined(__ARM_NEON) && !defined(__clang__)
 #include <arm_neon.h>
+#endif
+#ifdef __ARM_FEATURE_MVE
+#include <arm_mve.h>
 #endif
 
 // Clang's builtins work on any vector, and need no header.

@@ -18,7 +18,7 @@ INGOT_INLINE To convert(From value) { return __builtin_convertvector(value, To);
 
 // Subtracting zero changes no bits, so it leaves only the broadcast.
 template <typename V, typename T>
-INGOT_INLINE V splat(T value) { return static_cast<decltype(+V{}[0])>(value) - V{}; }
+INGOT_INLINE V splat(T value) { return static_cast<__typeof__(V{}[0])>(value) - V{}; }
 
 // Lane i of the result is lane (i xor k).
 template <int k, typename V>
@@ -38,7 +38,7 @@ INGOT_INLINE V swap_lanes(V v) {
 // ---- Loads and stores ----
 
 template <typename V>
-struct __attribute__((packed, may_alias, aligned(4))) Unaligned {
+struct __attribute__((packed, may_alias, aligned(sizeof(V{}[0])))) Unaligned {
   V value;
 };
 

@@ -71,6 +71,16 @@ Range exact_range(const Expr& expr) {
       return {0, expr.number() < bounds.size() ? bounds[expr.number()] : kMaxSize};
     }
     case ExprKind::Load: return expr.value()->range;
+    case ExprKind::Reduce: {
+      // What a sum of narrow integers can reach decides how cheaply it is scaled afterwards.
+      if (expr.dtype() != DType::I32 || static_cast<Reducer>(expr.number()) != Reducer::Sum) return {};
+      Range sum = hull(a, {0, 0});
+      for (size_t i = 1; i < args.size(); ++i) {
+        if (!args[i].arg(0).is_constant()) return {};
+        sum = multiply(sum, args[i].arg(0).range(), false);
+      }
+      return sum;
+    }
     case ExprKind::When:
     case ExprKind::Select: return hull(b, args[2].range());
     case ExprKind::Broadcast: {

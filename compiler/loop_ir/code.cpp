@@ -135,7 +135,8 @@ void Code::assign(const Expr& variable, const Expr& value) {
 }
 
 void Code::store(const Expr& pointer, const Expr& index, const Expr& value, const Expr& count) {
-  std::vector<Expr> args = {pointer, index, convert(pointer->type.scalar, value)};
+  const Scalar element = pointer->type.scalar;
+  std::vector<Expr> args = {pointer, index, is_widening_of(value->type, element) ? value : convert(element, value)};
   if (count) args.push_back(count);
   add({StatementKind::Store, {}, std::move(args)});
 }

@@ -1,5 +1,6 @@
 #include "compiler/loop_ir/loop_expr.h"
 
+#include "compiler/loop_ir/types.h"
 #include "compiler/support/error.h"
 
 namespace ingot::loop {
@@ -56,6 +57,10 @@ Expr binary(Op op, const Expr& a, const Expr& b) {
 
 Expr mul_add(const Expr& a, const Expr& b, const Expr& c) { return node(Op::MulAdd, a->type, {a, b, c}); }
 
+Expr dot(DotFormat format, const Expr& total, const Expr& a, const Expr& b) {
+  return node(Op::Dot, total->type, {total, a, b}, static_cast<uint64_t>(format));
+}
+
 Expr select(const Expr& condition, const Expr& if_true, const Expr& if_false) {
   INGOT_ASSERT(if_true->type == if_false->type);
   return node(Op::Select, if_true->type, {condition, if_true, if_false});
@@ -82,6 +87,11 @@ Expr splat(const Expr& x, int lanes) {
 
 Expr offset(const Expr& pointer, const Expr& elements) {
   return is_zero_index(elements) ? pointer : node(Op::Offset, pointer->type, {pointer, elements});
+}
+
+bool is_widening_of(Type vector, Scalar narrow) {
+  return vector.lanes > 1 && (vector.scalar == Scalar::I16 || vector.scalar == Scalar::I32) && is_integer(narrow) &&
+         bit_width(narrow) < bit_width(vector.scalar);
 }
 
 Expr load(const Expr& pointer, const Expr& index, int lanes, const Expr& count) {

@@ -34,11 +34,14 @@ Expr call(std::string function, Type result, std::vector<Expr> args);
 Expr unary(Op op, const Expr& x);
 Expr binary(Op op, const Expr& a, const Expr& b);
 Expr mul_add(const Expr& a, const Expr& b, const Expr& c);
+Expr dot(DotFormat format, const Expr& total, const Expr& a, const Expr& b);
 Expr select(const Expr& condition, const Expr& if_true, const Expr& if_false);
 Expr convert(Scalar scalar, const Expr& x);
 Expr bitcast(Type type, const Expr& x);
 Expr splat(const Expr& x, int lanes);
 Expr offset(const Expr& pointer, const Expr& elements);
+// Whether a load or a store can convert between this vector and elements of type `narrow`.
+bool is_widening_of(Type vector, Scalar narrow);
 // `count` is null for a whole vector.
 Expr load(const Expr& pointer, const Expr& index, int lanes = 1, const Expr& count = nullptr);
 

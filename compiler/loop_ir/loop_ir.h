@@ -10,8 +10,9 @@ namespace ingot::loop {
 
 enum class Scalar : uint8_t { Void, Bool, I8, I16, I32, I64, U8, U16, U32, U64, F32, F64 };
 
-// Bool is never in memory, and a vector of it is the result of comparing 32-bit lanes. Vectors hold Bool, I32, U32
-// or F32, with a power of two of lanes, at most the CPU's. Pointers are scalar, and point to `scalar`.
+// Bool is never in memory, and a vector of it is the result of comparing 32-bit lanes. Vectors hold Bool, F32 or
+// integers of up to 32 bits, with a power of two of lanes, and fit the CPU's registers. One of 8- or 16-bit integers
+// has at least 16 bytes, and is never partial. Pointers are scalar, and point to `scalar`.
 struct Type {
   Scalar scalar = Scalar::Void;
   int lanes = 1;
@@ -32,6 +33,7 @@ enum class Op : uint8_t {
   // only that many elements, and the other lanes are zero. Only the element's own alignment is promised.
   Load,
   // A whole vector, or a scalar, of F32 from narrower elements; args: pointer (I8, or U16 holding float16), index.
+  // Or a vector of I16 or I32 from narrower integers, with args as for Load.
   LoadWiden,
   Offset,    // args: pointer, i64 element count
   Prefetch,  // void; args: a pointer, which may be out of bounds; `bits` is 1 if it will be written
@@ -58,9 +60,18 @@ enum class Op : uint8_t {
   Div,     // integers: scalar, truncating, and never by 0 or overflowing
   Rem,     // scalar integers, likewise
   MulAdd,  // floats: args[0] * args[1] + args[2], fused if the CPU has that
-  Min,     // a < b ? a : b, exactly
-  Max,     // a > b ? a : b, exactly
-  And,     // Bool and integers, as are the next two
+  // Vectors of I32: (args[0] * args[1] + 2^30) >> 31, where the two are not both the least I32.
+  MulHigh,
+  // The next two see each I32 as a word of two halves or four bytes, the first in the low bits. They take whole
+  // registers, on a CPU with vectors or kDsp.
+  // The halves of args[1], each plus the signed low (`bits` 0) or high (1) byte of that half of args[0].
+  WidenBytes,
+  // args[0] plus the products of the elements of args[1] and args[2]; `bits` is the DotFormat. Each lane adds those
+  // of its own word. With kHelium, args[0] is a scalar that adds them all.
+  Dot,
+  Min,  // a < b ? a : b, exactly
+  Max,  // a > b ? a : b, exactly
+  And,  // Bool and integers, as are the next two
   Or,
   Xor,
   ShiftLeft,   // the count is below the width
@@ -73,6 +84,13 @@ enum class Op : uint8_t {
   // the runtime ("ingot_rt_*", "ingot_kernel_*"; see runtime/entry_points.h), or libm ("sinf"). Externals take only
   // scalars and pointers, and no Bool.
   Call,
+};
+
+// The elements that a Dot multiplies.
+enum class DotFormat : uint8_t {
+  Halves,         // I16 by I16
+  Bytes,          // I8 by I8, with kDotProduct or kHelium
+  UnsignedBytes,  // U8 by I8, with VNNI
 };
 
 struct Node;
@@ -91,7 +109,7 @@ enum class StatementKind : uint8_t {
   Declare,   // the same, but it can be assigned
   Assign,    // name = args[0]
   Local,     // declares `name`, a pointer of `type` to `count` uninitialised elements on the stack, vector-aligned
-  Store,     // args: pointer, index, value, and a count as for Load
+  Store,     // args: pointer, index, value, and a count as for Load; truncates a vector of wider integers
   Evaluate,  // args[0], for its effect
   For,       // for (i64 name = args[0]; name < args[1]; name += count) body; args[1] does not change meanwhile
   Loop,      // body, until a Break

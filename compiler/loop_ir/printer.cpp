@@ -45,6 +45,9 @@ std::string_view spelling_of(Op op) {
     case Op::Div: return "/";
     case Op::Rem: return "%";
     case Op::MulAdd: return "mul_add";
+    case Op::MulHigh: return "mul_high";
+    case Op::WidenBytes: return "widen_bytes";
+    case Op::Dot: return "dot";
     case Op::Min: return "min";
     case Op::Max: return "max";
     case Op::And: return "&";
@@ -144,6 +147,11 @@ std::string to_string(const Type& type) {
   return type.lanes == 1 ? scalar : fmt::format("{}x{}", scalar, type.lanes);
 }
 
+std::string to_string(DotFormat format) {
+  constexpr const char* kNames[] = {"dot_halves", "dot_bytes", "dot_unsigned_bytes"};
+  return kNames[static_cast<int>(format)];
+}
+
 std::string print(const Expr& expr) {
   const Node& node = *expr;
   const std::string_view name = spelling_of(node.op);
@@ -155,6 +163,8 @@ std::string print(const Expr& expr) {
     case Op::Text: return '"' + escaped(node.name) + '"';
     case Op::Address: return "&" + node.name;
     case Op::Call: return fmt::format("@{}({})", node.name, print_all(node.args));
+    case Op::Dot: return fmt::format("{}({})", to_string(static_cast<DotFormat>(node.bits)), print_all(node.args));
+    case Op::WidenBytes:
     case Op::Prefetch:
     case Op::Lane:
     case Op::Swap: return fmt::format("{}<{}>({})", name, node.bits, print_all(node.args));

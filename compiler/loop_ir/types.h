@@ -18,5 +18,7 @@ constexpr int bit_width(Scalar scalar) {
 
 // "f32", "i32x8", "const u8*"
 std::string to_string(const Type& type);
+// "dot_halves"
+std::string to_string(DotFormat format);
 
 }  // namespace ingot::loop

@@ -55,6 +55,7 @@ bool is_well_typed(const Node& node) {
     case Op::Address: return args.empty() && type.is_pointer;
     case Op::Load: return holds_numbers(type) && is_access(args, 2, type.scalar);
     case Op::LoadWiden:
+      if (is_widening_of(type, first.scalar)) return is_access(args, 2, first.scalar);
       return type == Type{Scalar::F32, type.lanes} && args.size() == 2 &&
              (is_access(args, 2, Scalar::I8) || is_access(args, 2, Scalar::U16));
     case Op::Offset: return type.is_pointer && args.size() == 2 && is_access(args, 2, type.scalar);
@@ -86,6 +87,11 @@ bool is_well_typed(const Node& node) {
     case Op::Div: return takes(2, type) && (holds_floats(type) || (holds_integers(type) && type.lanes == 1));
     case Op::Rem: return takes(2, type) && holds_integers(type) && type.lanes == 1;
     case Op::MulAdd: return takes(3, type) && holds_floats(type);
+    case Op::MulHigh: return takes(2, type) && type.scalar == Scalar::I32 && type.lanes > 1;
+    case Op::WidenBytes: return takes(2, type) && type.scalar == Scalar::I32 && node.bits <= 1;
+    case Op::Dot:
+      return args.size() == 3 && first == type && args[1]->type == args[2]->type && type.scalar == Scalar::I32 &&
+             (type == args[1]->type || (type == kI32 && args[1]->type == Type{Scalar::I32, 4}));
     case Op::And:
     case Op::Or:
     case Op::Xor: return takes(2, type) && (holds_integers(type) || holds_bools(type));
@@ -212,7 +218,10 @@ class FunctionVerifier {
         require(statement.type.is_pointer && statement.count >= 0, "a local is a pointer to a count of elements");
         return declare(statement.name, statement.type, false);
       case StatementKind::Store:
-        require(args.size() >= 3 && !args[2]->type.is_pointer && is_access(args, 3, args[2]->type.scalar),
+        require(args.size() >= 3 && !args[2]->type.is_pointer &&
+                    is_access(args, 3,
+                              is_widening_of(args[2]->type, args[0]->type.scalar) ? args[0]->type.scalar
+                                                                                  : args[2]->type.scalar),
                 "wrong operands");
         return require(!args[0]->type.is_const, "a store through a const pointer");
       case StatementKind::Evaluate: return require(args.size() == 1, "wrong operands");

@@ -103,7 +103,8 @@ std::string ExpressionPrinter::print_store(const std::vector<loop::Expr>& args) 
   if (args[2]->type.lanes == 1) {
     return fmt::format("{}[{}] = {}", operand(args[0], Precedence::Primary), print(args[1]), print(args[2]));
   }
-  return fmt::format("store({}, {}{})", address(args[0], args[1]), print(args[2]),
+  const bool narrows = args[2]->type.scalar != args[0]->type.scalar;
+  return fmt::format("{}({}, {}{})", narrows ? "store_narrowed" : "store", address(args[0], args[1]), print(args[2]),
                      args.size() > 3 ? ", " + print(args[3]) : "");
 }
 
@@ -222,7 +223,9 @@ ExpressionPrinter::Spelling ExpressionPrinter::spell(const loop::Expr& expr) con
       if (!is_vector) return {fmt::format("{}[{}]", operand(args[0], Precedence::Primary), print(args[1]))};
       return {fmt::format("load<{}>({}{})", type(), address(args[0], args[1]),
                           args.size() > 2 ? ", " + print(args[2]) : "")};
-    case Op::LoadWiden: return {fmt::format("widen<{}>({})", type(), address(args[0], args[1]))};
+    case Op::LoadWiden:
+      return {fmt::format("{}<{}>({}{})", is_float(node.type.scalar) ? "widen" : "load_widened", type(),
+                          address(args[0], args[1]), args.size() > 2 ? ", " + print(args[2]) : "")};
     case Op::Offset: return is_zero(args[1]) ? spell(args[0]) : Spelling{address(args[0], args[1]), Precedence::Sum};
     case Op::Prefetch: return {fmt::format("__builtin_prefetch({}{})", print(args[0]), node.bits ? ", 1" : "")};
     case Op::Splat: return {fmt::format("splat<{}>({})", type(), lane(args[0]))};
@@ -258,6 +261,9 @@ ExpressionPrinter::Spelling ExpressionPrinter::spell(const loop::Expr& expr) con
     case Op::Div: return infix(node, "/", Precedence::Product);
     case Op::Rem: return infix(node, "%", Precedence::Product);
     case Op::MulAdd: return multiply_add(node);
+    case Op::MulHigh: return helper("mul_high", args);
+    case Op::WidenBytes: return helper(fmt::format("widen_bytes<{}>", node.bits), args);
+    case Op::Dot: return helper(loop::to_string(static_cast<loop::DotFormat>(node.bits)), args);
     case Op::Min:
     case Op::Max: {
       const char* name = node.op == Op::Min ? "min" : "max";

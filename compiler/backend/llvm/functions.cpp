@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "compiler/backend/common/spelling.h"
+#include "compiler/backend/llvm/integer_ops.h"
 #include "compiler/backend/llvm/module_builder.h"
 #include "compiler/support/error.h"
 
@@ -184,19 +185,22 @@ class FunctionEmitter {
     return value;
   }
 
+  // The pointer's elements, however wide the result is to be.
   Value emit_load(const loop::Node& node) {
     Value pointer = address(node.args[0], node.args[1]);
-    LLVMTypeRef type = type_of(node.type);
-    if (node.args.size() == 2 || node.type.lanes == 1) return load(type, pointer, element_bytes(node.type));
+    const loop::Type stored{node.args[0]->type.scalar, node.type.lanes};
+    LLVMTypeRef type = type_of(stored);
+    if (node.args.size() == 2 || node.type.lanes == 1) return load(type, pointer, element_bytes(stored));
     return intrinsic("llvm.masked.load", {type, unit_.pointer_type()},
-                     {pointer, unit_.integer(32, element_bytes(node.type)), first_lanes(node.args[2], node.type.lanes),
+                     {pointer, unit_.integer(32, element_bytes(stored)), first_lanes(node.args[2], node.type.lanes),
                       LLVMConstNull(type)});
   }
 
   void emit_store(const std::vector<loop::Expr>& args) {
-    const loop::Type& type = args[2]->type;
+    const loop::Type type{args[0]->type.scalar, args[2]->type.lanes};
     Value pointer = address(args[0], args[1]);
     Value value = emit(args[2]);
+    if (type != args[2]->type) value = convert(value, args[2]->type, type);
     if (args.size() == 3 || type.lanes == 1)
       return LLVMSetAlignment(LLVMBuildStore(b_, value, pointer), element_bytes(type));
     intrinsic("llvm.masked.store", {type_of(type), unit_.pointer_type()},
@@ -206,7 +210,8 @@ class FunctionEmitter {
   Value emit_widening_load(const loop::Node& node) {
     const int lanes = node.type.lanes;
     const loop::Type narrow{node.args[0]->type.scalar, lanes};
-    Value value = load(type_of(narrow), address(node.args[0], node.args[1]), element_bytes(narrow));
+    Value value = emit_load(node);
+    if (is_integer(node.type.scalar)) return convert(value, narrow, node.type);
     LLVMTypeRef floats = type_of(node.type);
     if (narrow.scalar == Scalar::I8) return LLVMBuildSIToFP(b_, value, floats, "");
     if (cpu_.has(kFloat16)) {
@@ -233,9 +238,7 @@ class FunctionEmitter {
   // ---- Expressions ----
 
   Value intrinsic(std::string_view name, std::vector<LLVMTypeRef> overloads, Values args) {
-    const unsigned id = LLVMLookupIntrinsicID(name.data(), name.size());
-    Value function = LLVMGetIntrinsicDeclaration(unit_.module(), id, overloads.data(), overloads.size());
-    return LLVMBuildCall2(b_, LLVMGlobalGetValueType(function), function, args.data(), args.size(), "");
+    return unit_.call_intrinsic(b_, name, std::move(overloads), std::move(args));
   }
 
   Value constant(const loop::Type& type, uint64_t bits) const {
@@ -371,6 +374,9 @@ class FunctionEmitter {
       case Op::MulAdd:
         if (fuses(unit_.target(), cpu_, scalar)) return builtin("llvm.fma");
         return LLVMBuildFAdd(b_, LLVMBuildFMul(b_, args[0], args[1], ""), args[2], "");
+      case Op::MulHigh:
+      case Op::WidenBytes:
+      case Op::Dot: return build_integer_op(unit_, b_, cpu_, node, args);
       case Op::Min: return LLVMBuildSelect(b_, compare(Op::Less, node.type, args[0], args[1]), args[0], args[1], "");
       case Op::Max: return LLVMBuildSelect(b_, compare(Op::Less, node.type, args[1], args[0]), args[0], args[1], "");
       case Op::And: return LLVMBuildAnd(b_, args[0], args[1], "");

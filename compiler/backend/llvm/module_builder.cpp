@@ -69,6 +69,13 @@ LLVMValueRef ModuleBuilder::external_function(const std::string& name, LLVMTypeR
   return function;
 }
 
+LLVMValueRef ModuleBuilder::call_intrinsic(LLVMBuilderRef builder, std::string_view name,
+                                           std::vector<LLVMTypeRef> overloads, std::vector<LLVMValueRef> args) const {
+  const unsigned id = LLVMLookupIntrinsicID(name.data(), name.size());
+  LLVMValueRef function = LLVMGetIntrinsicDeclaration(module_, id, overloads.data(), overloads.size());
+  return LLVMBuildCall2(builder, LLVMGlobalGetValueType(function), function, args.data(), args.size(), "");
+}
+
 void ModuleBuilder::add_attribute(LLVMValueRef function, LLVMAttributeIndex index, std::string_view name,
                                   uint64_t value) const {
   const unsigned kind = LLVMGetEnumAttributeKindForName(name.data(), name.size());

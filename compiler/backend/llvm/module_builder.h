@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <vector>
 
 #include "compiler/backend/common/blueprint.h"
 #include "compiler/target/targets.h"
@@ -48,6 +49,9 @@ class ModuleBuilder {
   LLVMValueRef own_function(const std::string& name) const;
   // One of the runtime's, or else a new declaration.
   LLVMValueRef external_function(const std::string& name, LLVMTypeRef type) const;
+  // `overloads` are the types that complete the intrinsic's name.
+  LLVMValueRef call_intrinsic(LLVMBuilderRef builder, std::string_view name, std::vector<LLVMTypeRef> overloads,
+                              std::vector<LLVMValueRef> args) const;
 
   // `index` is LLVMAttributeFunctionIndex, LLVMAttributeReturnIndex, or a parameter's from 1.
   void add_attribute(LLVMValueRef function, LLVMAttributeIndex index, std::string_view name, uint64_t value = 0) const;

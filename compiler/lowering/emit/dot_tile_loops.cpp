@@ -59,18 +59,18 @@ class DotTileEmitter {
 
   void finish(Value* totals, const Expr& start) {
     const auto finish_at = [&](const Expr& r, const Expr& column) {
-      emit_epilogue(emitter_, kernel_, position(start + r, column),
+      emit_epilogue(emitter_, kernel_, position(start + r, column), {sum_},
                     [&](size_t) { return load(totals, {r * columns_ + column}); });
     };
     const Expr count = are_all_tiles_full()
                            ? Expr(plan_.rows)
                            : emitter_.symbol(emitter_.emit(minimum(rows_ - start, plan_.rows)), {1, plan_.rows});
     if (plan_.epilogue == DotTiles::Epilogue::VectorsOfRows)
-      return emitter_.for_vectors(count, plan_.epilogue_lanes, false, [&](const Expr& r) { finish_at(r, 0); });
+      return emitter_.for_vectors(count, {plan_.epilogue_lanes}, false, [&](const Expr& r) { finish_at(r, 0); });
     emitter_.for_range("r", 0, count, [&](const Expr& r) {
       const auto finish_column = [&](const Expr& column) { finish_at(r, column); };
       plan_.epilogue == DotTiles::Epilogue::VectorsOfColumns
-          ? emitter_.for_vectors(columns_, plan_.epilogue_lanes, false, finish_column)
+          ? emitter_.for_vectors(columns_, {plan_.epilogue_lanes}, false, finish_column)
           : emitter_.for_range("c", 0, columns_, finish_column);
     });
   }

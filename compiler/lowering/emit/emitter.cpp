@@ -39,6 +39,26 @@ Value* Emitter::local_tensor(std::string_view hint, DType dtype, int64_t count) 
   return tensor;
 }
 
+Value* Emitter::view_local(const Value* local, DType dtype) {
+  Value* view = stand_in(dtype);
+  locals_[view] = code.let("elements", loop::bitcast(loop::pointer_to(loop::memory_scalar(dtype)), locals_.at(local)));
+  local_depths_[view] = code.depth();
+  return view;
+}
+
+loop::Type Emitter::vector_type(DType dtype, int width) const {
+  return {width == 1 ? loop::register_scalar(dtype) : lane_scalar(dtype, lanes_.lane_bytes), width};
+}
+
+loop::Expr Emitter::spread(const loop::Expr& value, DType dtype, int width) const {
+  if (value->type.lanes == width) return value;
+  const loop::Type type = vector_type(dtype, width);
+  const bool is_literal = value->op == loop::Op::Constant && type.scalar != value->type.scalar;
+  return is_literal ? loop::constant(type, value->bits) : loop::splat(loop::convert(type.scalar, value), width);
+}
+
+loop::Expr Emitter::emit_wide(const Expr& expr) { return spread(emit(expr), expr.dtype(), lanes_.width); }
+
 loop::Expr Emitter::pointer(const Value* tensor) {
   const auto found = locals_.find(tensor);
   return found == locals_.end() ? environment_.pointer(tensor) : found->second;
@@ -221,9 +241,10 @@ void Emitter::with_lanes(Lanes lanes, Step body) {
   lanes_ = lanes;
 }
 
-void Emitter::for_vectors(const Expr& extent, int width, bool may_overlap, Step body) {
+void Emitter::for_vectors(const Expr& extent, Vectors vectors, bool may_overlap, Step body) {
+  const int width = vectors.lanes;
   const auto vector_at = [&](const Expr& start, const Expr& count) {
-    with_lanes({width, count}, [&](const Expr& lane) { body(start + lane); });
+    with_lanes({width, count, vectors.lane_bytes}, [&](const Expr& lane) { body(start + lane); });
   };
   if (may_overlap && extent.as_int().value_or(0) >= width) {
     return for_range("v", 0, ceil_div(extent, width),

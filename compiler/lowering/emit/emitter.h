@@ -23,6 +23,8 @@ struct Lanes {
   int width = 1;
   // How many are in use; null if all.
   Expr count;
+  // See Vectors.
+  int lane_bytes = 4;
 
   Expr lane() const { return index(31, width); }
 };
@@ -47,7 +49,7 @@ class Emitter {
   // A scalar or a vector, as a variable or a constant.
   loop::Expr emit(const Expr& expr);
   // With the current lanes, even if they are all alike.
-  loop::Expr emit_wide(const Expr& expr) { return loop::splat(emit(expr), lanes_.width); }
+  loop::Expr emit_wide(const Expr& expr);
   void store(const Value* tensor, const Expr& offset, const loop::Expr& value);
   // Prefetches `count` elements from the one at `read` on, which may be out of range.
   void prefetch(const Expr& read, int64_t count = 1, bool will_write = false);
@@ -71,6 +73,8 @@ class Emitter {
   void prepare_indices(const Exprs& terms, bool is_guarded = false);
   // A flat tensor on the stack.
   Value* local_tensor(std::string_view hint, DType dtype, int64_t count);
+  // The same memory as elements of another type.
+  Value* view_local(const Value* local, DType dtype);
 
   void for_range(std::string_view hint, const Expr& begin, const Expr& end, Step body);
   // Covers [0, count) in order, with `steps` steps in each iteration.
@@ -85,7 +89,7 @@ class Emitter {
   // `body` gets the lane.
   void with_lanes(Lanes lanes, Step body);
   // Covers [0, extent) with vectors; `body` gets the lanes' positions. With `may_overlap`, some come twice.
-  void for_vectors(const Expr& extent, int width, bool may_overlap, Step body);
+  void for_vectors(const Expr& extent, Vectors vectors, bool may_overlap, Step body);
 
  private:
   struct Known {
@@ -107,6 +111,10 @@ class Emitter {
   loop::Expr emit_operator(const Expr& expr);
   loop::Expr emit_choice(const Expr& condition, FunctionRef<loop::Expr()> if_true, FunctionRef<loop::Expr()> if_false,
                          loop::Type type);
+  // Of a vector that holds `dtype`, in the current lanes.
+  loop::Type vector_type(DType dtype, int width) const;
+  // A scalar or a vector of `dtype`, as a vector of `width`.
+  loop::Expr spread(const loop::Expr& value, DType dtype, int width) const;
   loop::Expr pointer(const Value* tensor);
   Address address(const Value* tensor, const Expr& offset);
   loop::Expr lane_count() { return lanes_.count ? emit(lanes_.count) : nullptr; }

@@ -23,7 +23,9 @@ void Emitter::for_inner(const Exprs& axes, const Exprs& exprs, FunctionRef<void(
 }
 
 void Emitter::accumulate(Reducer reducer, const loop::Expr& total, const Expr& term) {
-  const auto operand = [&](const Expr& expr) { return code.temporary(loop::splat(emit(expr), total->type.lanes)); };
+  const auto operand = [&](const Expr& expr) {
+    return code.temporary(spread(emit(expr), expr.dtype(), total->type.lanes));
+  };
   if (reducer == Reducer::Sum && is_float(term.dtype()) && term.is(ExprKind::Mul)) {
     const loop::Expr a = operand(term.arg(0));
     code.assign(total, loop::mul_add(a, operand(term.arg(1)), total));
@@ -47,7 +49,7 @@ loop::Expr Emitter::emit_reduction_across_lanes(const Expr& reduction, const Exp
   const Expr& extent = axis.arg(0);
   const int width = plan.lanes;
   const int chains = plan.accumulators;
-  const loop::Expr identity = loop::splat(emit(reducer_identity(reducer, dtype)), width);
+  const loop::Expr identity = spread(emit(reducer_identity(reducer, dtype)), dtype, width);
   std::vector<loop::Expr> totals;
   for (int chain = 0; chain < chains; ++chain) totals.push_back(code.declare("total", identity));
 
@@ -89,7 +91,7 @@ loop::Expr Emitter::emit_reduction_across_lanes(const Expr& reduction, const Exp
     for (size_t i = 0; i < half; ++i)
       totals[i] = code.temporary(lower_combine(reducer, dtype, totals[i], totals[i + half]));
   }
-  return combine_lanes(reducer, dtype, totals[0]);
+  return loop::convert(loop::register_scalar(dtype), combine_lanes(reducer, dtype, totals[0]));
 }
 
 loop::Expr Emitter::combine_lanes(Reducer reducer, DType dtype, loop::Expr total) {
@@ -110,7 +112,7 @@ loop::Expr Emitter::emit_reduction(const Expr& reduction) {
   }
   const auto reducer = reducer_of(reduction);
   const loop::Expr identity = emit(reducer_identity(reducer, term.dtype()));
-  loop::Expr total = code.declare("total", loop::splat(identity, is_vector ? lanes_.width : 1));
+  loop::Expr total = code.declare("total", spread(identity, term.dtype(), is_vector ? lanes_.width : 1));
   BlockedSum blocks(*this, {total}, plan.block_steps);
   if (!is_vector && plan.unroll > 1) {
     blocks.for_ranges(axes[0].arg(0), 1, [&](const Expr& begin, const Expr& end) {
@@ -121,7 +123,7 @@ loop::Expr Emitter::emit_reduction(const Expr& reduction) {
     blocks.for_inner(axes, {term}, 1, [&](const Exprs& terms) { accumulate(reducer, total, terms[0]); });
   }
   blocks.finish();
-  return total;
+  return reducer <= Reducer::Product ? wrapped(term.dtype(), total) : total;
 }
 
 }  // namespace ingot::lowering

@@ -23,11 +23,11 @@ loop::Expr Emitter::emit_ramp(const Expr& position, loop::Scalar scalar) {
 loop::Expr Emitter::emit_lane_by_lane(const Expr& expr) {
   const Lanes lanes = lanes_;
   const Expr held = expr.dtype() == DType::Bool ? cast(DType::I32, expr) : expr;
-  const loop::Scalar scalar = loop::register_scalar(held.dtype());
+  const loop::Scalar scalar = vector_type(held.dtype(), lanes.width).scalar;
   loop::Expr vector;
   if (!lanes.count && expr.is(ExprKind::Load) && expr.weight() <= 32) {
     std::vector<loop::Expr> elements;
-    for (int lane = 0; lane < lanes.width; ++lane) elements.push_back(emit(at_lane(held, lane)));
+    for (int lane = 0; lane < lanes.width; ++lane) elements.push_back(loop::convert(scalar, emit(at_lane(held, lane))));
     vector = loop::node(loop::Op::Vector, {scalar, lanes.width}, elements);
   } else {
     const loop::Expr buffer = code.local("lanes", scalar, lanes.width);
@@ -39,7 +39,7 @@ loop::Expr Emitter::emit_lane_by_lane(const Expr& expr) {
     });
     vector = loop::load(buffer, loop::i64(0), lanes.width, lane_count());
   }
-  return loop::convert(loop::register_scalar(expr.dtype()), vector);
+  return expr.dtype() == DType::Bool ? loop::convert(loop::Scalar::Bool, vector) : vector;
 }
 
 void Emitter::store_lane_by_lane(const Value* tensor, const Expr& offset, const loop::Expr& vector) {
@@ -53,19 +53,20 @@ loop::Expr Emitter::emit_vector_load(const Expr& read) {
   const Expr offset = offset_of(read);
   const Expr stride = stride_along(offset, lanes_.lane());
   if (read.dtype() == DType::Bool || !is_zero_or_one(stride)) return emit_lane_by_lane(read);
+  const loop::Type type = vector_type(read.dtype(), lanes_.width);
   const auto contiguous = [&] {
     const Address from = address(read.value(), at_lane(offset, 0));
-    return loop::load(from.pointer, from.index, lanes_.width, lane_count());
+    const loop::Expr stored = loop::load(from.pointer, from.index, lanes_.width, lane_count());
+    return stored->type == type ? stored : loop::node(loop::Op::LoadWiden, type, stored->args);
   };
   if (stride.is_one()) return contiguous();
-  return emit_choice(equal(stride, 1), contiguous, [&] { return emit_wide(at_lane(read, 0)); },
-                     {loop::register_scalar(read.dtype()), lanes_.width});
+  return emit_choice(equal(stride, 1), contiguous, [&] { return emit_wide(at_lane(read, 0)); }, type);
 }
 
 loop::Expr Emitter::emit_vector_when(const Expr& expr) {
   const Expr& condition = expr.arg(0);
   const Expr& guarded = expr.arg(1);
-  const loop::Type type{loop::register_scalar(expr.dtype()), lanes_.width};
+  const loop::Type type = vector_type(expr.dtype(), lanes_.width);
   const auto taken = [&] { return emit_wide(guarded); };
   if (condition.index_mask() != 0) {
     if (!is_convex(condition, lanes_.lane())) return emit_lane_by_lane(expr);

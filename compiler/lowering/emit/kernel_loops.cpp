@@ -25,8 +25,8 @@ Expr piece_length(Emitter& emitter, const Expr& row_length, const Expr& start, i
 
 }  // namespace
 
-void emit_epilogue(Emitter& emitter, const Kernel& kernel, const Exprs& position, FunctionRef<Expr(size_t)> total) {
-  const Exprs reductions = kernel.reductions();
+void emit_epilogue(Emitter& emitter, const Kernel& kernel, const Exprs& position, const Exprs& reductions,
+                   FunctionRef<Expr(size_t)> total) {
   emit_body(emitter, kernel.body.transformed([&](const Expr& expr, auto) -> Expr {
     if (expr.is(ExprKind::Index)) return position[expr.number()];
     const size_t which = std::find(reductions.begin(), reductions.end(), expr) - reductions.begin();
@@ -40,7 +40,7 @@ void emit_loops(Emitter& emitter, const Kernel& kernel, const PlainLoops& plan, 
     for (const PlainReduction& each : plan.reductions) emitter.follow(each, substitute(each.reduction, position));
     emit_body(emitter, body);
   };
-  if (plan.lanes == 1 && plan.unroll == 1) return tasks.for_each(plan.loops, emit_at);
+  if (plan.vectors.lanes == 1 && plan.unroll == 1) return tasks.for_each(plan.loops, emit_at);
   const Expr& length = kernel.domain.back();
   tasks.for_each(plan.loops, [&](Exprs position) {
     const Expr start = position.back() * plan.piece_length;
@@ -49,8 +49,8 @@ void emit_loops(Emitter& emitter, const Kernel& kernel, const PlainLoops& plan, 
       position.back() = start + column;
       emit_at(position);
     };
-    plan.lanes > 1 ? emitter.for_vectors(count, plan.lanes, plan.may_overlap, emit_column)
-                   : emitter.for_unrolled("i", count, plan.unroll, emit_column);
+    plan.vectors.lanes > 1 ? emitter.for_vectors(count, plan.vectors, plan.may_overlap, emit_column)
+                           : emitter.for_unrolled("i", count, plan.unroll, emit_column);
   });
 }
 
@@ -58,7 +58,7 @@ void emit_loops(Emitter& emitter, const Kernel& kernel, const Transpose& plan, T
   tasks.for_each(plan.loops, [&](Exprs position) {
     const Expr start = position.back() * plan.strip_columns;
     const Expr count = piece_length(emitter, kernel.domain.back(), start, plan.strip_columns);
-    emitter.for_vectors(count, plan.lanes, false, [&](const Expr& column) {
+    emitter.for_vectors(count, {plan.lanes}, false, [&](const Expr& column) {
       emitter.for_range("i", 0, kernel.domain[plan.axis], [&](const Expr& row) {
         position[plan.axis] = row;
         position.back() = start + column;

@@ -9,8 +9,10 @@ void emit_loops(Emitter& emitter, const Kernel& kernel, const PlainLoops& plan, 
 void emit_loops(Emitter& emitter, const Kernel& kernel, const Transpose& plan, Tasks& tasks);
 void emit_loops(Emitter& emitter, const Kernel& kernel, const RegisterTiles& plan, Tasks& tasks);
 void emit_loops(Emitter& emitter, const Kernel& kernel, const DotTiles& plan, Tasks& tasks);
+void emit_loops(Emitter& emitter, const Kernel& kernel, const IntegerTiles& plan, Tasks& tasks);
 
-// The kernel's body at one position, or one vector of them, where its nth reduction has come to `total(n)`.
-void emit_epilogue(Emitter& emitter, const Kernel& kernel, const Exprs& position, FunctionRef<Expr(size_t)> total);
+// The kernel's body at one position, or one vector of them, where `reductions[n]` has come to `total(n)`.
+void emit_epilogue(Emitter& emitter, const Kernel& kernel, const Exprs& position, const Exprs& reductions,
+                   FunctionRef<Expr(size_t)> total);
 
 }  // namespace ingot::lowering

@@ -6,6 +6,7 @@
 #include "compiler/ir/prove.h"
 #include "compiler/ir/range.h"
 #include "compiler/ir/scalar.h"
+#include "compiler/loop_ir/types.h"
 #include "compiler/lowering/emit/vector_math.h"
 #include "compiler/lowering/schedule/vector_types.h"
 #include "compiler/support/error.h"
@@ -16,8 +17,14 @@ namespace {
 using namespace loop;
 using ir::ExprKind;
 
+// What holds `dtype` in an operation on `x`.
+Scalar scalar_beside(const Expr& x, DType dtype) {
+  if (x->type.lanes == 1) return register_scalar(dtype);
+  return lane_scalar(dtype, x->type.scalar == Scalar::Bool ? 4 : bit_width(x->type.scalar) / 8);
+}
+
 Expr integer_from_float(Code& code, DType to, DType from, const Expr& x) {
-  const Type type = with_scalar(x->type, register_scalar(to));
+  const Type type = with_scalar(x->type, scalar_beside(x, to));
   const double low = bits_to_double(to, lowest_bits(to));
   // A power of two, so exact in any float type; the float below it is in range.
   const double past = std::ldexp(1, 8 * byte_size(to) - is_signed(to));
@@ -37,7 +44,7 @@ Expr lower_cast(Code& code, DType to, DType from, const Expr& x) {
     return convert(Scalar::U16,
                    call(to == DType::F16 ? "ingot_rt_float_to_f16" : "ingot_rt_float_to_bf16", {Scalar::U32}, {x}));
   }
-  return is_float(from) && is_integer(to) ? integer_from_float(code, to, from, x) : convert(register_scalar(to), x);
+  return is_float(from) && is_integer(to) ? integer_from_float(code, to, from, x) : convert(scalar_beside(x, to), x);
 }
 
 Expr lower_division(Code& code, const ir::Expr& expr, const Expr& a, const Expr& b) {
@@ -93,6 +100,7 @@ Expr lower_shift(Op op, DType dtype, const Expr& a, const Expr& count) {
 }
 
 Expr lower_mul_high(const Expr& a, const Expr& b) {
+  if (a->type.lanes > 1) return binary(Op::MulHigh, a, b);
   const Expr product = convert(Scalar::I64, a) * convert(Scalar::I64, b);
   return convert(Scalar::I32, binary(Op::ShiftRight, product + i64(int64_t{1} << 30), i64(31)));
 }
@@ -108,19 +116,8 @@ Expr lower_round_shift(Code& code, const Expr& a, const Expr& count) {
 
 Expr complex_part(const Expr& x) { return convert(Scalar::U64, bitcast({Scalar::U32}, x)); }
 
-}  // namespace
-
-Expr lower_combine(ir::Reducer reducer, DType dtype, const Expr& total, const Expr& term) {
-  switch (ir::reducer_operator(reducer, dtype)) {
-    case ExprKind::Add: return total + term;
-    case ExprKind::Mul: return total * term;
-    case ExprKind::And: return total & term;
-    case ExprKind::Or: return total | term;
-    default: return lower_extreme(reducer == ir::Reducer::Min ? Op::Min : Op::Max, dtype, term, total);
-  }
-}
-
-Expr lower_operator(Unit& unit, Code& code, const ir::Expr& expr, const std::vector<Expr>& args) {
+// A narrow integer in wide lanes may come out of this beyond its range.
+Expr lower_unwrapped(Unit& unit, Code& code, const ir::Expr& expr, const std::vector<Expr>& args) {
   const DType dtype = expr.args().back().dtype();
   const Expr& a = args[0];
   const Expr& b = args.back();
@@ -170,8 +167,12 @@ Expr lower_operator(Unit& unit, Code& code, const ir::Expr& expr, const std::vec
     case ExprKind::And: return a & b;
     case ExprKind::Or: return a | b;
     case ExprKind::Xor: return binary(Op::Xor, a, b);
-    case ExprKind::ShiftLeft: return lower_shift(Op::ShiftLeft, dtype, a, b);
-    case ExprKind::ShiftRight: return lower_shift(Op::ShiftRight, dtype, a, b);
+    case ExprKind::ShiftLeft:
+    case ExprKind::ShiftRight: {
+      const Op op = expr.is(ExprKind::ShiftLeft) ? Op::ShiftLeft : Op::ShiftRight;
+      const ir::Range count = expr.arg(1).range();
+      return count.low >= 0 && count.high < 8 * byte_size(dtype) ? binary(op, a, b) : lower_shift(op, dtype, a, b);
+    }
     case ExprKind::MulHigh: return lower_mul_high(a, b);
     case ExprKind::RoundShift: return lower_round_shift(code, a, b);
     case ExprKind::Equal: return equal(a, b);
@@ -180,6 +181,49 @@ Expr lower_operator(Unit& unit, Code& code, const ir::Expr& expr, const std::vec
     case ExprKind::LessEqual: return binary(Op::LessEqual, a, b);
     default: INGOT_ASSERT(is_float(dtype)); return call_libm(expr.kind(), args);
   }
+}
+
+bool may_leave_its_range(const ir::Expr& expr) {
+  switch (expr.kind()) {
+    case ExprKind::Cast: return is_integer(expr.arg(0).dtype()) && !ir::fits(expr.arg(0).range(), expr.dtype());
+    case ExprKind::Neg:
+    case ExprKind::Abs:
+    case ExprKind::Not:
+    case ExprKind::Add:
+    case ExprKind::Sub:
+    case ExprKind::Mul:
+    case ExprKind::ShiftLeft: return true;
+    default: return false;
+  }
+}
+
+}  // namespace
+
+Expr lower_combine(ir::Reducer reducer, DType dtype, const Expr& total, const Expr& term) {
+  switch (ir::reducer_operator(reducer, dtype)) {
+    case ExprKind::Add: return total + term;
+    case ExprKind::Mul: return total * term;
+    case ExprKind::And: return total & term;
+    case ExprKind::Or: return total | term;
+    default: return lower_extreme(reducer == ir::Reducer::Min ? Op::Min : Op::Max, dtype, term, total);
+  }
+}
+
+Scalar lane_scalar(DType dtype, int lane_bytes) {
+  if (!is_integer(dtype) || byte_size(dtype) >= lane_bytes) return register_scalar(dtype);
+  return lane_bytes == 4 ? Scalar::I32 : Scalar::I16;
+}
+
+Expr wrapped(DType dtype, const Expr& value) {
+  if (!is_widening_of(value->type, register_scalar(dtype)) || !is_integer(dtype)) return value;
+  if (is_unsigned(dtype)) return value & constant(value->type, highest_bits(dtype));
+  const Expr spare_bits = constant(value->type, bit_width(value->type.scalar) - 8 * byte_size(dtype));
+  return binary(Op::ShiftRight, binary(Op::ShiftLeft, value, spare_bits), spare_bits);
+}
+
+Expr lower_operator(Unit& unit, Code& code, const ir::Expr& expr, const std::vector<Expr>& args) {
+  const Expr result = lower_unwrapped(unit, code, expr, args);
+  return may_leave_its_range(expr) ? wrapped(expr.dtype(), result) : result;
 }
 
 }  // namespace ingot::lowering

@@ -131,7 +131,7 @@ class NestEmitter {
 
   // At `row` of the results, which is `tile_row` of the tile.
   void finish(const Expr& row, const Expr& tile_row, const Expr& tile_column, const Columns& columns) {
-    emit_epilogue(emitter_, kernel_, position(row, columns.start + tile_column),
+    emit_epilogue(emitter_, kernel_, position(row, columns.start + tile_column), reductions_,
                   [&](size_t which) { return load(totals_, {total_place(which, tile_row, tile_column, columns)}); });
   }
 
@@ -187,7 +187,7 @@ class NestEmitter {
       const Expr row = emitter_.below(start + r, rows);
       const auto finish_column = [&](const Expr& tile_column) { finish(row, r, tile_column, columns); };
       panel.epilogue_lanes == 1 ? emitter_.for_range("v", 0, columns.count, finish_column)
-                                : emitter_.for_vectors(columns.count, panel.epilogue_lanes, true, finish_column);
+                                : emitter_.for_vectors(columns.count, {panel.epilogue_lanes}, true, finish_column);
     });
   }
 

@@ -17,8 +17,17 @@ Exprs padding_tests(Reducer reducer, const Expr& term) {
   return {};
 }
 
+// The factors are sign-extended halves. With the high halves of one made zero, a Dot gives just their product.
+void add_product_of_halves(Emitter& emitter, const loop::Expr& total, const Expr& term, const Value* masked_operand) {
+  const int side = mentions({term.arg(0)}, [&](const Value* value) { return value == masked_operand; }) ? 0 : 1;
+  const loop::Expr other = emitter.code.temporary(emitter.emit_wide(term.arg(1 - side)));
+  const loop::Expr masked = emitter.emit_wide(term.arg(side) & 0xffff);
+  emitter.code.assign(total, loop::dot(loop::DotFormat::Halves, total, other, masked));
+}
+
 // `terms` has equally many for each accumulator. The step is skipped where all of them are in the padding.
-void emit_step(Emitter& emitter, const TileLoop& tile, const Exprs& terms, const std::vector<loop::Expr>& totals) {
+void emit_step(Emitter& emitter, const TileLoop& tile, const ReductionLoop& plan, const Exprs& terms,
+               const std::vector<loop::Expr>& totals) {
   Exprs shared = padding_tests(tile.reducer, terms[0]);
   for (const Expr& term : terms) {
     const Exprs tests = padding_tests(tile.reducer, term);
@@ -40,7 +49,12 @@ void emit_step(Emitter& emitter, const TileLoop& tile, const Exprs& terms, const
       // The operands of the shorter side are the ones that stay in registers.
       const size_t total = rows >= vectors ? n : n % rows * vectors + n / rows;
       emitter.with_lanes({tile.lanes, tile.lane_counts[total % vectors]}, [&](const Expr&) {
-        for (size_t k = 0; k < taps; ++k) emitter.accumulate(tile.reducer, totals[total], inside[total * taps + k]);
+        for (size_t k = 0; k < taps; ++k) {
+          const Expr& term = inside[total * taps + k];
+          plan.masked_operand&& term.is(ExprKind::Mul)
+              ? add_product_of_halves(emitter, totals[total], term, plan.masked_operand)
+              : emitter.accumulate(tile.reducer, totals[total], term);
+        }
       });
     }
   };
@@ -86,7 +100,7 @@ std::vector<loop::Expr> emit_tile_loop(Emitter& emitter, TileLoop tile, const Re
     const int64_t steps = (ahead - now.begin()) / step_size;
     for (auto read = ahead; read != now.end(); ++read) emitter.prefetch(*read, steps * tile.elements_ahead);
     for (auto step = now.begin(); step != ahead; step += step_size)
-      emit_step(emitter, tile, {step, step + step_size}, totals);
+      emit_step(emitter, tile, plan, {step, step + step_size}, totals);
   });
   blocks.finish();
   return totals;

@@ -16,20 +16,11 @@ bool occurs_in(const Exprs& exprs, const Expr& axis) {
   return !collect(exprs, [&](const Expr& expr) { return expr == axis; }).empty();
 }
 
-Expr collapse_reduction(const Expr& reduction) {
-  Exprs axes = reduced_axes(reduction);
-  Expr term = reduction.arg(0);
-  if (!std::all_of(axes.begin(), axes.end(), [](const Expr& k) { return k.arg(0).is_uniform(); })) return reduction;
-  for (size_t i = axes.size() - 1; i > 0; --i) {
-    if (axes[i].arg(0).range().low < 0) continue;
-    const Expr joined = rebuild(axes[i], {axes[i - 1].arg(0) * axes[i].arg(0)});
-    const Expr result = replace(term, axes[i], inner_of_joined(axes[i - 1], axes[i], joined));
-    if (occurs_in({result}, axes[i - 1])) continue;
-    term = result;
-    axes[i - 1] = joined;
-    axes.erase(axes.begin() + static_cast<ptrdiff_t>(i));
-  }
-  return reduce(reducer_of(reduction), axes, term);
+// The least and the greatest element of a short list of integers, such as a bias or the shifts of a requantisation.
+Range range_of(const Array& array) {
+  if (!is_integer(array.dtype()) || byte_size(array.dtype()) > 4 || array.rank() > 1 || array.size() == 0) return {};
+  const auto [least, greatest] = std::ranges::minmax(array.to_ints());
+  return {least, greatest};
 }
 
 Expr count_operations(const Exprs& exprs) {
@@ -62,6 +53,22 @@ bool has_independent_steps(const Op& op) {
 }
 
 }  // namespace
+
+Expr join_reduced_axes(const Expr& reduction) {
+  Exprs axes = reduced_axes(reduction);
+  Expr term = reduction.arg(0);
+  if (!std::all_of(axes.begin(), axes.end(), [](const Expr& k) { return k.arg(0).is_uniform(); })) return reduction;
+  for (size_t i = axes.size() - 1; i > 0; --i) {
+    if (axes[i].arg(0).range().low < 0) continue;
+    const Expr joined = rebuild(axes[i], {axes[i - 1].arg(0) * axes[i].arg(0)});
+    const Expr result = replace(term, axes[i], inner_of_joined(axes[i - 1], axes[i], joined));
+    if (occurs_in({result}, axes[i - 1])) continue;
+    term = result;
+    axes[i - 1] = joined;
+    axes.erase(axes.begin() + static_cast<ptrdiff_t>(i));
+  }
+  return reduce(reducer_of(reduction), axes, term);
+}
 
 Exprs KernelBody::exprs() const {
   Exprs all = {condition};
@@ -108,9 +115,17 @@ Value* Kernel::add_operand(DType dtype, const Operand& operand) {
   return tensor;
 }
 
+Value* Kernel::add_weights(WeightPool& weights, const Array& array) {
+  Value* tensor = add_operand(array.dtype(), {nullptr, weights.add(array)});
+  tensor->range = range_of(array);
+  return tensor;
+}
+
 Value* Kernel::flat(const Value* tensor) {
   Value*& flat_tensor = flats_[tensor];
-  if (!flat_tensor) flat_tensor = add_operand(tensor->dtype(), {tensor});
+  if (flat_tensor) return flat_tensor;
+  flat_tensor = add_operand(tensor->dtype(), {tensor});
+  if (tensor->constant) flat_tensor->range = range_of(*tensor->constant);
   return flat_tensor;
 }
 
@@ -134,7 +149,7 @@ void Kernel::normalize() {
   });
   body = body.at(indices(domain));
   body = body.transformed(
-      [](const Expr& expr, auto) { return expr.is(ExprKind::Reduce) ? collapse_reduction(expr) : Expr(); });
+      [](const Expr& expr, auto) { return expr.is(ExprKind::Reduce) ? join_reduced_axes(expr) : Expr(); });
 
   // From the last axis to the first, each is joined to the next or kept.
   const Exprs old_axes = indices(domain);

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "compiler/ir/walk.h"
+#include "compiler/lowering/weights.h"
 
 namespace ingot::lowering {
 
@@ -66,6 +67,8 @@ class Kernel {
   Expr work() const;
 
   Value* add_operand(DType dtype, const Operand& operand);
+  // A new operand that is a copy of `array` in the weights.
+  Value* add_weights(WeightPool& weights, const Array& array);
   // Changes the domain; `positions` gives each old axis in terms of indices(new_domain).
   void reindex(const Shape& new_domain, const Exprs& positions);
 
@@ -78,5 +81,8 @@ class Kernel {
   Function flat_tensors_;
   std::unordered_map<const Value*, Value*> flats_;
 };
+
+// The same reduction, with axes joined where its term is contiguous across them.
+Expr join_reduced_axes(const Expr& reduction);
 
 }  // namespace ingot::lowering

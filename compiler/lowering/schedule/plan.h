@@ -2,10 +2,12 @@
 // docs/architecture.md defines the words: tile, panel, accumulator, epilogue, task.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "compiler/loop_ir/loop_ir.h"
 #include "compiler/lowering/schedule/kernel.h"
 
 namespace ingot::lowering {
@@ -17,6 +19,12 @@ struct OuterLoops {
   int task_axes = 0;
 
   Exprs task_extents() const;
+};
+
+struct Vectors {
+  int lanes = 1;
+  // Narrower integers are widened to this as they are loaded.
+  int lane_bytes = 4;
 };
 
 // ---- Plain loops ----
@@ -40,7 +48,7 @@ struct PlainReduction {
 struct PlainLoops {
   // With vectors or unrolling, the last of these counts the pieces of a row. Otherwise they are the domain.
   OuterLoops loops;
-  int lanes = 1;
+  Vectors vectors;
   // Without vectors: the positions in an iteration.
   int unroll = 1;
   // The length of the pieces that a row is cut into, to make tasks. 0 for whole rows.
@@ -76,6 +84,8 @@ struct ReductionLoop {
   int steps = 1;
   // See sum_blocks.h.
   int block_steps = 0;
+  // If not null, the factors fit 16 bits and are multiplied by a Dot. This tensor's factor gets high halves of zero.
+  const Value* masked_operand = nullptr;
 };
 
 struct Tile {
@@ -141,6 +151,71 @@ struct DotTiles {
   int epilogue_lanes = 1;
 };
 
+// ---- Integer tiles; see integer_tiles.h ----
+
+// Copies `element` at each position of the Inner `axes`. A run is all the positions of the last axis.
+struct RowCopy {
+  Exprs axes;
+  Expr element;
+  // Whether the element is a When whose condition is tested once for a run.
+  bool is_guard_per_run = false;
+  Vectors vectors;
+  // Without vectors: the elements in an iteration.
+  int unroll = 1;
+};
+
+// A tile's rows, on the stack.
+struct RowBuffer {
+  // The elements in a row, with the zeros that fill its last step.
+  int64_t length = 0;
+  RowCopy anywhere;
+  // For a row that meets no padding, which is where `is_interior` holds. Unused if that is null.
+  RowCopy interior;
+  Expr is_interior;
+};
+
+struct IntegerProduct {
+  // What stands for its total in the kernel's body.
+  Expr total;
+  size_t row_buffer = 0;
+  int64_t steps = 0;
+  int unroll = 1;
+  // Operands of the kernel: the packed weights, and what each column's accumulator starts from.
+  Value* weights = nullptr;
+  Value* starts = nullptr;
+  // Added to each weight as it is widened.
+  int weight_offset = 0;
+};
+
+// Loops over tiles of rows, blocks of panels, and the panels of a block, in that order.
+struct IntegerNest {
+  Expr rows;
+  // Tiles and blocks.
+  OuterLoops loops;
+  int tile_rows = 1;
+  int vectors = 1;
+  int64_t panels_per_block = 1;
+  // Whether a last tile that lacks rows starts earlier. Otherwise it repeats the last row.
+  bool overlaps_last_tile = false;
+};
+
+// Dot products of narrow integers, for a domain of [rows, columns].
+struct IntegerTiles {
+  loop::DotFormat format = loop::DotFormat::Halves;
+  int lanes = 1;
+  // The words of one column's weights in a step. With more than one they fill a vector, and accumulators are scalars.
+  int step_words = 1;
+  int64_t packed_columns = 0;
+  bool buffers_epilogue = true;
+  std::vector<RowBuffer> row_buffers;
+  std::vector<IntegerProduct> products;
+  IntegerNest nest;
+  std::optional<IntegerNest> one_row_nest;
+
+  // The terms that a step adds to each total.
+  int step_depth() const { return 4 * step_words; }
+};
+
 // ---- The whole ----
 
 struct Threading {
@@ -151,7 +226,7 @@ struct Threading {
 };
 
 struct KernelPlan {
-  std::variant<PlainLoops, Transpose, RegisterTiles, DotTiles> loops;
+  std::variant<PlainLoops, Transpose, RegisterTiles, DotTiles, IntegerTiles> loops;
   std::optional<Threading> threading;
   // Whether a product and the sum after it may be one multiply-add, which rounds once.
   bool fuses_multiply_add = false;

@@ -1,7 +1,10 @@
 #include "compiler/lowering/schedule/plan_context.h"
 
+#include <algorithm>
+
 #include "compiler/ir/axes.h"
 #include "compiler/ir/estimate.h"
+#include "compiler/lowering/schedule/vector_forms.h"
 
 namespace ingot::lowering {
 
@@ -26,6 +29,16 @@ int PlanContext::lanes_for(const Expr& extent) const {
   int lanes = cpu.lanes();
   while (lanes > kFewestLanes && extent.range().high <= lanes / 2) lanes /= 2;
   return lanes;
+}
+
+Vectors PlanContext::vectors_for(const Expr& extent, const Exprs& exprs, const Expr& axis) const {
+  constexpr int kLeastVectorBytes = 16;
+  const int needed = lane_bytes_needed(exprs, axis);
+  // Narrow lanes are never partly filled.
+  int lanes = cpu.lanes(needed);
+  while (lanes > extent.as_int().value_or(0)) lanes /= 2;
+  const int lane_bytes = lanes == 0 ? 4 : std::max(needed, kLeastVectorBytes / lanes);
+  return lane_bytes < 4 ? Vectors{lanes, lane_bytes} : Vectors{lanes_for(extent)};
 }
 
 }  // namespace ingot::lowering

@@ -7,6 +7,9 @@
 
 namespace ingot::lowering {
 
+// The panel that suits the tiles of every CPU, for a library whose CPUs share their weights.
+constexpr int64_t kCommonPackedColumns = 16;
+
 struct PlanContext {
   const Cpu& cpu;
   // Takes the packed weights.
@@ -23,6 +26,9 @@ struct PlanContext {
   OuterLoops outer_loops(Exprs extents, int64_t grain = 1) const;
   // The lanes of a loop over `extent` positions: fewer than the CPU has, if most would stay empty.
   int lanes_for(const Expr& extent) const;
+  // The same for a loop that evaluates `exprs` along `axis`, and whose last vector may overlap. It gets narrow lanes
+  // if those can hold all its values.
+  Vectors vectors_for(const Expr& extent, const Exprs& exprs, const Expr& axis) const;
 };
 
 }  // namespace ingot::lowering

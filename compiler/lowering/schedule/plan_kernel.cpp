@@ -5,8 +5,10 @@
 #include "compiler/ir/estimate.h"
 #include "compiler/ir/reductions.h"
 #include "compiler/lowering/schedule/dot_tiles.h"
+#include "compiler/lowering/schedule/integer_tiles.h"
 #include "compiler/lowering/schedule/plain_loops.h"
 #include "compiler/lowering/schedule/register_tiles.h"
+#include "compiler/lowering/schedule/requantization.h"
 
 namespace ingot::lowering {
 namespace {
@@ -45,12 +47,15 @@ Expr total_work(const Kernel& kernel, const Tuning& tuning) {
 Expr task_count(const OuterLoops& loops) { return product(loops.task_extents()); }
 Expr task_count(const auto& plan) { return task_count(plan.loops); }
 
-Expr task_count(const RegisterTiles& plan) {
+template <typename Tiles>
+  requires requires(Tiles plan) { plan.one_row_nest; }
+Expr task_count(const Tiles& plan) {
   const Expr count = task_count(plan.nest);
   return plan.one_row_nest ? select(equal(plan.nest.rows, 1), task_count(*plan.one_row_nest), count) : count;
 }
 
 decltype(KernelPlan::loops) plan_loops(Kernel& kernel, const PlanContext& context) {
+  if (auto plan = plan_integer_tiles(kernel, context)) return *plan;
   if (auto plan = plan_dot_tiles(kernel, context)) return *plan;
   if (auto plan = plan_register_tiles(kernel, context)) return *plan;
   if (auto plan = plan_transpose(kernel, context)) return *plan;
@@ -67,6 +72,7 @@ KernelPlan plan_kernel(Kernel& kernel, PlanContext context) {
   // Free sizes are guessed high here, because each call tests its own work again.
   context.uses_threads &=
       !kernel.is_ordered && !kernel.domain.empty() && estimate(work, 8 * kTypicalSize) >= tuning.least_parallel_work;
+  simplify_requantization(kernel, context);
   plan.loops = plan_loops(kernel, context);
   if (context.uses_threads) {
     const Expr tasks = std::visit([](const auto& loops) { return task_count(loops); }, plan.loops);

@@ -3,6 +3,7 @@
 
 #include "compiler/ir/reductions.h"
 #include "compiler/ir/scalar.h"
+#include "compiler/loop_ir/types.h"
 #include "compiler/lowering/schedule/plan.h"
 #include "compiler/support/join.h"
 
@@ -26,11 +27,23 @@ std::string describe(const OuterLoops& loops) {
   return "loops " + list(loops.extents) + field("task axes", loops.task_axes, 0);
 }
 
+std::string describe(const Vectors& vectors) {
+  return field("lanes", vectors.lanes) + field("lane bytes", vectors.lane_bytes, 4);
+}
+
+std::string describe(const RowCopy& copy) {
+  Exprs extents;
+  for (const Expr& axis : copy.axes) extents.push_back(axis.arg(0));
+  return list(extents) + flag("test each run", copy.is_guard_per_run) + describe(copy.vectors) +
+         field("unroll", copy.unroll);
+}
+
 std::string describe(const ReductionLoop& loop) {
   std::vector<std::string> numbers;
   for (const size_t which : loop.reductions) numbers.push_back(fmt::format("#{}", which));
   return "reduce " + join(numbers, " ") + flag("unroll taps", loop.unroll == ReductionLoop::Unroll::Taps) +
-         field("unroll", loop.steps) + field("blocks of", loop.block_steps, 0);
+         field("unroll", loop.steps) + field("blocks of", loop.block_steps, 0) +
+         flag("multiply halves", loop.masked_operand != nullptr);
 }
 
 class PlanPrinter {
@@ -46,8 +59,8 @@ class PlanPrinter {
   void line(size_t depth, const std::string& words) { text_ += std::string(2 * depth, ' ') + words + "\n"; }
 
   void print(const PlainLoops& plan) {
-    line(1, "plain" + field("lanes", plan.lanes) + field("unroll", plan.unroll) +
-                field("pieces of", plan.piece_length, 0) + flag("overlap", plan.may_overlap));
+    line(1, "plain" + describe(plan.vectors) + field("unroll", plan.unroll) + field("pieces of", plan.piece_length, 0) +
+                flag("overlap", plan.may_overlap));
     line(2, describe(plan.loops));
     for (const PlainReduction& each : plan.reductions) {
       line(2, fmt::format("{} {}", to_string(reducer_of(each.reduction)), list(reduced_extents(each.reduction))) +
@@ -97,6 +110,28 @@ class PlanPrinter {
                 flag("epilogue along rows", plan.epilogue == DotTiles::Epilogue::VectorsOfRows) +
                 flag("epilogue along columns", plan.epilogue == DotTiles::Epilogue::VectorsOfColumns));
     line(2, describe(plan.loops));
+  }
+
+  void print(const IntegerTiles& plan) {
+    line(1, "integer tiles, " + loop::to_string(plan.format) + field("lanes", plan.lanes) +
+                field("step depth", plan.step_depth()) + field("packed columns", plan.packed_columns) +
+                flag("buffered epilogue", plan.buffers_epilogue));
+    for (const RowBuffer& buffer : plan.row_buffers) {
+      line(2, fmt::format("rows of {} {}: copy {}", buffer.length, to_string(buffer.anywhere.element.dtype()),
+                          describe(buffer.anywhere)));
+      if (buffer.is_interior) line(3, "away from padding: copy " + describe(buffer.interior));
+    }
+    for (const IntegerProduct& product : plan.products) {
+      line(2, fmt::format("product of {} steps", product.steps) + field("unroll", product.unroll) +
+                  field("weight offset", product.weight_offset, 0));
+    }
+    if (plan.one_row_nest) print(*plan.one_row_nest);
+    print(plan.nest);
+  }
+
+  void print(const IntegerNest& nest) {
+    line(2, fmt::format("rows {}, {}, tile {} x {}", to_string(nest.rows), describe(nest.loops), nest.tile_rows,
+                        nest.vectors));
   }
 
   std::string text_;

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "compiler/ir/estimate.h"
+#include "compiler/ir/range.h"
 #include "compiler/ir/reductions.h"
 #include "compiler/lowering/schedule/packing.h"
 #include "compiler/lowering/schedule/sparse_row.h"
@@ -21,27 +22,13 @@ namespace {
 constexpr double kCachedWeights = 5.0 / 8;
 constexpr double kRowBlock = 9.0 / 16;
 
-// The panel that suits the tiles of every CPU, for a library whose CPUs share their weights.
-constexpr int64_t kCommonPackedColumns = 16;
 // Guesses for a free number of rows, and of tiles.
 constexpr int64_t kTypicalRows = 96;
 constexpr int64_t kTypicalTiles = 48;
 constexpr int64_t kMinTilesToSplit = 16;
 constexpr int64_t kMaxUnrolledTaps = 7;
-
-// Whether repeating the epilogue for each accumulator costs little code.
-bool has_short_epilogue(const Kernel& kernel) {
-  constexpr int kMostOperations = 8;
-  int operations = 0;
-  for (const Expr& element : kernel.body.elements()) {
-    visit({element}, [&](const Expr& expr) {
-      if (expr.is(ExprKind::Load) || expr.is(ExprKind::Reduce) || expr.is_uniform()) return false;
-      operations += has_vector_form(expr) && !is_math_function(expr.kind()) ? 1 : kMostOperations + 1;
-      return true;
-    });
-  }
-  return operations <= kMostOperations;
-}
+// For the two operands.
+constexpr int kAddressRegisters = 2;
 
 class TilePlanner {
  public:
@@ -49,6 +36,7 @@ class TilePlanner {
       : kernel_(kernel), context_(context), cpu_(context.cpu), dtype_(kernel.reductions()[0].dtype()) {
     plan_.lanes = is_vector_type(dtype_) ? cpu_.lanes() : 1;
     favours_speed_ = plan_.lanes > 1 && !context.favours_size;
+    has_scalar_integers_ = plan_.lanes == 1 && dtype_ == DType::I32 && !context.favours_size;
   }
 
   RegisterTiles run() {
@@ -61,7 +49,7 @@ class TilePlanner {
     problem_ = {.rows = rows.as_int().value_or(kTypicalRows),
                 .columns = estimate(columns()),
                 .lanes = plan_.lanes,
-                .registers = cpu_.registers,
+                .registers = has_scalar_integers_ ? cpu_.tuning.general_registers - kAddressRegisters : cpu_.registers,
                 .has_fma = cpu_.has(kFma) && is_float(dtype_),
                 .packed_columns = given > 0 || columns().is_constant() ? given : plan_.lanes,
                 .rows_load_vectors = choice.load_vectors,
@@ -75,7 +63,9 @@ class TilePlanner {
     if (favours_speed_ && rows.range().low <= 1) sparse_factor_ = sparse_factor(kernel_, plan_.lanes);
     pack_weights();
     reductions_ = kernel_.reductions();
-    plan_.buffers_epilogue = !(favours_speed_ && reductions_.size() == 1 && has_short_epilogue(kernel_));
+    plan_.buffers_epilogue = !(
+        (favours_speed_ || has_scalar_integers_) && reductions_.size() == 1 &&
+        has_short_epilogue(kernel_.body, is_float(dtype_) ? kShortFloatEpilogue : kShortIntegerEpilogue, plan_.lanes));
 
     // One row is bound by the speed of loading weights, and needs a tile of its own to reach it.
     const bool is_multiple = rows.is_constant() || (rows.is(ExprKind::Mul) && rows.args().back().is_constant());
@@ -190,7 +180,7 @@ class TilePlanner {
       const Expr& reduction = reductions_[which];
       const auto has_room = [&](const ReductionLoop& loop) {
         const Expr& other = reductions_[loop.reductions[0]];
-        return loop.reductions.size() < most && reducer_of(other) == reducer_of(reduction) &&
+        return loop.reductions.size() < most && reducer_of(other) == reducer_of(reduction) && !loop.masked_operand &&
                reduced_axes(other) == reduced_axes(reduction);
       };
       auto loop = std::find_if(tile.loops.begin(), tile.loops.end(), has_room);
@@ -207,14 +197,25 @@ class TilePlanner {
     const bool is_matrix_product = is_product(reduction) && vector_reads(reduction, kernel_.column()).size() == 1 &&
                                    collect({reduction}, ExprKind::Load).size() > 1;
     ReductionLoop loop{.block_steps = block_steps(reduction, is_matrix_product ? kProductBlocks : kSumBlocks)};
-    if (problem_.rows_load_vectors && plan_.lanes > 1 && depth > 0 && depth <= kMaxUnrolledTaps) {
+    if (problem_.rows_load_vectors && (plan_.lanes > 1 || has_scalar_integers_) && depth > 0 &&
+        depth <= kMaxUnrolledTaps) {
       loop.unroll = ReductionLoop::Unroll::Taps;
     } else if (is_hot && favours_speed_ && reductions_.size() == 1 && depth >= tuning.least_unrolled_steps &&
                depth % tuning.unroll == 0) {
       loop.unroll = ReductionLoop::Unroll::Steps;
       loop.steps = tuning.unroll;
     }
+    loop.masked_operand = operand_to_mask(reduction);
     return loop;
+  }
+
+  // x86 multiplies halves two or more times as fast as words. It is cheapest to mask the factor that rows share.
+  const Value* operand_to_mask(const Expr& reduction) const {
+    if (cpu_.architecture != Architecture::X86_64 || dtype_ != DType::I32 || !is_product(reduction)) return nullptr;
+    const Exprs& factors = reduction.arg(0).args();
+    const Exprs reads = collect({factors[uses_axis(factors[0], kernel_.row()) ? 1 : 0]}, ExprKind::Load);
+    const bool are_halves = fits(factors[0].range(), DType::I16) && fits(factors[1].range(), DType::I16);
+    return are_halves && !reads.empty() ? reads[0].value() : nullptr;
   }
 
   Kernel& kernel_;
@@ -223,6 +224,8 @@ class TilePlanner {
   // Of the accumulators.
   DType dtype_;
   bool favours_speed_ = false;
+  // As on a microcontroller, where the accumulators share the general registers with addresses.
+  bool has_scalar_integers_ = false;
   TileProblem problem_;
   Exprs reductions_;
   Expr sparse_factor_;

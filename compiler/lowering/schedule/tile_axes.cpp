@@ -1,6 +1,7 @@
 #include "compiler/lowering/schedule/tile_axes.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "compiler/ir/estimate.h"
 #include "compiler/ir/reductions.h"
@@ -62,11 +63,12 @@ Exprs outermost_reductions(const Kernel& kernel) {
 bool suits_a_tile(const Kernel& kernel) {
   if (kernel.is_ordered || kernel.domain.empty()) return false;
   const std::vector<Store>& stores = kernel.body.stores;
-  const DType dtype = stores[0].target->dtype();
+  const Exprs reductions = outermost_reductions(kernel);
+  if (reductions.empty()) return false;
+  const DType dtype = reductions[0].dtype();
   if (dtype != DType::F32 && dtype != DType::F64 && dtype != DType::I32 && dtype != DType::I64) return false;
   const Expr column = kernel.column();
   if (!stride_along(stores[0].offset, column).is_one()) return false;
-  const Exprs reductions = outermost_reductions(kernel);
   const auto suits = [&](const Expr& reduction) {
     if (!reduction.is(ExprKind::Reduce) || reduction.dtype() != dtype) return false;
     if (dtype != DType::F32 && !is_product(reduction)) return false;
@@ -78,8 +80,12 @@ bool suits_a_tile(const Kernel& kernel) {
     return !reads.empty() && std::all_of(reads.begin(), reads.end(), is_dense) &&
            std::all_of(extents.begin(), extents.end(), [](const Expr& extent) { return extent.is_uniform(); });
   };
-  const auto is_alike = [&](const Store& store) { return store.target->dtype() == dtype; };
-  return !reductions.empty() && std::all_of(reductions.begin(), reductions.end(), suits) &&
+  // A sum of integers is mostly stored narrower, or as a float.
+  const auto is_alike = [&](const Store& store) {
+    const DType stored = store.target->dtype();
+    return stored == dtype || (is_integer(dtype) && is_vector_type(stored) && stored != DType::Bool);
+  };
+  return std::all_of(reductions.begin(), reductions.end(), suits) &&
          std::all_of(stores.begin(), stores.end(), is_alike);
 }
 
@@ -106,6 +112,12 @@ RowChoice choose_rows(Kernel& kernel, int lanes) {
   if (!row_axes.empty() && (lanes == 1 || is_long(kernel.domain[row_axes.back()]))) row_axes = {row_axes.back()};
   move_to_rows(kernel, row_axes);
   return {load_vectors, row_axes.size() > 1};
+}
+
+void join_rows(Kernel& kernel) {
+  std::vector<int> row_axes(kernel.domain.size() - 1);
+  std::iota(row_axes.begin(), row_axes.end(), 0);
+  move_to_rows(kernel, row_axes);
 }
 
 }  // namespace ingot::lowering

@@ -25,4 +25,7 @@ struct RowChoice {
 // Makes the domain [outer axes..., rows, columns]. The rows are axes along which some operand repeats.
 RowChoice choose_rows(Kernel& kernel, int lanes);
 
+// Makes the domain [rows, columns], where the rows are all axes but the last.
+void join_rows(Kernel& kernel);
+
 }  // namespace ingot::lowering

@@ -4,6 +4,7 @@
 
 #include "compiler/ir/polynomial.h"
 #include "compiler/ir/range.h"
+#include "compiler/ir/reductions.h"
 #include "compiler/ir/scalar.h"
 
 namespace ingot::lowering {
@@ -33,11 +34,11 @@ bool has_vector_form(const Expr& expr) {
   }
   switch (expr.kind()) {
     case ExprKind::PopCount:
-    case ExprKind::MulHigh:
-    case ExprKind::RoundShift:
     case ExprKind::FloorDiv:
     case ExprKind::FloorMod:
     case ExprKind::Pow: return false;
+    // The instructions saturate the square of the least number.
+    case ExprKind::MulHigh: return args[0].range().low > INT32_MIN || args[1].range().low > INT32_MIN;
     case ExprKind::Rem:
     case ExprKind::Div: return expr.dtype() == DType::F32;
     default: return !is_math_function(expr.kind()) || has_vector_math(expr.kind());
@@ -45,7 +46,8 @@ bool has_vector_form(const Expr& expr) {
 }
 
 bool works_on_ramps(const Expr& expr, const Expr& axis) {
-  if (!(expr.is(ExprKind::Cast) && is_vector_type(expr.dtype())) && !is_comparison(expr.kind())) return false;
+  const bool is_cast = expr.is(ExprKind::Cast) && is_vector_type(expr.dtype()) && byte_size(expr.dtype()) == 4;
+  if (!is_cast && !is_comparison(expr.kind())) return false;
   return std::all_of(expr.args().begin(), expr.args().end(), [&](const Expr& arg) { return is_ramp(expr, arg, axis); });
 }
 
@@ -65,6 +67,40 @@ bool is_convex(const Expr& condition, const Expr& axis) {
 }
 
 bool is_zero_or_one(const Expr& stride) { return stride && stride.range().low >= 0 && stride.range().high <= 1; }
+
+int lane_bytes_needed(const Exprs& exprs, const Expr& axis) {
+  int bytes = 1;
+  for (const Expr& expr : exprs) {
+    const bool is_guard = expr.is(ExprKind::When) && !uses_axis(expr.arg(0), axis);
+    const bool is_extreme = expr.is(ExprKind::Reduce) && reducer_of(expr) >= Reducer::Min &&
+                            !std::ranges::any_of(reduced_axes(expr), [](const Expr& k) { return k.index_mask() != 0; });
+    const bool is_lanewise =
+        expr.is(ExprKind::Min) || expr.is(ExprKind::Max) || expr.is(ExprKind::Xor) || expr.is(ExprKind::Cast);
+    if (!is_integer(expr.dtype()) || byte_size(expr.dtype()) > 2) return 4;
+    bytes = std::max(bytes, byte_size(expr.dtype()));
+    if (!uses_axis(expr, axis) || (expr.is(ExprKind::Load) && stride_along(offset_of(expr), axis).is_one())) continue;
+    if (!is_guard && !is_extreme && !is_lanewise) return 4;
+    const Exprs operands = is_guard ? axes_from(expr.args(), 1) : is_extreme ? Exprs{expr.arg(0)} : expr.args();
+    // Shared operands would be visited again and again.
+    constexpr int kMostWeight = 500;
+    bytes = std::max(bytes, expr.weight() > kMostWeight ? 4 : lane_bytes_needed(operands, axis));
+  }
+  return bytes;
+}
+
+bool has_short_epilogue(const KernelBody& body, int most_operations, int lanes) {
+  int operations = 0;
+  for (const Expr& element : body.elements()) {
+    visit({element}, [&](const Expr& expr) {
+      if (expr.is(ExprKind::Load) || expr.is(ExprKind::Reduce) || expr.is_uniform()) return false;
+      const bool is_cheap = (lanes == 1 || has_vector_form(expr)) && !is_math_function(expr.kind());
+      // A scalar's changes of width mostly cost nothing.
+      operations += !is_cheap ? most_operations + 1 : lanes == 1 && expr.is(ExprKind::Cast) ? 0 : 1;
+      return true;
+    });
+  }
+  return operations <= most_operations;
+}
 
 bool suits_vectors(const Exprs& exprs, const Expr& axis) {
   // About how many instructions vectors save over scalars.

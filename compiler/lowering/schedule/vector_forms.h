@@ -21,6 +21,16 @@ bool is_widening_load(const Expr& expr, const Expr& axis);
 // Whether a condition that holds in the first lane and the last holds in all, as inequalities on ramps do.
 bool is_convex(const Expr& condition, const Expr& axis);
 
+// 1 or 2 if the expressions only move and compare integers that narrow, along `axis`. Otherwise 4.
+int lane_bytes_needed(const Exprs& exprs, const Expr& axis);
+
+// Requantisation takes more operations than a bias and an activation do.
+constexpr int kShortFloatEpilogue = 8;
+constexpr int kShortIntegerEpilogue = 16;
+// Whether the body, apart from its reductions, is so few operations on whole registers that a tile can repeat it for
+// each accumulator.
+bool has_short_epilogue(const KernelBody& body, int most_operations, int lanes);
+
 // Whether vectors along `axis` would do most of the work on whole registers.
 bool suits_vectors(const Exprs& exprs, const Expr& axis);
 // Whether the results can be stored as vectors along `axis`.

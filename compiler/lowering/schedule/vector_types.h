@@ -6,7 +6,7 @@
 namespace ingot::lowering {
 
 inline bool is_vector_type(DType dtype) {
-  return dtype == DType::F32 || dtype == DType::I32 || dtype == DType::U32 || dtype == DType::Bool;
+  return dtype == DType::F32 || dtype == DType::Bool || (is_integer(dtype) && byte_size(dtype) <= 4);
 }
 
 // Whether emit/vector_math.h has the function, for float32.
