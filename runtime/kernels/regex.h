@@ -40,9 +40,8 @@ class RegexMatcher {
       } else if (current_.count == 0) {
         return found;
       }
-      int64_t after = at;
-      const int32_t code = at < text.size ? read_utf8(text, after) : kMalformed;
-      if (code == kMalformed) after = at + 1;
+      int64_t after = at == text.size ? at + 1 : at;
+      const int32_t code = at == text.size ? kMalformed : read_regex_character(text, after);
       if (!found && !anchored && after > at + 1 && header_.may_be_empty) found = matches_nothing_at(at + 1);
       found |= advance(code, at, after);
       if (at == text.size) return found;
@@ -211,7 +210,7 @@ inline Status regex_replace(Call& call) {
       // An empty match right after another does not count.
       if (matcher.match_end() == last_end) {
         if (from == text.size) break;
-        if (read_utf8(text, from) == kMalformed) from = last_end + 1;
+        if (read_regex_character(text, from) == kRegexLooseForm) from = last_end + 1;
         continue;
       }
       out.add(text_between(text, copied, matcher.match_begin()));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <set>
 
 #include "compiler/frontend/tensorflow/load/wire.h"
 #include "compiler/support/error.h"
@@ -51,10 +52,17 @@ Array decode_content(std::string_view content, DType dtype, const Ints& shape) {
   return array;
 }
 
+// A scalar string, for decode_variant().
+Array variant_bytes(const proto::Tensor& tensor) {
+  if (tensor.variant_val().empty()) return decode_content(tensor.tensor_content(), DType::String, {});
+  return Array::from_strings({}, {tensor.variant_val(0).SerializeAsString()});
+}
+
 TensorAttr take_tensor(proto::Tensor& source) {
   const auto tensor = std::make_shared<const proto::Tensor>(std::move(source));
   const DataType type = to_data_type(tensor->dtype());
   const Ints shape = to_sizes(tensor->tensor_shape());
+  if (type == DataType::Variant && shape.empty()) return {type, shape, [=] { return variant_bytes(*tensor); }};
   return {type, shape, [=] { return decode_tensor(*tensor, require_dtype(type), shape); }};
 }
 
@@ -127,6 +135,26 @@ FunctionDef take_function(proto::Function& source) {
   return function;
 }
 
+// jit_compile=True marks a function, and not always the nodes that call it. This marks those too.
+void mark_calls_for_xla(const proto::Graph& source, Graph& graph) {
+  constexpr const char* kMark = "_XlaMustCompile";
+  std::set<std::string> marked;
+  for (const proto::Function& function : source.library().function()) {
+    for (const proto::AttrEntry& entry : function.attr()) {
+      if (entry.key() == kMark && entry.value().b()) marked.insert(function.signature().name());
+    }
+  }
+  const auto mark_calls = [&](std::vector<Node>& nodes) {
+    for (Node& node : nodes) {
+      const auto attr = node.attrs.find("f");
+      const auto* callee = attr == node.attrs.end() ? nullptr : std::get_if<FunctionAttr>(&attr->second.value);
+      if (marked.contains(callee ? callee->name : node.op)) node.attrs.try_emplace(kMark, Attr{true});
+    }
+  };
+  mark_calls(graph.nodes);
+  for (auto& entry : graph.functions) mark_calls(entry.second.nodes);
+}
+
 }  // namespace
 
 DataType to_data_type(proto::DataType type) {
@@ -187,6 +215,7 @@ Graph take_graph(proto::Graph& source) {
   for (proto::Function& function : *source.mutable_library()->mutable_function()) {
     graph.functions[function.signature().name()] = take_function(function);
   }
+  mark_calls_for_xla(source, graph);
   graph.producer = source.has_versions() ? source.versions().producer() : source.version();
   return graph;
 }

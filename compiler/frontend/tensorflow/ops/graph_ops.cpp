@@ -1,7 +1,9 @@
 // Constants, assertions and Optionals, and the entries of the ops that structure recovery handles itself.
 #include <fmt/core.h>
 
+#include "compiler/frontend/tensorflow/load/variants.h"
 #include "compiler/frontend/tensorflow/ops/common.h"
+#include "compiler/frontend/tensorflow/ops/lists.h"
 #include "compiler/frontend/tensorflow/translate/node_context.h"
 
 namespace ingot::tf {
@@ -10,8 +12,31 @@ using namespace ir;
 
 namespace {
 
+Item to_item(NodeContext& ctx, const StoredOptional& stored) {
+  Item optional{Item::Kind::Optional, ctx.builder().scalar(boolean(stored.has_value))};
+  for (const Array& part : stored.parts) optional.parts.push_back(Item::tensor(ctx.builder().constant(part)));
+  return optional;
+}
+
+Item to_item(NodeContext& ctx, const StoredList& stored) {
+  const auto dtype = to_dtype(stored.element_type);
+  if (!dtype)
+    ctx.refuse(fmt::format("it is a list of {}", to_string(stored.element_type)),
+               "export the graph without folding its constants");
+  Item list = new_list(ctx, *dtype, std::ssize(stored.elements), declared_by_sizes(ctx, stored.element_shape));
+  if (stored.max_length >= 0) list.limit = stored.max_length;
+  for (int64_t n = 0; n < std::ssize(stored.elements); ++n) {
+    if (const auto& element = stored.elements[n]) list = set_element(ctx, list, n, ctx.builder().constant(*element));
+  }
+  return list;
+}
+
 void import_const(NodeContext& ctx) {
   try {
+    if (const auto value = ctx.node().get<TensorAttr>("value"); value.type == DataType::Variant) {
+      return ctx.set_item(0,
+                          std::visit([&](const auto& stored) { return to_item(ctx, stored); }, decode_variant(value)));
+    }
     ctx.set_output(0, ctx.translator().constant(ctx.node()));
   } catch (UserError& error) {
     error.detail("in", describe(ctx.flat_node()));

@@ -33,10 +33,45 @@ DeclaredShape merge_shapes(NodeContext& ctx, DeclaredShape a, const DeclaredShap
   return a;
 }
 
+// A declared size that is computed at run time may turn out to be -1, which declares nothing.
+bool may_be_unknown(NodeContext& ctx, const Expr& size) {
+  return size && !ctx.builder().resolve(greater_equal(size, 0)).is_true();
+}
+
+DeclaredShape certain_sizes(NodeContext& ctx, DeclaredShape shape) {
+  if (shape) std::ranges::replace_if(*shape, [&](const Expr& size) { return may_be_unknown(ctx, size); }, Expr());
+  return shape;
+}
+
+// Holds `shape` to the sizes that certain_sizes() left out of `declared`, unless `is_excused`.
+void require_uncertain_sizes(NodeContext& ctx, const DeclaredShape& declared, const Shape& shape,
+                             const Expr& is_excused) {
+  for (size_t axis = 0; declared && axis < shape.size(); ++axis) {
+    const Expr& size = (*declared)[axis];
+    if (!shape[axis] || !may_be_unknown(ctx, size)) continue;
+    ctx.require(less(size, 0) | equal(size, shape[axis]) | is_excused, "element sizes differ: {} and {}",
+                {size, shape[axis]});
+  }
+}
+
+// The elements of a blank list have only the declared sizes, so these must be known if there are any elements.
+Shape blank_element_shape(NodeContext& ctx, const Item& list, const DeclaredShape& more, Shape certain) {
+  for (size_t axis = 0; axis < certain.size(); ++axis) {
+    const Expr first = list.declared ? (*list.declared)[axis] : Expr(), second = more ? (*more)[axis] : Expr();
+    if (certain[axis] || (!first && !second)) continue;
+    const Expr size = maximum(first ? first : second, second ? second : first);
+    ctx.require(greater_equal(size, 0) | equal(length_of(list), 0),
+                "nothing was written to the list, and its element shape is not fully known");
+    certain[axis] = ctx.builder().uniform(maximum(size, 0));
+  }
+  return certain;
+}
+
 // Returns the shape to store such an element with.
 Shape admit(NodeContext& ctx, const Item& list, DType dtype, const Shape& shape) {
   require_element_type(ctx, list, dtype);
-  const Shape checked = *merge_shapes(ctx, list.declared, shape);
+  const Shape checked = *merge_shapes(ctx, certain_sizes(ctx, list.declared), shape);
+  require_uncertain_sizes(ctx, list.declared, checked, boolean(false));
   if (!is_blank(list) && list.value->rank() != std::ssize(shape) + 1) {
     ctx.refuse(
         fmt::format("it puts an element of rank {} among elements of rank {}", shape.size(), list.value->rank() - 1),
@@ -62,7 +97,10 @@ Value* stack_elements(NodeContext& ctx, const Item& list, const DeclaredShape& s
 }  // namespace
 
 DeclaredShape declared_by_attr(NodeContext& ctx, std::string_view name) {
-  const auto sizes = ctx.node().get<PartialShape>(name, std::nullopt);
+  return declared_by_sizes(ctx, ctx.node().get<PartialShape>(name, std::nullopt));
+}
+
+DeclaredShape declared_by_sizes(NodeContext& ctx, const PartialShape& sizes) {
   if (!sizes) return std::nullopt;
   if (sizes->size() > kMaxRank) ctx.fail(fmt::format("its elements have more than {} axes", kMaxRank));
   Shape shape;
@@ -77,13 +115,17 @@ DeclaredShape declared_by_input(NodeContext& ctx, int index) {
   }
   Shape shape = ctx.input_ints(index);
   if (shape.size() > kMaxRank) ctx.fail(fmt::format("its elements have more than {} axes", kMaxRank));
-  for (Expr& size : shape) size = size.as_int() == -1 ? Expr() : require_size(ctx, size, "an element size");
+  for (Expr& size : shape) {
+    size = ctx.builder().uniform(size);
+    ctx.require(greater_equal(size, -1) & less_equal(size, kMaxSize), "an element size cannot be {}", {size});
+    if (size.as_int() == -1) size = {};
+  }
   return shape;
 }
 
 DeclaredShape element_shape(NodeContext& ctx, const Item& list, const DeclaredShape& more) {
-  DeclaredShape shape = merge_shapes(ctx, list.declared, more);
-  if (is_blank(list)) return shape;
+  DeclaredShape shape = merge_shapes(ctx, certain_sizes(ctx, list.declared), certain_sizes(ctx, more));
+  if (is_blank(list)) return shape ? DeclaredShape(blank_element_shape(ctx, list, more, *shape)) : shape;
   const Shape typed = axes_from(list.value->shape(), 1);
   if (!shape) return typed;
   if (shape->size() != typed.size()) return merge_shapes(ctx, shape, typed);
@@ -96,6 +138,8 @@ DeclaredShape element_shape(NodeContext& ctx, const Item& list, const DeclaredSh
     }
     if (!size) size = typed[axis];
   }
+  for (const DeclaredShape& declared : {list.declared, more})
+    require_uncertain_sizes(ctx, declared, *shape, equal(length_of(list), 0));
   return shape;
 }
 
@@ -146,7 +190,8 @@ void require_element_type(NodeContext& ctx, const Item& list, DType dtype) {
 
 Item new_list(NodeContext& ctx, DType dtype, const Expr& length, const DeclaredShape& declared) {
   const Expr checked = require_size(ctx, length, "the list's length");
-  Value* list = ctx.builder().list_new(dtype, checked, is_complete(declared) ? declared : std::nullopt);
+  Value* list =
+      ctx.builder().list_new(dtype, checked, is_complete(certain_sizes(ctx, declared)) ? declared : std::nullopt);
   return {.kind = Item::Kind::List, .value = list, .declared = declared};
 }
 

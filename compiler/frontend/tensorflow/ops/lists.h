@@ -9,7 +9,9 @@
 namespace ingot::tf {
 
 DeclaredShape declared_by_attr(NodeContext& ctx, std::string_view name);
-// A vector with -1 for each unknown size, or the scalar -1 for an unknown rank.
+DeclaredShape declared_by_sizes(NodeContext& ctx, const PartialShape& sizes);
+// A vector with -1 for each unknown size, or the scalar -1 for an unknown rank. A size that is computed at run
+// time stays as it is, although it may be -1.
 DeclaredShape declared_by_input(NodeContext& ctx, int index);
 // All that is known of the elements' shape, from the list and from `more`. Fails where they disagree.
 DeclaredShape element_shape(NodeContext& ctx, const Item& list, const DeclaredShape& more = {});

@@ -202,8 +202,12 @@ void import_range(OpContext& ctx) {
   const DType splits_type = ctx.dtype_attr("Tsplits", DType::I64);
   if (!is_integer(splits_type)) ctx.fail("Tsplits must be an integer type");
   ctx.set_output(0, cast_tensor(b, splits_type, rows.splits));
-  ctx.set_output(1, rows.fill(b, [&](const Expr& row, const Expr& column) {
-    return at(0, row) + cast(given[0]->dtype(), column) * at(2, row);
+  // TensorFlow adds the step again and again, so rounding errors add up along a row.
+  Value* is_first = rows.fill(b, [](const Expr&, const Expr& column) { return equal(column, 0); });
+  Value* steps = rows.fill(
+      b, [&](const Expr& row, const Expr& column) { return select(equal(column, 0), at(0, row), at(2, row)); });
+  ctx.set_output(1, b.update(steps, steps->shape(), [&](const Exprs& i, Value* so_far) {
+    return Write{i, load(so_far, {i[0] - 1}) + load(so_far, i), ~load(is_first, i)};
   }));
 }
 

@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cctype>
 
 #include "compiler/frontend/tensorflow/ops/unicode_data.h"
@@ -95,8 +96,8 @@ class Parser {
   int32_t character() {
     if (rest_.empty()) fail("it ends too soon");
     int64_t size = 0;
-    const int32_t code = rt::read_utf8({rest_.data(), std::ssize(rest_)}, size);
-    if (code == rt::kMalformed) fail("it is not UTF-8");
+    const int32_t code = rt::read_regex_character({rest_.data(), std::ssize(rest_)}, size);
+    if (code == rt::kMalformed || code == rt::kRegexLooseForm) fail("it is not UTF-8");
     rest_.remove_prefix(size);
     return code;
   }
@@ -116,9 +117,49 @@ class Parser {
   Regex choice(int depth) {
     if (depth > kMaxNesting) fail(fmt::format("it nests more than {} groups", kMaxNesting));
     Regex node{Choice};
-    do node.parts.push_back(sequence(depth));
-    while (take("|"));
+    do {
+      Regex part = sequence(depth);
+      while ((part.kind == Sequence || part.kind == Choice) && part.parts.size() == 1)
+        part = Regex(std::move(part.parts[0]));
+      if (part.kind != Choice)
+        node.parts.push_back(std::move(part));
+      else
+        std::ranges::move(part.parts, std::back_inserter(node.parts));
+    } while (take("|"));
+    join_sets(node.parts);
     return node;
+  }
+
+  // RE2 makes one class of neighbouring choices of one character. In doing so it takes a class such as [Kk] for the
+  // letter in any case, so it adds k, the Kelvin sign and K, and stops at the first that the class has already.
+  static void join_sets(std::vector<Regex>& choices) {
+    std::vector<Regex> joined;
+    for (size_t first = 0, end = 0; first < choices.size(); first = end) {
+      end = first + 1;
+      while (choices[first].kind == Set && end < choices.size() && choices[end].kind == Set) ++end;
+      if (end == first + 1) {
+        joined.push_back(std::move(choices[first]));
+        continue;
+      }
+      CharacterSet all;
+      for (size_t k = first; k < end; ++k) add_choice(all, choices[k].bounds);
+      joined.push_back(set_node(all));
+    }
+    choices = std::move(joined);
+  }
+
+  static void add_choice(CharacterSet& all, const std::vector<int32_t>& bounds) {
+    const int32_t upper = bounds.empty() ? 0 : bounds[0], lower = upper + 'a' - 'A';
+    if (upper >= 'A' && upper <= 'Z' && bounds == std::vector{upper, upper + 1, lower, lower + 1}) {
+      constexpr int32_t kKelvinSign = 0x212a, kLongS = 0x17f;
+      for (const int32_t code : {lower, lower == 'k' ? kKelvinSign : lower == 's' ? kLongS : upper, upper}) {
+        const std::vector<int32_t> so_far = all.bounds();
+        if (rt::count_bounds_up_to(so_far.data(), std::ssize(so_far), code) % 2 == 1) break;
+        all.add({code, code});
+      }
+      return;
+    }
+    for (size_t k = 0; k < bounds.size(); k += 2) all.add({bounds[k], std::min(bounds[k + 1] - 1, rt::kLastCodePoint)});
   }
 
   Regex sequence(int depth) {
@@ -154,11 +195,17 @@ class Parser {
     return node;
   }
 
+  // To RE2, digits with a leading zero are no count, and neither are ten or more.
+  std::optional<int32_t> count() {
+    const size_t digits = std::min(rest_.find_first_not_of("0123456789"), rest_.size());
+    return digits > 9 || (digits > 1 && rest_[0] == '0') ? std::nullopt : number(10, 1, digits);
+  }
+
   // A brace that does not open {n}, {n,} or {n,m} is a literal.
   bool counts(Regex& node) {
     const std::string_view start = rest_;
-    const auto min = take("{") ? number(10, 1, SIZE_MAX) : std::nullopt;
-    if (min) node.min = *min, node.max = take(",") ? number(10, 1, SIZE_MAX).value_or(Regex::kUnbounded) : *min;
+    const auto min = take("{") ? count() : std::nullopt;
+    if (min) node.min = *min, node.max = take(",") ? count().value_or(Regex::kUnbounded) : *min;
     if (!min || !take("}")) return rest_ = start, false;
     if (std::max(node.min, node.max) > kMaxRepeats || (node.max != Regex::kUnbounded && node.max < node.min)) {
       fail("a repetition count is out of range");
@@ -199,7 +246,11 @@ class Parser {
   }
 
   static Regex anchor(rt::RegexAnchor kind) { return {.kind = Anchor, .number = static_cast<int>(kind)}; }
-  static Regex set_node(const CharacterSet& set) { return {.kind = Set, .bounds = set.bounds()}; }
+  static Regex set_node(const CharacterSet& set) {
+    std::vector<int32_t> bounds = set.bounds();
+    if (!bounds.empty() && bounds.end()[-2] <= 0x80 && bounds.back() == rt::kRegexLooseForm) ++bounds.back();
+    return {.kind = Set, .bounds = std::move(bounds)};
+  }
   Regex literal(int32_t code) const { return set_node(adjusted({code, code}, false)); }
 
   CharacterSet adjusted(CharacterSet set, bool negated) const {

@@ -138,7 +138,8 @@ void add_shape_ops(OpTable& table) {
   table.add({"Reshape"}, import_reshape,
             {.limits = "If several free sizes are 0, the size inferred for -1 may be 0 where TensorFlow's is not."});
   table.add({"Squeeze"}, import_squeeze,
-            {.limits = "Without `squeeze_dims`, a free size that turns out to be 1 fails the call."});
+            {.limits = "Without `squeeze_dims`, an output keeps a free axis whose size is 1. Such a size fails the "
+                       "call if the result goes into a loop or a variable."});
   table.add({"ExpandDims"}, import_expand_dims);
   table.add({"BroadcastTo"}, import_broadcast_to);
   table.add({"BroadcastArgs"}, import_broadcast_args);

@@ -26,14 +26,25 @@ std::optional<CharacterSet> CharacterSet::with_property(const std::string& prope
 void CharacterSet::add(const CharacterSet& other) { uset_addAll(set_.get(), other.set_.get()); }
 
 void CharacterSet::add_other_cases() {
-  // ICU visits each member, so it gets only those that have case.
-  static const CharacterSet with_case = with_property("Case_Sensitive").value();
-  CharacterSet letters;
-  letters.add(*this);
-  uset_retainAll(letters.set_.get(), with_case.set_.get());
-  uset_closeOver(letters.set_.get(), USET_CASE_INSENSITIVE);
-  uset_removeAllStrings(letters.set_.get());
-  add(letters);
+  // By simple case folding, which maps one character to one. ICU's own closure also joins those that fold to one
+  // string.
+  static const std::vector<std::pair<UChar32, UChar32>> foldings = [] {
+    std::vector<std::pair<UChar32, UChar32>> pairs;
+    const std::vector<int32_t> bounds = with_property("Case_Sensitive").value().bounds();
+    for (size_t range = 0; range < bounds.size(); range += 2) {
+      for (UChar32 code = bounds[range]; code < bounds[range + 1]; ++code) {
+        if (const UChar32 folded = u_foldCase(code, U_FOLD_CASE_DEFAULT); folded != code)
+          pairs.emplace_back(code, folded);
+      }
+    }
+    return pairs;
+  }();
+  for (const auto& [code, folded] : foldings) {
+    if (uset_contains(set_.get(), code)) uset_add(set_.get(), folded);
+  }
+  for (const auto& [code, folded] : foldings) {
+    if (uset_contains(set_.get(), folded)) uset_add(set_.get(), code);
+  }
 }
 
 void CharacterSet::invert() { uset_complement(set_.get()); }

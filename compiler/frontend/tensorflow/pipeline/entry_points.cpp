@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "compiler/frontend/limits.h"
+#include "compiler/frontend/tensorflow/structure/inner_names.h"
 #include "compiler/frontend/tensorflow/structure/op_kinds.h"
 #include "compiler/support/near_names.h"
 
@@ -90,6 +91,9 @@ class Chooser {
           fmt::format("collection '{}' holds {} tensors, and must hold one", name, collection->second.size()))
           .note("it holds " + quoted_list(collection->second));
     }
+    std::vector<TensorName> outputs;
+    for (const SignatureTensor& output : signature.outputs) outputs.push_back(TensorName::parse(output.tensor));
+    if (auto inner = find_inside_functions(index_, name, outputs)) return std::move(*inner);
 
     UserError error(fmt::format("{} '{}' is not in the model", is_input ? "input" : "output", name));
     std::vector<std::string> keys;

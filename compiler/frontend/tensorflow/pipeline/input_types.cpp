@@ -3,7 +3,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "compiler/frontend/limits.h"
+#include "compiler/frontend/tensorflow/op_table.h"
 #include "compiler/frontend/tensorflow/structure/op_kinds.h"
 #include "compiler/frontend/tensorflow/translate/translator.h"
 #include "compiler/interpreter/fold.h"
@@ -60,6 +63,12 @@ InputType stated_type(const Node& node, int port, int producer) {
   return type;
 }
 
+// For these ops, the attribute T is the type of another input than the first.
+bool takes_its_type_first(std::string_view op) {
+  return !op.starts_with("Select") && op != "Split" && op != "Fill" && op != "OneHot" && op != "Concat" &&
+         op != "ScatterNd" && op != "SparseToDense" && !op.starts_with("Random") && !op.starts_with("Stateless");
+}
+
 class Inference {
  public:
   Inference(const EntryPoint& entry, const GraphIndex& index, Resources& resources, const std::vector<InputType>& known)
@@ -73,11 +82,14 @@ class Inference {
     if (has_imported) return;
 
     // What comes before the cut is often just what Ingot cannot import.
-    const Node* node = index_.main().find(tensor.node);
-    if (!type.dtype()) {
-      type.type = first_type(*node, {"DstT", "out_type", "output_type", "Tout", "dtype", "Tparams", "T"}, tensor.port);
-    }
+    const Node* node = index_.find(tensor);
+    if (!type.dtype()) type.type = first_type(*node, {"DstT", "out_type", "output_type", "Tout", "dtype"}, tensor.port);
     if (!type.dtype()) type.type = type_taken_by_consumer(tensor);
+    if (!type.dtype()) type.type = first_type(*node, {"Tparams", "T"}, tensor.port);
+    if (!tensor.calls.empty()) {
+      if (!type.sizes) type.sizes = recorded_sizes(*node, tensor.port);
+      return;
+    }
     for (int hop = 0; hop < kMaxNesting && node && node->op == "Identity" && !node->inputs.empty(); ++hop) {
       node = index_.main().find(TensorName::parse(node->inputs[0]).node);
     }
@@ -95,9 +107,29 @@ class Inference {
     return sizes;
   }
 
+  // What TensorFlow inferred when it traced a function. In the main graph, tools may have left that stale.
+  static std::optional<Sizes> recorded_sizes(const Node& node, int port) {
+    const auto shapes = node.get<std::vector<PartialShape>>("_output_shapes", {});
+    // The port of a named output is not known, which matters only if the shapes differ.
+    const bool is_certain =
+        std::ranges::adjacent_find(shapes, std::not_equal_to()) == shapes.end() || op_table().find(node.op);
+    return is_certain && port < std::ssize(shapes) ? to_sizes(shapes[port]) : std::nullopt;
+  }
+
+  bool names(const std::string& input, const TensorName& tensor) const {
+    const TensorName name = TensorName::parse(input);
+    if (tensor.calls.empty()) return name == tensor;
+    if (!name.node.starts_with(tensor.node + ":")) return false;
+    const std::string output = name.node.substr(tensor.node.size() + 1);
+    if (!tensor.output.empty()) return output == tensor.output && name.port == tensor.port;
+    return index_.output_ports(*index_.find(tensor), output).first + name.port == tensor.port;
+  }
+
   DataType type_taken_by_consumer(const TensorName& tensor) const {
-    for (const Node& node : index_.main().nodes()) {
-      if (node.inputs.empty() || TensorName::parse(node.inputs[0]) != tensor) continue;
+    for (const Node& node : index_.nodes_around(tensor).nodes()) {
+      if (node.inputs.empty() || !takes_its_type_first(node.op)) continue;
+      const bool is_binary = node.inputs.size() > 1 && (is_elementwise(node.op) || node.op == "MatMul");
+      if (!names(node.inputs[0], tensor) && !(is_binary && names(node.inputs[1], tensor))) continue;
       if (const DataType type = first_type(node, {"SrcT", "Tparams", "T"}, 0); type != DataType::Invalid) return type;
     }
     return DataType::Invalid;
@@ -162,7 +194,7 @@ void share_bounds(std::vector<InputType>& types) {
 std::vector<InputType> find_input_types(const EntryPoint& entry, const GraphIndex& index, Resources& resources) {
   std::vector<InputType> types;
   for (const EntryInput& input : entry.inputs) {
-    const Node& node = *index.main().find(input.tensor.node);
+    const Node& node = *index.find(input.tensor);
     InputType& type = types.emplace_back(stated_type(node, input.tensor.port, index.graph().producer));
     if (const SignatureTensor* keyed = input.in_signature) {
       if (type.type == DataType::Invalid) type.type = keyed->type;
@@ -173,7 +205,7 @@ std::vector<InputType> find_input_types(const EntryPoint& entry, const GraphInde
   for (size_t k = 0; k < types.size(); ++k) {
     const TensorName& tensor = entry.inputs[k].tensor;
     // A default's shape says nothing of what may be fed in its place.
-    if ((types[k].dtype() && types[k].sizes) || is_placeholder(index.main().find(tensor.node)->op)) continue;
+    if ((types[k].dtype() && types[k].sizes) || is_placeholder(index.find(tensor)->op)) continue;
     Inference(entry, index, resources, types).complete(tensor, types[k]);
   }
   share_bounds(types);

@@ -57,7 +57,7 @@ void Resources::declare(const Plan& plan) {
 
 void Resources::begin_program() {
   random_states_.clear();
-  has_opened_axes_ = false;
+  has_opened_axes_ = has_tried_both_ranks_ = false;
   for (Variable& variable : variables_) {
     variable.state = -1;
     variable.was_written = false;
@@ -66,7 +66,11 @@ void Resources::begin_program() {
 }
 
 bool Resources::revise_assumptions(bool is_complete) {
-  if (has_opened_axes_ || !is_complete) return has_opened_axes_;
+  if (has_opened_axes_) return true;
+  if (!is_complete) {
+    allows_both_ranks_ = false;
+    return has_tried_both_ranks_;
+  }
   bool has_new_constants = false;
   for (Variable& variable : variables_) {
     if (variable.was_written) continue;

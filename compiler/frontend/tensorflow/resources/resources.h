@@ -48,6 +48,8 @@ class Resources {
   void begin_program();
   // Whether the program must be built again, since variables change shape or are never written after all.
   bool revise_assumptions(bool is_complete);
+  // Whether a Squeeze of a free axis may give both ranks. If the import then fails, it is repeated without that.
+  bool try_both_ranks() { return has_tried_both_ranks_ = allows_both_ranks_; }
   // Keeps the tables that an initialiser filled. `states` are those of its program.
   void keep_tables(const std::vector<Array>& states);
 
@@ -86,6 +88,7 @@ class Resources {
   std::map<std::string, int> numbers_;
   std::map<const FlatNode*, int> random_states_;
   bool has_opened_axes_ = false;
+  bool allows_both_ranks_ = true, has_tried_both_ranks_ = false;
   std::vector<std::string> files_;
   std::vector<std::string> remarks_;
 };

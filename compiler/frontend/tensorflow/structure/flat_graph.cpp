@@ -35,6 +35,7 @@ int FlatGraph::add_beside(int like, Role role, std::vector<Edge> inputs) {
   node.inputs = std::move(inputs);
   node.frame = model.frame;
   node.in_body = model.in_body;
+  node.call = model.call;
   nodes.push_back(std::move(node));
   return size() - 1;
 }

@@ -61,6 +61,19 @@ struct FlatNode {
   // The innermost loop around it, and whether it is in that loop's body rather than its condition.
   int frame = kTopFrame;
   bool in_body = false;
+  // Its place in FlatGraph::calls, or -1 in the main graph.
+  int call = -1;
+};
+
+// One inlined copy of a function.
+struct InlinedCall {
+  // A call, an If, a Case or a While.
+  const Node* caller = nullptr;
+  // The copy that `caller` is in, or -1.
+  int parent = -1;
+  bool is_control_flow = false;
+  // Whether it is, or is inside, a function with jit_compile=True.
+  bool follows_xla = false;
 };
 
 struct LoopVariable {
@@ -81,6 +94,7 @@ struct FlatGraph {
   std::vector<FlatNode> nodes;
   std::vector<Edge> outputs;
   std::vector<Loop> loops;
+  std::vector<InlinedCall> calls;
   // Copies of function nodes, with the caller's attributes filled in.
   std::vector<std::unique_ptr<Node>> specialised;
 

@@ -46,10 +46,13 @@ FlatGraph Inliner::run() {
   const Node user{"the command line"};
   for (size_t k = 0; k < endpoints_.feeds.size(); ++k) {
     const TensorName& feed = endpoints_.feeds[k];
-    feeds_.emplace(std::pair(&find_node(main, feed.node, user), feed.port), Feed{static_cast<int>(k)});
+    feeds_.emplace(feed.calls.empty() ? &find_node(main, feed.node, user) : index_.find(feed),
+                   Feed{static_cast<int>(k)});
   }
   for (const TensorName& fetch : endpoints_.fetches) {
-    graph_.outputs.push_back(edge(main, {&find_node(main, fetch.node, user), fetch.port}));
+    Scope* scope = &main;
+    for (const Node* call : fetch.calls) scope = &open_call(declare(*scope, *call));
+    graph_.outputs.push_back(edge(*scope, {&find_node(*scope, fetch.node, user), fetch.port, fetch.output}));
   }
   for (const std::string& target : endpoints_.targets) completion(main, find_node(main, target, user));
   while (!expansions_.empty() || !tasks_.empty()) {
@@ -69,6 +72,7 @@ int Inliner::add(const Instance& owner, Role role, std::vector<Edge> inputs, std
   FlatNode& node = graph_.nodes.emplace_back(FlatNode{owner.def, owner.scope->function, role});
   node.inputs = std::move(inputs);
   node.after = std::move(after);
+  node.call = owner.scope->call;
   return graph_.size() - 1;
 }
 
@@ -112,9 +116,10 @@ std::vector<Inliner::Reference> Inliner::resolve(const Scope& scope, std::string
   const Node* node = nullptr;
   GraphIndex::Ports ports;
   const size_t colon = name.node.rfind(':');
+  const std::string output = colon == std::string::npos ? "" : name.node.substr(colon + 1);
   if (colon != std::string::npos) {
     node = &find_node(scope, std::string_view(name.node).substr(0, colon), user);
-    ports = index_.output_ports(specialise(scope, *node), std::string_view(name.node).substr(colon + 1));
+    ports = index_.output_ports(specialise(scope, *node), output);
   } else {
     bool is_argument = false;
     for (const FunctionArgument& argument : scope.function->inputs) {
@@ -125,21 +130,22 @@ std::vector<Inliner::Reference> Inliner::resolve(const Scope& scope, std::string
     }
     if (!is_argument) return {{&find_node(scope, name.node, user), name.port}};
   }
-  if (name.node.size() < text.size()) return {{node, ports.first + std::min(name.port, kMaxNodeOutputs)}};
+  if (name.node.size() < text.size()) return {{node, ports.first + std::min(name.port, kMaxNodeOutputs), output}};
   std::vector<Reference> all;
-  for (int k = 0; k < ports.count; ++k) all.push_back({node, ports.first + k});
+  for (int k = 0; k < ports.count; ++k) all.push_back({node, ports.first + k, output});
   return all;
 }
 
-Inliner::Instance& Inliner::instantiate(Scope& scope, const Node& node) {
+Inliner::Instance& Inliner::declare(Scope& scope, const Node& node) {
   Instance*& known = scope.instances[&node];
   if (known) return *known;
   Instance& self = *(known = &instances_.emplace_back());
   self.scope = &scope;
   self.def = &specialise(scope, node);
+  self.original = &node;
   for (const std::string& text : node.inputs) {
     if (!text.starts_with('^')) {
-      for (const Reference reference : resolve(scope, text, node)) self.inputs.push_back(reference);
+      for (const Reference& reference : resolve(scope, text, node)) self.inputs.push_back(reference);
       continue;
     }
     // A function's arguments are there before any of its nodes runs.
@@ -147,7 +153,12 @@ Inliner::Instance& Inliner::instantiate(Scope& scope, const Node& node) {
     if (scope.function && std::any_of(scope.function->inputs.begin(), scope.function->inputs.end(), is_it)) continue;
     self.controls.push_back(&find_node(scope, std::string_view(text).substr(1), node));
   }
-  if (!expand(self)) make_plain(self);
+  return self;
+}
+
+Inliner::Instance& Inliner::instantiate(Scope& scope, const Node& node) {
+  Instance& self = declare(scope, node);
+  if (self.node < 0 && !expand(self)) make_plain(self);
   return self;
 }
 
@@ -168,7 +179,7 @@ void Inliner::make_plain(Instance& self) {
   if (role == Role::Enter) graph_[self.node].number = def.get<bool>("is_constant", false);
   tasks_.emplace_back([this, &self] {
     std::vector<Edge> inputs;
-    for (const Reference reference : self.inputs) inputs.push_back(edge(*self.scope, reference));
+    for (const Reference& reference : self.inputs) inputs.push_back(edge(*self.scope, reference));
     std::vector<int> after = control_inputs(self);
     if (inputs.empty() && after.empty() && self.scope->function) after.push_back(self.scope->entry);
     graph_[self.node].inputs = std::move(inputs);
@@ -176,25 +187,29 @@ void Inliner::make_plain(Instance& self) {
   });
 }
 
-std::optional<Edge> Inliner::find_feed(const Node& node, int port) {
-  const auto found = feeds_.find({&node, port});
-  if (found == feeds_.end()) return std::nullopt;
-  Feed& feed = found->second;
-  if (feed.node < 0) {
-    feed.node = add({&scopes_.front(), &node}, Role::Input);
-    graph_[feed.node].number = feed.number;
+std::optional<Edge> Inliner::find_feed(Scope& scope, const Node& node, const Reference* tensor) {
+  for (auto [entry, end] = feeds_.equal_range(&node); entry != end; ++entry) {
+    Feed& feed = entry->second;
+    const TensorName& fed = endpoints_.feeds[feed.number];
+    if (fed.calls != scope.path) continue;
+    if (tensor && (fed.port != tensor->port || (!fed.output.empty() && fed.output != tensor->output))) continue;
+    if (feed.node < 0) {
+      feed.node = add({&scope, &node}, Role::Input);
+      graph_[feed.node].number = feed.number;
+    }
+    return Edge{feed.node};
   }
-  return Edge{feed.node};
+  return std::nullopt;
 }
 
-Edge Inliner::edge(Scope& scope, Reference reference) {
+Edge Inliner::edge(Scope& scope, const Reference& reference) {
   const int port = reference.port;
   if (!reference.node) {
     if (const auto known = scope.arguments.find(port); known != scope.arguments.end()) return known->second;
     const auto source = [&scope, port] { return std::vector{scope.make_argument(port)}; };
     return scope.arguments[port] = {add_later(*scope.caller, Role::Forward, source, {scope.entry})};
   }
-  if (const auto fed = find_feed(*reference.node, port)) return *fed;
+  if (const auto fed = find_feed(scope, *reference.node, &reference)) return *fed;
   Instance& producer = instantiate(scope, *reference.node);
   if (!producer.is_expanded) return {producer.node, port};
   if (const auto known = producer.outputs.find(port); known != producer.outputs.end()) return known->second;
@@ -208,8 +223,9 @@ Edge Inliner::input(Instance& self, int position) {
 }
 
 int Inliner::completion(Scope& scope, const Node& node) {
-  if (is_placeholder(node.op)) {
-    if (const auto fed = find_feed(node, 0)) return fed->node;
+  // A function runs all its stateful nodes, so a cut there must also stand in for the node's effect.
+  if (is_placeholder(node.op) || scope.function) {
+    if (const auto fed = find_feed(scope, node, nullptr)) return fed->node;
   }
   return instantiate(scope, node).node;
 }

@@ -9,12 +9,11 @@
 
 namespace ingot::tf {
 
-// All of the main graph.
 struct Endpoints {
   // Where the graph is cut. Feed k becomes a node of Role::Input and number k, if it is live.
   std::vector<TensorName> feeds;
   std::vector<TensorName> fetches;
-  // Nodes that run for their effects.
+  // Nodes of the main graph that run for their effects.
   std::vector<std::string> targets;
   // Assignments that do nothing, even if they are live. May be null.
   const std::set<const Node*>* skipped = nullptr;

@@ -90,6 +90,17 @@ const FunctionDef* GraphIndex::find_function(std::string_view name) const {
   return found == graph_.functions.end() ? nullptr : &found->second;
 }
 
+std::optional<FunctionAttr> GraphIndex::callee_of(const Node& node) const {
+  if (custom_ops_.contains(node.op)) return std::nullopt;
+  if (find_function(node.op)) return FunctionAttr{node.op, node.attrs};
+  if (node.op != "PartitionedCall" && node.op != "StatefulPartitionedCall") return std::nullopt;
+  return node.get<FunctionAttr>("f");
+}
+
+const NodeIndex& GraphIndex::nodes_around(const TensorName& tensor) const {
+  return tensor.calls.empty() ? main_ : body(*find_function(callee_of(*tensor.calls.back()).value().name));
+}
+
 GraphIndex::Ports GraphIndex::output_ports(const Node& node, std::string_view output) const {
   std::vector<std::pair<std::string_view, int>> outputs;
   if (const auto custom = custom_ops_.find(node.op); custom != custom_ops_.end()) {

@@ -16,6 +16,10 @@ struct TensorName {
   std::string node;
   int port = 0;
   bool is_control = false;
+  // For a node inside a function: the calls that lead to it from the main graph, outermost first.
+  std::vector<const Node*> calls;
+  // In place of `port`, where a function names an output of an op that Ingot does not know.
+  std::string output;
 
   static TensorName parse(std::string_view text);
   bool operator==(const TensorName&) const = default;
@@ -52,6 +56,11 @@ class GraphIndex {
   const NodeIndex& main() const { return main_; }
   const NodeIndex& body(const FunctionDef& function) const;
   const FunctionDef* find_function(std::string_view name) const;
+  // The function that the node calls and its attributes. Empty for other nodes, loops and branches among them.
+  std::optional<FunctionAttr> callee_of(const Node& node) const;
+  // The main graph, or the body of the function that the tensor is in.
+  const NodeIndex& nodes_around(const TensorName& tensor) const;
+  const Node* find(const TensorName& tensor) const { return nodes_around(tensor).find(tensor.node); }
 
   // The ports that one named output of a node takes up.
   struct Ports {

@@ -27,6 +27,8 @@ std::string describe_results(const FunctionDef& function) {
   return fmt::format("'{}' returns ({})", function.name, types);
 }
 
+bool must_be_compiled_by_xla(const Node& call) { return call.get<bool>("_XlaMustCompile", false); }
+
 }  // namespace
 
 bool Inliner::expand(Instance& self) {
@@ -39,10 +41,7 @@ bool Inliner::expand(Instance& self) {
     expansions_.push_back(std::move(expansion));
     return true;
   };
-  if (index_.find_function(op)) return later([this, &self] { expand_call(self, {self.def->op, self.def->attrs}); });
-  if (op == "PartitionedCall" || op == "StatefulPartitionedCall") {
-    return later([this, &self] { expand_call(self, self.def->get<FunctionAttr>("f")); });
-  }
+  if (index_.callee_of(def)) return later([this, &self] { expand_call(self); });
   if (op == "If" || op == "StatelessIf" || op == "_If") {
     const std::vector branches{def.get<FunctionAttr>("else_branch"), def.get<FunctionAttr>("then_branch")};
     return later([this, &self, branches] { expand_branches(self, branches, false); });
@@ -60,7 +59,7 @@ int Inliner::add_entry(Instance& self) {
   // Among dataflow nodes, only its inputs say which loop and which branch a node is in.
   std::vector<Edge> inputs;
   if (self.scope->nodes->has_dataflow_control()) {
-    for (const Reference reference : self.inputs) inputs.push_back(edge(*self.scope, reference));
+    for (const Reference& reference : self.inputs) inputs.push_back(edge(*self.scope, reference));
   }
   if (inputs.empty() && after.empty() && self.scope->function) after.push_back(self.scope->entry);
   return add(self, Role::Token, std::move(inputs), std::move(after));
@@ -95,8 +94,26 @@ Inliner::Scope& Inliner::open(Instance& caller, const FunctionAttr& callee, int 
   scope.depth = caller.scope->depth + 1;
   scope.entry = entry;
   scope.make_argument = std::move(make_argument);
+  scope.path = caller.scope->path;
+  scope.path.push_back(caller.original);
+  scope.call = static_cast<int>(graph_.calls.size());
+  const int parent = caller.scope->call;
+  const bool follows_xla = (parent >= 0 && graph_.calls[parent].follows_xla) || must_be_compiled_by_xla(*caller.def);
+  graph_.calls.push_back({caller.def, parent, !index_.callee_of(*caller.def), follows_xla});
+  return scope;
+}
 
-  std::vector<int> effects = {entry};
+Inliner::Scope& Inliner::open_call(Instance& self) {
+  if (self.callee) return *self.callee;
+  self.callee = &open(self, index_.callee_of(*self.def).value(), add_entry(self), static_cast<int>(self.inputs.size()),
+                      [this, &self](int k) { return input(self, k); });
+  return *self.callee;
+}
+
+Inliner::Scope& Inliner::run_effects(Scope& scope) {
+  const FunctionDef* function = scope.function;
+  Instance& caller = *scope.caller;
+  std::vector<int> effects = {scope.entry};
   for (const std::string& name : function->control_returns) {
     effects.push_back(completion(scope, find_node(scope, name, *caller.def)));
   }
@@ -121,15 +138,14 @@ Edge Inliner::result(Scope& callee, int port) {
     if (text == callee.function->returns.end()) break;
     std::vector<Reference> tensors = resolve(callee, text->second, *caller.def);
     if (tensors.empty()) break;
-    const Edge value = edge(callee, {tensors[0].node, tensors[0].port + position});
+    const Edge value = edge(callee, {tensors[0].node, tensors[0].port + position, tensors[0].output});
     return {add(caller, Role::Forward, {value}, {callee.exit})};
   }
   throw error(caller, fmt::format("function '{}' has no result {}", callee.function->name, port));
 }
 
-void Inliner::expand_call(Instance& self, const FunctionAttr& callee) {
-  Scope& scope = open(self, callee, add_entry(self), static_cast<int>(self.inputs.size()),
-                      [this, &self](int k) { return input(self, k); });
+void Inliner::expand_call(Instance& self) {
+  Scope& scope = run_effects(open_call(self));
   graph_[self.node].after = {scope.exit};
   self.make_output = [this, &scope](int port) { return result(scope, port); };
 }
@@ -163,8 +179,8 @@ void Inliner::expand_branches(Instance& self, const std::vector<FunctionAttr>& b
   std::vector<Scope*> scopes;
   std::vector<Edge> exits;
   for (size_t k = 0; k < branches.size(); ++k) {
-    scopes.push_back(&open(self, branches[k], pivots[k], static_cast<int>(self.inputs.size()) - 1,
-                           [this, &self](int position) { return input(self, position + 1); }));
+    scopes.push_back(&run_effects(open(self, branches[k], pivots[k], static_cast<int>(self.inputs.size()) - 1,
+                                       [this, &self](int position) { return input(self, position + 1); })));
     exits.push_back({scopes[k]->exit});
     const FunctionDef& first = *scopes[0]->function;
     const FunctionDef& other = *scopes[k]->function;
@@ -233,10 +249,10 @@ void Inliner::expand_while(Instance& self) {
     return made;
   };
 
-  Scope& condition = open(self, self.def->get<FunctionAttr>("cond"), token.merge, count,
-                          [variable](int k) { return Edge{variable(k).merge}; });
-  shared->body = &open(self, self.def->get<FunctionAttr>("body"), pivot, count,
-                       [variable](int k) { return Edge{variable(k).fork, 1}; });
+  Scope& condition = run_effects(open(self, self.def->get<FunctionAttr>("cond"), token.merge, count,
+                                      [variable](int k) { return Edge{variable(k).merge}; }));
+  shared->body = &run_effects(open(self, self.def->get<FunctionAttr>("body"), pivot, count,
+                                   [variable](int k) { return Edge{variable(k).fork, 1}; }));
   const int truth = add(self, Role::Truth, {result(condition, 0)});
   graph_[test].inputs = {{truth}};
   graph_[token.next].inputs = {{pivot}};

@@ -23,12 +23,16 @@ class Inliner {
     // Null for an argument of the function, which `port` then numbers.
     const Node* node = nullptr;
     int port = 0;
+    // The output's name, if a function's body gave one.
+    std::string output;
   };
 
   // A node of the main graph or of one inlined body, once it is live.
   struct Instance {
     Scope* scope = nullptr;
+    // With the caller's attributes filled in, and as the file has it.
     const Node* def = nullptr;
+    const Node* original = nullptr;
     std::vector<Reference> inputs;
     std::vector<const Node*> controls;
     // The flat node. For a call or functional control flow, the one that says it has finished.
@@ -37,6 +41,8 @@ class Inliner {
     bool is_expanded = false;
     std::function<Edge(int port)> make_output;
     std::map<int, Edge> outputs;
+    // For a call, once its body is opened.
+    Scope* callee = nullptr;
   };
 
   // The main graph, or one inlined copy of a function's body.
@@ -46,6 +52,9 @@ class Inliner {
     Instance* caller = nullptr;
     Attrs attrs;
     int depth = 0;
+    // Its place in FlatGraph::calls, and the nodes of the file that lead to it.
+    int call = -1;
+    std::vector<const Node*> path;
     // All of the body runs after `entry`, and `exit` runs after its side effects.
     int entry = -1;
     int exit = -1;
@@ -63,11 +72,14 @@ class Inliner {
   const Node& specialise(const Scope& scope, const Node& node);
   const Node& find_node(const Scope& scope, std::string_view name, const Node& user) const;
   std::vector<Reference> resolve(const Scope& scope, std::string_view text, const Node& user);
+  // Resolves the node's inputs, but does not yet make it live.
+  Instance& declare(Scope& scope, const Node& node);
   Instance& instantiate(Scope& scope, const Node& node);
   void make_plain(Instance& self);
-  Edge edge(Scope& scope, Reference reference);
+  Edge edge(Scope& scope, const Reference& reference);
   Edge input(Instance& self, int position);
-  std::optional<Edge> find_feed(const Node& node, int port);
+  // With no `tensor`, a feed of any of the node's outputs.
+  std::optional<Edge> find_feed(Scope& scope, const Node& node, const Reference* tensor);
   int completion(Scope& scope, const Node& node);
   std::vector<int> control_inputs(Instance& self);
   UserError error(const Instance& self, std::string_view message) const;
@@ -77,10 +89,13 @@ class Inliner {
   int add_entry(Instance& self);
   Scope& open(Instance& caller, const FunctionAttr& callee, int entry, int argument_count,
               std::function<Edge(int)> make_argument);
+  Scope& open_call(Instance& self);
+  // Makes the body's side effects live.
+  Scope& run_effects(Scope& callee);
   Edge result(Scope& callee, int port);
   std::vector<int> branch_pivots(Instance& self, int entry, Edge predicate);
   void add_case_pivots(Instance& self, int entry, Edge selector, int first, int last, std::vector<int>& pivots);
-  void expand_call(Instance& self, const FunctionAttr& callee);
+  void expand_call(Instance& self);
   void expand_branches(Instance& self, const std::vector<FunctionAttr>& branches, bool is_case);
   void expand_while(Instance& self);
   void expand_switch_n(Instance& self);
@@ -96,7 +111,7 @@ class Inliner {
     int number = 0;
     int node = -1;
   };
-  std::map<std::pair<const Node*, int>, Feed> feeds_;
+  std::multimap<const Node*, Feed> feeds_;
 };
 
 }  // namespace ingot::tf

@@ -29,6 +29,15 @@ Role role_of(std::string_view op) {
   return op == "LoopCond" ? Role::LoopCond : Role::Op;
 }
 
+bool is_elementwise(std::string_view op) {
+  const OpEntry* entry = op_table().find(op);
+  if (!entry || is_one_of(op, {"Cross", "AddN", "AccumulateNV2", "Select", "Bitcast", "Softmax", "LogSoftmax"}))
+    return false;
+  if (op.starts_with("BiasAdd")) return false;
+  return is_one_of(entry->family,
+                   {"Elementwise maths", "Comparisons, logic and bits", "Activations", "Casts and complex numbers"});
+}
+
 bool is_placeholder(std::string_view op) { return op_table().has_traits(op, kIsPlaceholder); }
 bool is_variable(std::string_view op) { return op_table().has_traits(op, kMakesVariable); }
 bool writes_variable(std::string_view op) { return op_table().has_traits(op, kWritesVariable); }

@@ -11,6 +11,8 @@ namespace ingot::tf {
 Role role_of(std::string_view op);
 
 // Each tests the trait of that name; see op_table.h.
+// Each element of its result depends only on that element of its operands, which broadcast.
+bool is_elementwise(std::string_view op);
 bool is_placeholder(std::string_view op);
 bool is_variable(std::string_view op);
 bool writes_variable(std::string_view op);

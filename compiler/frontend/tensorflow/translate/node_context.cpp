@@ -3,6 +3,8 @@
 
 #include <fmt/core.h>
 
+#include "compiler/frontend/tensorflow/xla_variants.h"
+
 namespace ingot::tf {
 
 using namespace ir;
@@ -54,16 +56,31 @@ std::string NodeContext::read_file(const std::string& name) {
   }
 }
 
-Value* NodeContext::import_as(std::string_view op, const Values& operands, const Attrs& attrs) {
-  const OpEntry* entry = op_table().find(op);
+void NodeContext::run(std::string_view op, bool follows_xla) {
+  const OpEntry* variant = follows_xla ? xla_variants().find(op) : nullptr;
+  const OpEntry* entry = variant ? variant : op_table().find(op);
   INGOT_ASSERT(entry && entry->import);
+  op_ = op;
+  follows_xla_ = follows_xla && !variant;
+  entry->import(*this);
+}
+
+void NodeContext::run_ordinary(int index, Value* replacement) {
+  std::vector<Item> inputs = inputs_;
+  inputs.at(index) = Item::tensor(replacement);
+  NodeContext inner(translator_, id_, def_, inputs);
+  inner.run(op_, false);
+  outputs_ = inner.take_outputs();
+}
+
+Value* NodeContext::import_as(std::string_view op, const Values& operands, const Attrs& attrs) {
   // It keeps the node's name and op, so that errors speak of what is in the graph.
   Node step{def_.name, def_.op, {}, attrs};
   step.attrs.insert(def_.attrs.begin(), def_.attrs.end());
   std::vector<Item> inputs;
   for (Value* operand : operands) inputs.push_back(Item::tensor(operand));
   NodeContext inner(translator_, id_, step, inputs);
-  entry->import(inner);
+  inner.run(op, follows_xla_);
   for (const auto& [name, attr] : def_.attrs) attr.was_read |= step.attrs.at(name).was_read && !attrs.contains(name);
   return inner.outputs_.at(0).value;
 }

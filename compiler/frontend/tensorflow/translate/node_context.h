@@ -22,6 +22,11 @@ class NodeContext final : public OpContext {
   std::string read_file(const std::string& name) override;
   ir::Value* import_as(std::string_view op, const ir::Values& operands, const Attrs& attrs = {}) override;
 
+  // Runs the op's importer or, with `follows_xla`, its variant for XLA if it has one.
+  void run(std::string_view op, bool follows_xla);
+  // For such a variant: runs the op's ordinary importer with one input replaced.
+  void run_ordinary(int index, ir::Value* replacement);
+
   Translator& translator() { return translator_; }
   int id() const { return id_; }
   const FlatNode& flat_node() const { return translator_.plan().graph[id_]; }
@@ -40,6 +45,9 @@ class NodeContext final : public OpContext {
   // A variable is read once, however often the op asks.
   ir::Values read_inputs_;
   std::vector<Item> outputs_;
+  std::string_view op_;
+  // Whether import_as() takes XLA's variants.
+  bool follows_xla_ = false;
 };
 
 // For the op table: every OpContext is a NodeContext.

@@ -44,7 +44,7 @@ Values Translator::run(const Values& feeds) {
   Values outputs;
   for (const Edge edge : graph_.outputs) {
     attribute_to(edge.node);
-    const Item output = settled(item(edge, edge.node), edge.node);
+    const Item output = with_squeezed_axes(settled(item(edge, edge.node), edge.node), edge.node);
     if (!output.is(Kind::Tensor)) {
       throw error_at(graph_[edge.node], fmt::format("it gives {}, which cannot be an output", describe(output)))
           .help(output.is(Kind::Either) ? "reshape it to one rank, since an output's rank is fixed"
@@ -153,6 +153,7 @@ std::vector<Item> Translator::evaluate(int id, const std::vector<Item>& inputs) 
   if (node.role == Role::Switch) return {inputs[0], inputs[0]};
   if (node.role == Role::Read) return {settled(inputs[0], id)};
   if (node.role == Role::Input) return {Item::tensor(feeds_[node.number])};
+  if (auto squeezed = squeeze_free_axes(id, inputs)) return {std::move(*squeezed)};
 
   NodeContext ctx(*this, id, *node.def, inputs);
   if (node.role == Role::Truth) {
@@ -176,7 +177,7 @@ std::vector<Item> Translator::evaluate(int id, const std::vector<Item>& inputs) 
       ctx.refuse(fmt::format("it takes a list of {} tensors, but has {} inputs", listed, ctx.input_count()),
                  "name each tensor of the list, as in 'node:output:1'");
     }
-    entry->import(ctx);
+    ctx.run(node.def->op, node.call >= 0 && graph_.calls[node.call].follows_xla);
     refuse_unread_attributes(node, inputs, ctx.outputs());
   } else {
     refuse_unsupported_ops({&plan_}, custom_ops_);

@@ -53,6 +53,12 @@ class Translator {
   // False if `build` always fails. The failure is then a check, for the run that gets there.
   bool survives(FunctionRef<void()> build);
 
+  // translate_squeeze.cpp
+  // The result of a Squeeze without axes whose input has free sizes. Empty where the op's own importer serves.
+  std::optional<Item> squeeze_free_axes(int id, const std::vector<Item>& inputs);
+  // An output has one rank, so there the axes that such a Squeeze dropped come back.
+  Item with_squeezed_axes(const Item& item, int user);
+
   // translate_loops.cpp
   class LoopTranslator;
   void run_loop(int id);
@@ -69,6 +75,8 @@ class Translator {
   std::string last_failure_;
   std::unordered_map<const Node*, ir::Value*> constants_;
   std::map<int, ir::Value*> constant_variables_;
+  // The free sizes that are squeezed if they are 1.
+  ir::Exprs squeezed_sizes_;
   // For each loop, the cells of resources from outside that it was seen to change.
   std::vector<std::vector<Edge>> changed_by_loops_;
 };

@@ -4,11 +4,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
+#include <set>
 #include <unordered_set>
 
 #include "compiler/frontend/format.h"
 #include "compiler/frontend/limits.h"
 #include "compiler/frontend/tensorflow/op_table.h"
+#include "compiler/frontend/tensorflow/structure/inner_names.h"
 #include "compiler/frontend/tensorflow/structure/op_kinds.h"
 
 namespace ingot::tf {
@@ -16,6 +19,58 @@ namespace {
 
 bool is_supported(const FlatNode& node, const CustomOps& custom_ops) {
   return node.role != Role::Op || custom_ops.contains(node.def->op) || op_table().find(node.def->op);
+}
+
+constexpr size_t kMostCutsOffered = 3;
+
+std::string with_port(const std::string& name, int port) { return port == 0 ? name : fmt::format("{}:{}", name, port); }
+
+// The flags that feed every output of the node that is used.
+std::string flags_to_start_after(const Plan& plan, int id) {
+  const FlatNode& node = plan.graph[id];
+  const std::string name = full_name(plan.graph, node);
+  std::string flags;
+  const auto add = [&](const std::string& tensor) { flags += fmt::format(" --input '{}'", tensor); };
+  if (!node.function) {
+    for (const int port : plan.schedule.used_ports[id]) add(with_port(name, port));
+    return flags;
+  }
+  const std::vector<std::string> outputs = used_outputs(*node.function, node.def->name);
+  for (const std::string& output : outputs)
+    add(outputs.size() == 1 && output.ends_with(":0") ? name : name + ":" + output);
+  return flags;
+}
+
+// The flags that output what the model computes for the node.
+std::string flags_to_stop_before(const Plan& plan, int id, const CustomOps& custom_ops) {
+  std::set<std::string> flags;
+  for (const Edge input : plan.graph[id].inputs) {
+    const Edge source = plan.sources.of(input);
+    const FlatNode& producer = plan.graph[source.node];
+    const std::string& op = producer.def->op;
+    const bool is_computed =
+        producer.role == Role::Op && !producer.inputs.empty() && is_supported(producer, custom_ops);
+    if (!is_computed || is_table(op) || op.find("TensorList") != op.npos ||
+        enclosing_control_flow(plan.graph, producer))
+      continue;
+    flags.insert(fmt::format(" --output '{}'", with_port(full_name(plan.graph, producer), source.port)));
+  }
+  return std::accumulate(flags.begin(), flags.end(), std::string());
+}
+
+void offer_cuts(const Plan& plan, int id, const CustomOps& custom_ops, UserError& error) {
+  const FlatNode& node = plan.graph[id];
+  if (const auto outer = enclosing_control_flow(plan.graph, node)) {
+    error.note(
+        fmt::format("{} is inside '{}', and a graph cannot be cut inside a loop or a branch", node.def->op, *outer));
+    return;
+  }
+  if (const std::string flags = flags_to_start_after(plan, id); !flags.empty()) {
+    error.help(fmt::format("to start after {}, pass{}", node.def->op, flags));
+  }
+  if (const std::string flags = flags_to_stop_before(plan, id, custom_ops); !flags.empty()) {
+    error.help(fmt::format("to stop before {}, pass{}", node.def->op, flags));
+  }
 }
 
 }  // namespace
@@ -33,7 +88,8 @@ std::vector<OpSummary> count_ops(const std::vector<const FlatGraph*>& graphs, co
   for (const FlatGraph* graph : graphs) {
     for (const FlatNode& node : graph->nodes) {
       if (node.role == Role::Input || !seen.insert(node.def).second) continue;
-      OpSummary& summary = by_op.try_emplace(node.def->op, OpSummary{node.def->op, 0, node.def->name}).first->second;
+      OpSummary& summary = by_op[node.def->op];
+      if (summary.count == 0) summary = {node.def->op, 0, full_name(*graph, node)};
       ++summary.count;
       summary.is_supported &= is_supported(node, custom_ops);
     }
@@ -46,7 +102,19 @@ std::vector<OpSummary> count_ops(const std::vector<const FlatGraph*>& graphs, co
 void refuse_unsupported_ops(const std::vector<const Plan*>& plans, const CustomOps& custom_ops) {
   std::vector<const FlatGraph*> graphs;
   for (const Plan* plan : plans) graphs.push_back(&plan->graph);
-  ingot::refuse_unsupported_ops(count_ops(graphs, custom_ops));
+  try {
+    ingot::refuse_unsupported_ops(count_ops(graphs, custom_ops));
+  } catch (UserError& error) {
+    std::set<std::string_view> explained;
+    for (const Plan* plan : plans) {
+      for (int id = 0; id < plan->graph.size() && explained.size() < kMostCutsOffered; ++id) {
+        const FlatNode& node = plan->graph[id];
+        if (!is_supported(node, custom_ops) && explained.insert(node.def->op).second)
+          offer_cuts(*plan, id, custom_ops, error);
+      }
+    }
+    throw;
+  }
 }
 
 void check_ops_are_supported(const std::vector<const Plan*>& plans, const CustomOps& custom_ops) {
