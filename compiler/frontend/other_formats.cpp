@@ -19,7 +19,7 @@ struct OtherFormat {
 
 constexpr std::string_view kLfsPointerStart = "version https://git-lfs";
 constexpr std::string_view kFromKeras =
-    "use the `ingot` of the Python package, beside Keras; or compile the folder that "
+    "use the `ingot` of the Python package, beside Keras; or compile the SavedModel that "
     "keras.models.load_model(path).export('saved_model') writes";
 constexpr std::string_view kFromOnnx = "convert it to a SavedModel with onnx2tf, or compile the model it was made from";
 constexpr std::string_view kFromPyTorch = "export it to ONNX, then convert that to a SavedModel with onnx2tf";
