@@ -16,12 +16,14 @@
 #include "compiler/passes/simplify/split_on_flag.h"
 #include "compiler/passes/simplify/split_products.h"
 #include "compiler/passes/simplify/write_in_place.h"
+#include "compiler/passes/tune/block_attention.h"
 #include "compiler/passes/tune/compress_weights.h"
 #include "compiler/passes/tune/fold_lookups.h"
 #include "compiler/passes/tune/isolate_products.h"
 #include "compiler/passes/tune/share_tied_weights.h"
 #include "compiler/passes/tune/slice_batch.h"
 #include "compiler/passes/tune/stage_operands.h"
+#include "compiler/passes/tune/winograd.h"
 
 namespace ingot {
 namespace {
@@ -78,6 +80,10 @@ void optimize(ir::Program& program, const OptimizeOptions& options,
   run("hoist_invariants", hoist_invariants);
   run("freeze_state", freeze_state);
   if (options.may_add_loops) run("slice_batch", [&](ir::Program& p) { slice_batch(p, thresholds_for(cpu)); });
+  if (options.may_add_loops && cpu.caches.l2_bytes > 0) {
+    run("block_attention", [&](ir::Program& p) { block_attention(p, cpu.caches.l2_bytes); });
+    if (!options.favours_memory) run("winograd", [&](ir::Program& p) { use_winograd(p, cpu); });
+  }
   if (!options.favours_memory) run("write_in_place", write_in_place);
 }
 

@@ -1,0 +1,219 @@
+#include "compiler/passes/tune/block_attention.h"
+
+#include <algorithm>
+
+#include "compiler/ir/estimate.h"
+#include "compiler/ir/reductions.h"
+#include "compiler/passes/loop_analysis.h"
+#include "compiler/passes/rewriter.h"
+#include "compiler/passes/tune/block_loop.h"
+
+namespace ingot::passes {
+namespace {
+
+// With fewer queries in a block, its products would wait for the keys and values.
+constexpr int64_t kLeastRows = 48;
+// A guess for free sizes, which errs towards long sequences: a block that covers everything costs little.
+constexpr int64_t kLongSize = 256;
+
+using Users = std::unordered_map<const Value*, std::vector<const Op*>>;
+
+// The kernels that run in one loop. Each has the same leading axes, those of the scores' rows, and reads the others
+// only in its own row.
+struct Group {
+  Value* scores = nullptr;
+  // For each axis of the rows, that of the last product, or -1 if it has one element.
+  std::vector<int> axes;
+  // In program order, without the last product.
+  std::vector<const Op*> members;
+};
+
+// The operand that a product sums along its last axis, if each other axis is one of the product's own.
+std::optional<Group> find_scores(const Op& op) {
+  if (op.kind != OpKind::Compute || op.exprs.size() != 1) return std::nullopt;
+  const Exprs sums = collect(op.exprs, ExprKind::Reduce);
+  if (sums.size() != 1 || !is_product(sums[0]) || sums[0].args().size() != 2) return std::nullopt;
+  // Weights would be read again for every block.
+  if (mentions(sums, [](const Value* operand) { return operand->constant.has_value(); })) return std::nullopt;
+  for (const Expr& read : sums[0].arg(0).args()) {
+    if (!read.is(ExprKind::Load) || read.args().size() < 2 || read.args().back() != sums[0].arg(1)) continue;
+    Group group{read.value()};
+    uint32_t seen = indices(op.domain).back().index_mask();
+    for (size_t axis = 0; axis + 1 < read.args().size(); ++axis) {
+      const Expr &at = read.args()[axis], &size = group.scores->shape()[axis];
+      if (!size.is_one() && (!at.is(ExprKind::Index) || at.arg(0) != size || (seen & at.index_mask()))) break;
+      seen |= at.index_mask();
+      group.axes.push_back(size.is_one() ? -1 : at.number());
+    }
+    if (group.axes.size() + 1 == read.args().size()) return group;
+  }
+  return std::nullopt;
+}
+
+class GroupFinder {
+ public:
+  GroupFinder(const Op& product, Group& group, const Users& users)
+      : product_(product),
+        group_(group),
+        users_(users),
+        rows_(remove_axis(group.scores->shape(), group.scores->rank() - 1)) {}
+
+  // `earlier` are the ops before the product in its region. A tensor's users come after it, so they are decided first.
+  void take_members(std::span<Op* const> earlier) {
+    std::unordered_set<const Value*> wanted = {group_.scores};
+    for (auto op = earlier.rbegin(); op != earlier.rend() && !wanted.empty(); ++op) {
+      size_t found = 0;
+      for (const Value* result : (*op)->results) found += wanted.erase(result);
+      if (found == 0 || !can_take(**op)) continue;
+      group_.members.insert(group_.members.begin(), *op);
+      for (const Expr& read : collect((*op)->exprs, ExprKind::Load)) {
+        if (is_in_own_row(read, **op) && !is_product_operand(read, **op)) wanted.insert(read.value());
+      }
+    }
+  }
+
+ private:
+  static bool is_product_operand(const Expr& read, const Op& op) {
+    const Exprs products = collect(op.exprs, is_product);
+    return std::ranges::any_of(products, [&](const Expr& sum) { return contains(sum, read); });
+  }
+
+  bool is_in_own_row(const Expr& read, const Op& reader) const {
+    const auto count = static_cast<int>(rows_.size());
+    if (std::ssize(read.args()) < count) return false;
+    const Exprs at = indices(reader.domain);
+    for (int axis = 0; axis < count; ++axis) {
+      const int own = &reader == &product_ ? group_.axes[axis] : axis;
+      if (read.arg(axis) != (own < 0 ? Expr(0) : at[own])) return false;
+    }
+    return true;
+  }
+
+  bool can_take(const Op& op) const {
+    if (op.kind != OpKind::Compute || op.domain.size() < rows_.size() ||
+        !std::equal(rows_.begin(), rows_.end(), op.domain.begin()))
+      return false;
+    for (const Value* result : op.results) {
+      const auto users = users_.find(result);
+      if (users == users_.end()) return false;
+      for (const Op* user : users->second) {
+        if (user != &product_ && std::ranges::count(group_.members, user) == 0) return false;
+        for (const Expr& read : collect(user->exprs, ExprKind::Load)) {
+          if (read.value() == result && !is_in_own_row(read, *user)) return false;
+        }
+      }
+    }
+    return true;
+  }
+
+  const Op& product_;
+  Group& group_;
+  const Users& users_;
+  Shape rows_;
+};
+
+class BlockAttention : public Rewriter {
+ public:
+  BlockAttention(Program& program, int64_t block_bytes) : Rewriter(program), block_bytes_(block_bytes) {}
+
+ private:
+  bool prepare(const Function& function) override {
+    groups_.clear();
+    members_.clear();
+    Users users;
+    for (const Value* output : function.body.yields) users[output].push_back(nullptr);
+    for_each_op(function.body,
+                [&](const Op& op) { for_each_use(op, [&](Value* used, bool) { users[used].push_back(&op); }); });
+    std::unordered_set<const Op*> hot;
+    for_each_hot_op(function.body, [&](const Op& op) { hot.insert(&op); });
+    const auto search = [&](const Region& region) {
+      for (size_t n = region.ops.size(); n-- > 0;) {
+        if (hot.contains(region.ops[n]) && !members_.contains(region.ops[n]))
+          find_group(*region.ops[n], {region.ops.data(), n}, users);
+      }
+    };
+    search(function.body);
+    for_each_op(function.body, [&](const Op& op) { std::ranges::for_each(op.regions, search); });
+    return !groups_.empty();
+  }
+
+  void find_group(const Op& product, std::span<Op* const> earlier, const Users& users) {
+    std::optional<Group> group = find_scores(product);
+    if (!group || estimate(group->scores->size(-2), kLongSize) <= kLeastRows) return;
+    const double elements = estimate_count(group->scores->shape(), kLongSize);
+    if (elements * byte_size(group->scores->dtype()) <= 2 * static_cast<double>(block_bytes_) ||
+        elements < 2 * estimate_count(product.domain, kLongSize))
+      return;
+    GroupFinder(product, *group, users).take_members(earlier);
+    if (group->members.empty()) return;
+    members_.insert(group->members.begin(), group->members.end());
+    groups_.emplace(&product, std::move(*group));
+  }
+
+  // Of a member, a block holds only its own rows.
+  Expr rewrite_expr(const Expr& expr, Recurse recurse) override {
+    if (position_.empty()) return {};
+    if (expr.is(ExprKind::Index)) return position_[expr.number()];
+    if (!expr.is(ExprKind::Load) || !parts_.contains(expr.value())) return {};
+    Exprs at;
+    for (const Expr& arg : expr.args())
+      at.push_back(recurse(arg) - (at.size() < rows_.start.size() ? rows_.start[at.size()] : Expr(0)));
+    return load(parts_.at(expr.value()), at);
+  }
+
+  Exprs formulas_in(const Op& op, const Block& block) {
+    position_ = block.position();
+    Exprs formulas = map(op.exprs);
+    position_.clear();
+    return formulas;
+  }
+
+  Expr build_block(const Op& product, const Group& group, const Block& block) {
+    rows_ = {};
+    for (const int axis : group.axes) {
+      rows_.start.push_back(axis < 0 ? Expr(0) : block.start[axis]);
+      rows_.shape.push_back(axis < 0 ? Expr(1) : block.shape[axis]);
+    }
+    for (const Op* member : group.members) {
+      Block part{rows_.start,
+                 join_axes({rows_.shape, map(axes_from(member->domain, static_cast<int>(group.axes.size())))})};
+      part.start.resize(part.shape.size(), Expr(0));
+      builder().set_origins(member->origins);
+      const Values results = builder().compute_all(part.shape, formulas_in(*member, part));
+      for (size_t n = 0; n < results.size(); ++n) parts_[member->results[n]] = results[n];
+    }
+    builder().set_origins(product.origins);
+    Expr formula = formulas_in(product, block)[0];
+    parts_.clear();
+    return formula;
+  }
+
+  void rewrite(const Op& op) override {
+    if (members_.contains(&op)) return;
+    const auto found = groups_.find(&op);
+    if (found == groups_.end()) return copy(op);
+    const Group& group = found->second;
+    const Shape domain = map(op.domain);
+    std::vector<int> axes = group.axes;
+    std::erase(axes, -1);
+    const Expr rows = block_bytes_ / byte_size(group.scores->dtype()) / maximum(map(group.scores->size(-1)), 1);
+    bind(op.result(),
+         compute_in_blocks(builder(), op.result()->dtype(), domain, cuts_for(domain, axes, rows, kLeastRows),
+                           [&](const Block& block) { return build_block(op, group, block); }));
+  }
+
+  int64_t block_bytes_;
+  // By the last product.
+  std::unordered_map<const Op*, Group> groups_;
+  std::unordered_set<const Op*> members_;
+  // While a block is built: its rows, its part of each member's results, and the position of the kernel at hand.
+  Block rows_;
+  std::unordered_map<const Value*, Value*> parts_;
+  Exprs position_;
+};
+
+}  // namespace
+
+void block_attention(Program& program, int64_t block_bytes) { BlockAttention(program, block_bytes).run(); }
+
+}  // namespace ingot::passes
