@@ -41,10 +41,17 @@ inline Status unicode_encode(Call& call) {
   const auto options = read_unaligned<UnicodeOptions>(call.operands[1].data<void>());
   return write_strings(call, [&](int64_t row, TextWriter& out) {
     for (int64_t i = int_operand(call, 2, row); i < int_operand(call, 2, row + 1); ++i) {
-      const int32_t code = call.operands[0].data<int32_t>()[i];
+      const int32_t* codes = call.operands[0].data<int32_t>();
+      int32_t code = codes[i];
       const bool is_noncharacter = (code >= 0xfdd0 && code <= 0xfdef) || (code & 0xfffe) == 0xfffe;
-      if (code >= 0 && code <= kLastCodePoint && !is_surrogate(code) && !is_noncharacter) {
-        write_code_point(out, code, options.to);
+      const bool is_code_point = code >= 0 && code <= kLastCodePoint;
+      if (is_code_point && (options.on_malformed == OnMalformed::Ignore || (!is_surrogate(code) && !is_noncharacter))) {
+        // TensorFlow goes through UTF-16, where two surrogates make a character. UTF-8 has no form for one alone.
+        if (code >> 10 == 0xd800 >> 10 && i + 1 < int_operand(call, 2, row + 1) && codes[i + 1] >> 10 == 0xdc00 >> 10) {
+          code = 0x10000 + ((code & 0x3ff) << 10 | (codes[++i] & 0x3ff));
+        }
+        write_code_point(out, is_surrogate(code) && options.to == Encoding::Utf8 ? kReplacementCharacter : code,
+                         options.to);
       } else if (!write_substitute(out, options)) {
         return call.fail(int64_t{code}, " is not a Unicode character");
       }

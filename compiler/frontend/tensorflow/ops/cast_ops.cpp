@@ -91,8 +91,8 @@ void add_cast_ops(OpTable& table) {
            "A float outside an integer type's range saturates, and NaN gives 0; TensorFlow leaves both undefined."});
   table.add({"Bitcast"}, import_bitcast);
   table.add({"Complex"}, import_complex,
-            {.limits = "No complex128. Where complex arithmetic overflows or meets an infinity, it may give NaN and "
-                       "TensorFlow not, or the reverse."});
+            {.limits = "No complex128. Which part of a product or a transform of infinities is NaN depends on the "
+                       "order of the arithmetic, in TensorFlow too."});
   table.add({"Real"}, unary_op(kComplex, real_part));
   table.add({"Imag"}, unary_op(kComplex, imaginary_part));
   table.add({"Conj"}, unary_op(kComplex, conjugate));

@@ -21,8 +21,9 @@ Expr squared_magnitude(const Expr& x, const Expr& y) {
 }
 
 Expr complex_sqrt(const Expr& z, const Expr& x, const Expr& y) {
-  const Expr larger = unary(Sqrt, magnitude(z) * 0.5 + unary(Abs, x) * 0.5);
-  const Expr smaller = select(equal(larger, 0), larger, unary(Abs, y) / (larger * 2));
+  const Expr is_tall = equal(unary(Abs, y), HUGE_VAL);
+  const Expr larger = select(is_tall, unary(Abs, y), unary(Sqrt, magnitude(z) * 0.5 + unary(Abs, x) * 0.5));
+  const Expr smaller = select(equal(larger, 0) | is_tall, larger, unary(Abs, y) / (larger * 2));
   const Expr is_left = less(x, 0);
   const Expr height = select(is_left, larger, smaller);
   return make_complex(select(is_left, smaller, larger), select(less(bitcast(DType::I32, y), 0), -height, height));
@@ -33,7 +34,14 @@ Expr complex_tanh(const Expr& x, const Expr& y) {
   const Expr t = unary(Tan, y), beta = t * t + 1;
   const Expr s = unary(Sinh, clamp(x, -20, 20));
   const Expr divisor = beta * s * s + 1;
-  return make_complex(beta * unary(Sqrt, s * s + 1) * s / divisor, t / divisor);
+  const Expr is_wide = equal(unary(Abs, x), HUGE_VAL);
+  return make_complex(select(is_wide, clamp(x, -1, 1), beta * unary(Sqrt, s * s + 1) * s / divisor),
+                      select(is_wide, zero(DType::F32), t / divisor));
+}
+
+// A sine of exactly zero stays zero, even where `factor` has overflowed.
+Expr times_sine(const Expr& factor, const Expr& angle) {
+  return select(equal(angle, 0), angle, factor * unary(Sin, angle));
 }
 
 }  // namespace
@@ -60,7 +68,7 @@ Expr evaluate(ExprKind function, const Expr& z) {
   const Expr x = real_part(z), y = imaginary_part(z);
   switch (function) {
     case Sqrt: return complex_sqrt(z, x, y);
-    case Exp: return make_complex(unary(Exp, x) * unary(Cos, y), select(equal(y, 0), y, unary(Exp, x) * unary(Sin, y)));
+    case Exp: return make_complex(unary(Exp, x) * unary(Cos, y), times_sine(unary(Exp, x), y));
     case Expm1: {
       const Expr half_sine = unary(Sin, y * 0.5);
       return make_complex(unary(Expm1, x) * unary(Cos, y) - half_sine * half_sine * 2,
@@ -74,14 +82,14 @@ Expr evaluate(ExprKind function, const Expr& z) {
       const Expr centred = complex_tanh(x * 0.5, y * 0.5);
       return make_complex(real_part(centred) * 0.5 + 0.5, imaginary_part(centred) * 0.5);
     }
-    case Sin: return make_complex(unary(Sin, x) * unary(Cosh, y), unary(Cos, x) * unary(Sinh, y));
-    case Cos: return make_complex(unary(Cos, x) * unary(Cosh, y), -unary(Sin, x) * unary(Sinh, y));
+    case Sin: return make_complex(times_sine(unary(Cosh, y), x), unary(Cos, x) * unary(Sinh, y));
+    case Cos: return make_complex(unary(Cos, x) * unary(Cosh, y), -times_sine(unary(Sinh, y), x));
     case Tan: {
       const Expr turned = complex_tanh(-y, x);
       return make_complex(imaginary_part(turned), -real_part(turned));
     }
-    case Sinh: return make_complex(unary(Sinh, x) * unary(Cos, y), unary(Cosh, x) * unary(Sin, y));
-    case Cosh: return make_complex(unary(Cosh, x) * unary(Cos, y), unary(Sinh, x) * unary(Sin, y));
+    case Sinh: return make_complex(unary(Sinh, x) * unary(Cos, y), times_sine(unary(Cosh, x), y));
+    case Cosh: return make_complex(unary(Cosh, x) * unary(Cos, y), times_sine(unary(Sinh, x), y));
     case Tanh: return complex_tanh(x, y);
     default: INGOT_UNREACHABLE("no complex form of this function");
   }

@@ -125,7 +125,7 @@ void add_decoder_ops(OpTable& table) {
   table.add({"CTCGreedyDecoder"}, import_ctc_greedy,
             {.outputs = {"decoded_indices", "decoded_values", "decoded_shape", "log_probability"}});
   table.add({"CTCBeamSearchDecoder"}, import_ctc_beam_search,
-            {.limits = "Among equally likely beams, others may be kept than in TensorFlow.",
+            {.limits = "TensorFlow leaves open which of equally likely beams are kept.",
              .outputs = {"decoded_indices*top_paths", "decoded_values*top_paths", "decoded_shape*top_paths",
                          "log_probability"}});
   table.add({"GatherTree", "Addons>GatherTree"}, import_gather_tree);

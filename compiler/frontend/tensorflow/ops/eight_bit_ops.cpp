@@ -19,19 +19,23 @@ struct Scale {
   double steps() const { return bits_to_double(dtype, highest_bits(dtype)) - lowest(); }
   Expr step() const { return cast(DType::F32, as_double(max - min) / steps()); }
 
+  // The step is worked out in this roundabout way, as TensorFlow does, to round alike.
+  Expr widened_range() const { return as_double(max - min) * ((steps() + 1) / steps()); }
+
   // In the type of `number`, and not clamped.
   Expr level_of(const Expr& number) const {
     const Expr per_unit =
-        cast(number.dtype(), select(equal(min, max), zero(DType::F64), steps() / as_double(max - min)));
-    const auto scaled = [&](const Expr& x) { return round_half_away(rounded_product(x, per_unit)); };
+        number.dtype() == DType::F64 ? (steps() + 1) / widened_range() : steps() / as_double(max - min);
+    const Expr factor = cast(number.dtype(), select(equal(min, max), zero(DType::F64), per_unit));
+    const auto scaled = [&](const Expr& x) { return round_half_away(rounded_product(x, factor)); };
     return scaled(number) - (scaled(cast(number.dtype(), min)) - lowest());
   }
   Expr level_of(double number) const { return level_of(real(DType::F64, number)); }
 
   // The least level stands for a whole number of steps, so that zero is exact.
-  Expr start() const { return select(equal(min, max), min, round_half_away(min / step()) * step()); }
+  Expr start() const { return select(equal(min, max), min, rounded_product(round_half_away(min / step()), step())); }
   Expr number_of(const Expr& level) const {
-    const Expr above_lowest = (as_double(level) - lowest()) * (as_double(max - min) / steps());
+    const Expr above_lowest = rounded_product(as_double(level) - lowest(), widened_range() / (steps() + 1));
     return cast(DType::F32, as_double(start()) + above_lowest);
   }
 };
@@ -67,36 +71,72 @@ ImportOp quantized_product(std::string_view op, std::string_view type_attr) {
   return [=](OpContext& ctx) {
     Builder& b = ctx.builder();
     require_output_type(ctx, type_attr, DType::I32);
-    Values factors;
-    Expr step = one(DType::F32);
-    for (const int n : {0, 1}) {
-      const Quantized x = quantized_input(ctx, n, 2 + 2 * n);
-      Value* origin = b.scalar(cast(DType::I32, x.scale.level_of(0.0)));
-      factors.push_back(
-          map_elements(b, x.levels, [&](const Expr& level) { return cast(DType::I32, level) - load(origin); }));
-      step = step * x.scale.step();
+    const Quantized x = quantized_input(ctx, 0, 2), y = quantized_input(ctx, 1, 4);
+    const auto origin_of = [&](const Quantized& one) {
+      return load(b.scalar(cast(DType::I32, one.scale.level_of(0.0))));
+    };
+    const auto centred = [&](const Quantized& one, const Expr& origin) {
+      return map_elements(b, one.levels, [&](const Expr& level) { return cast(DType::I32, level) - origin; });
+    };
+    // A convolution pads with the level of zero cut to a byte, which is another level if the whole range is negative.
+    const bool pads = op == "Conv2D";
+    const Expr origin = origin_of(x), padding = pads ? select(greater(origin, 255), origin & 255, origin) : origin;
+    Value* weights = centred(y, origin_of(y));
+    Value* sums = ctx.import_as(op, {centred(x, padding), weights});
+    if (pads) {
+      Value* totals = reduce_axis(
+          b, Reducer::Sum, b.reshape(weights, {product(axes_between(weights->shape(), 0, 3)), weights->size(3)}), 0);
+      sums = b.compute(sums->shape(),
+                       [&](const Exprs& i) { return load(sums, i) + (padding - origin) * load(totals, {i[3]}); });
     }
-    set_quantized_output(ctx, ctx.import_as(op, factors), {DType::I32, step * -0x1p31, step * 0x1p31});
+    const Expr step = x.scale.step() * y.scale.step();
+    set_quantized_output(ctx, sums, {DType::I32, step * -0x1p31, step * 0x1p31});
   };
 }
 
+// In float32 throughout.
 Value* rescaled(Builder& b, const Quantized& x, const Scale& scale) {
+  const Expr start = x.scale.start() - rounded_product(x.scale.step(), real(DType::F32, x.scale.lowest()));
   return map_elements(b, x.levels, [&](const Expr& level) {
-    const Expr number = x.scale.start() + (cast(DType::F32, level) - x.scale.lowest()) * x.scale.step();
-    return cast(scale.dtype, scale.level_of(as_double(number)));
+    return cast(scale.dtype, scale.level_of(start + rounded_product(cast(DType::F32, level), x.scale.step())));
   });
 }
 
-// The result's range is `headroom` times that of the wider operand.
-ImportOp quantized_sum(std::string_view op, std::string_view type_attr, double headroom) {
-  return [=](OpContext& ctx) {
-    Builder& b = ctx.builder();
-    require_output_type(ctx, type_attr, DType::I32);
-    const Quantized x = quantized_input(ctx, 0, 2), y = quantized_input(ctx, 1, 4);
-    const Expr reach = maximum(maximum(x.scale.max, -x.scale.min), maximum(y.scale.max, -y.scale.min)) * headroom;
-    const Scale scale{DType::I32, -reach, reach};
-    set_quantized_output(ctx, ctx.import_as(op, {rescaled(b, x, scale), rescaled(b, y, scale)}), scale);
+// The range of a sum is `headroom` times that of the wider operand.
+Scale scale_of_sum(const Quantized& x, const Quantized& y, double headroom) {
+  const Expr reach = maximum(maximum(x.scale.max, -x.scale.min), maximum(y.scale.max, -y.scale.min)) * headroom;
+  return {DType::I32, -reach, reach};
+}
+
+void import_bias_add(OpContext& ctx) {
+  Builder& b = ctx.builder();
+  require_output_type(ctx, "out_type", DType::I32);
+  const Quantized x = quantized_input(ctx, 0, 2), bias = quantized_input(ctx, 1, 4);
+  const Scale scale = scale_of_sum(x, bias, 1 << 17);
+  const Expr origin = cast(DType::I32, scale.level_of(0.0));
+  Value* raised = map_elements(b, rescaled(b, bias, scale), [&](const Expr& level) { return level + origin; });
+  set_quantized_output(ctx, ctx.import_as("BiasAdd", {rescaled(b, x, scale), raised}), scale);
+}
+
+// TensorFlow rescales levels 0 and 1, and draws a line through them. Only an operand of one element is exact.
+void import_add(OpContext& ctx) {
+  Builder& b = ctx.builder();
+  require_output_type(ctx, "Toutput", DType::I32);
+  const Quantized x = quantized_input(ctx, 0, 2), y = quantized_input(ctx, 1, 4);
+  const Scale scale = scale_of_sum(x, y, 1 << 14);
+  const auto rescale = [&](const Quantized& operand, const Expr& is_exact) {
+    const auto exact = [&](const Expr& level) {
+      return cast(DType::I64, scale.level_of(as_double(operand.scale.number_of(level))));
+    };
+    const Expr first = b.uniform(exact(0)), slope = b.uniform(exact(1) - first);
+    return map_elements(b, operand.levels, [&](const Expr& level) {
+      return cast(DType::I32,
+                  clamp(when(is_exact, exact(level), first + cast(DType::I64, level) * slope), INT32_MIN, INT32_MAX));
+    });
   };
+  const Expr x_is_single = equal(product(x.levels->shape()), 1), y_is_single = equal(product(y.levels->shape()), 1);
+  set_quantized_output(ctx, ctx.import_as("Add", {rescale(x, x_is_single), rescale(y, y_is_single & ~x_is_single)}),
+                       scale);
 }
 
 ImportOp quantized_relu(std::optional<double> ceiling) {
@@ -140,7 +180,11 @@ void import_concat(OpContext& ctx) {
     all.max = maximum(all.max, pieces.back().scale.max);
   }
   Values operands;
-  for (const Quantized& piece : pieces) operands.push_back(rescaled(ctx.builder(), piece, all));
+  for (const Quantized& piece : pieces) {
+    const Expr is_copied = equal(piece.scale.min, all.min) & equal(piece.scale.max, all.max);
+    operands.push_back(map_broadcast(ctx, {piece.levels, rescaled(ctx.builder(), piece, all)},
+                                     [&](const Exprs& level) { return select(is_copied, level[0], level[1]); }));
+  }
   operands.push_back(ctx.input(0));
   set_quantized_output(ctx, ctx.import_as("ConcatV2", operands), all);
 }
@@ -197,20 +241,17 @@ void add_eight_bit_ops(OpTable& table) {
   const std::vector<std::string> plain = {"output", "min_output", "max_output"};
   const std::vector<std::string> ranged = {"output", "output_min", "output_max"};
   const std::vector<std::string> activations = {"activations", "min_activations", "max_activations"};
-  const std::string rounding = "The levels may differ from TensorFlow's, which rounds more coarsely.";
-  table.add({"QuantizedConv2D"}, quantized_product("Conv2D", "out_type"),
-            {"The padding stands for zero, even if the input's range lacks it.", plain});
+  table.add({"QuantizedConv2D"}, quantized_product("Conv2D", "out_type"), {.outputs = plain});
   table.add({"QuantizedMatMul"}, quantized_product("MatMul", "Toutput"), {.outputs = {"out", "min_out", "max_out"}});
   table.add({"QuantizedMul"}, quantized_product("Mul", "Toutput"), {.outputs = {"z", "min_z", "max_z"}});
-  table.add({"QuantizedAdd"}, quantized_sum("Add", "Toutput", 1 << 14), {rounding, {"z", "min_z", "max_z"}});
-  table.add({"QuantizedBiasAdd"}, quantized_sum("BiasAdd", "out_type", 1 << 17),
-            {rounding, {"output", "min_out", "max_out"}});
+  table.add({"QuantizedAdd"}, import_add, {.outputs = {"z", "min_z", "max_z"}});
+  table.add({"QuantizedBiasAdd"}, import_bias_add, {.outputs = {"output", "min_out", "max_out"}});
   table.add({"QuantizedRelu"}, quantized_relu({}), {.outputs = activations});
   table.add({"QuantizedRelu6"}, quantized_relu(6), {.outputs = activations});
   table.add({"QuantizedMaxPool"}, import_max_pool, {.outputs = plain});
   table.add({"QuantizedAvgPool"}, import_average_pool, {.outputs = plain});
   table.add({"QuantizedReshape"}, import_reshape, {.outputs = ranged});
-  table.add({"QuantizedConcat"}, import_concat, {"Only for quint8. " + rounding, ranged});
+  table.add({"QuantizedConcat"}, import_concat, {"Only for quint8.", ranged});
   table.add({"RequantizationRange"}, import_requantization_range, {.outputs = {"output_min", "output_max"}});
   table.add({"Requantize"}, import_requantize, {.outputs = ranged});
   table.add({"QuantizeDownAndShrinkRange"}, import_quantize_down, {.outputs = ranged});

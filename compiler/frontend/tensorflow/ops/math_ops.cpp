@@ -15,7 +15,15 @@ constexpr TypeSet kInexact = kFloats | kComplex;
 constexpr TypeSet kSignedReals = kFloats | type_set(DType::I8, DType::I64);
 
 Expr is_zero(const Expr& x) { return equal(x, zero(x.dtype())); }
-Expr reciprocal(const Expr& x) { return 1 / x; }
+
+// A finite complex number over an infinite one is zero, where the textbook formula gives NaN.
+Expr divide(const Expr& x, const Expr& y) {
+  const Expr quotient = apply(Div, {x, y});
+  if (y.dtype() != DType::C64) return quotient;
+  return select(equal(magnitude(y), HUGE_VAL) & less(magnitude(x), HUGE_VAL), zero(DType::C64), quotient);
+}
+
+Expr reciprocal(const Expr& x) { return divide(one(x.dtype()), x); }
 
 // `value`, but zero wherever `guard` is, whatever infinity or NaN `value` has there.
 Expr zero_where_zero(const Expr& guard, const Expr& value) {
@@ -104,7 +112,13 @@ void import_clip(OpContext& ctx) {
   for (Value* bound : {operands[1], operands[2]}) {
     if (bound->rank() > 0) require_same_shape(ctx, operands[0]->shape(), bound->shape(), "a tensor and its bounds");
   }
-  ctx.set_output(0, map_broadcast(ctx, operands, [](const Exprs& x) { return maximum(minimum(x[0], x[2]), x[1]); }));
+  // A bound that is NaN is no bound.
+  const auto usable = [](const Expr& bound, double none) {
+    return is_float(bound.dtype()) ? select(equal(bound, bound), bound, real(bound.dtype(), none)) : bound;
+  };
+  ctx.set_output(0, map_broadcast(ctx, operands, [&](const Exprs& x) {
+                   return maximum(minimum(x[0], usable(x[2], HUGE_VAL)), usable(x[1], -HUGE_VAL));
+                 }));
 }
 
 void import_bucketize(OpContext& ctx) {
@@ -161,7 +175,8 @@ void add_functions(OpTable& table) {
   }
   table.add({"Round", "Rint"},
             unary_op(kReals, [](const Expr& x) { return is_float(x.dtype()) ? unary(Round, x) : x; }),
-            {.limits = "Integers are returned unchanged, where TensorFlow 2.19's kernel gives 0."});
+            {.limits = "Integers are returned unchanged, as by `tf.round`. TensorFlow 2.19's kernel for them gives 0, "
+                       "whatever the input."});
   table.add({"Abs"}, function_op(kSignedReals, Abs));
   table.add({"Neg"}, unary_op(kNumbers, [](const Expr& x) { return -x; }));
   table.add({"Sign"}, unary_op(kSignedReals | kComplex, sign));
@@ -177,7 +192,7 @@ void add_arithmetic(OpTable& table) {
   table.add({"AddN", "AccumulateNV2"}, import_add_n);
   table.add({"Sub"}, binary_op(kNumbers, Sub));
   table.add({"Mul"}, binary_op(kNumbers, Mul));
-  table.add({"Div", "RealDiv"}, division_op(kNumbers, [](X x, X y) { return apply(Div, {x, y}); }));
+  table.add({"Div", "RealDiv"}, division_op(kNumbers, divide));
   table.add({"TruncateDiv"}, division_op(kReals, truncated_quotient));
   table.add({"FloorDiv"}, division_op(kReals, floored_quotient));
   table.add({"Mod", "TruncateMod"}, division_op(kReals, [](X x, X y) { return apply(Rem, {x, y}); }));
@@ -190,9 +205,9 @@ void add_arithmetic(OpTable& table) {
   table.add({"Atan2"}, binary_op(kFloats, Atan2));
   table.add({"NextAfter"}, binary_op(type_set(DType::F32, DType::F64), next_after));
   table.add({"SquaredDifference"}, binary_op(kNumbers, [](X x, X y) { return conjugate(x - y) * (x - y); }));
-  table.add({"DivNoNan"}, binary_op(kInexact, [](X x, X y) { return zero_where_zero(y, x / y); }));
+  table.add({"DivNoNan"}, binary_op(kInexact, [](X x, X y) { return zero_where_zero(y, divide(x, y)); }));
   table.add({"MulNoNan"}, binary_op(kInexact, [](X x, X y) { return zero_where_zero(y, x * y); }));
-  table.add({"Xdivy"}, binary_op(kInexact, [](X x, X y) { return zero_where_zero(x, x / y); }));
+  table.add({"Xdivy"}, binary_op(kInexact, [](X x, X y) { return zero_where_zero(x, divide(x, y)); }));
   table.add({"Xlogy"}, binary_op(kInexact, [](X x, X y) { return zero_where_zero(x, x * evaluate(Log, y)); }));
   table.add({"Xlog1py"}, binary_op(kInexact, [](X x, X y) { return zero_where_zero(x, x * evaluate(Log1p, y)); }));
 }
@@ -203,7 +218,7 @@ void add_math_ops(OpTable& table) {
   table.begin_family("Elementwise maths");
   add_functions(table);
   add_arithmetic(table);
-  table.add({"ClipByValue"}, import_clip, {"No complex numbers. A bound that is NaN gives NaN."});
+  table.add({"ClipByValue"}, import_clip, {"No complex numbers."});
   table.add({"Bucketize"}, import_bucketize);
   table.add({"Cross"}, import_cross);
 }

@@ -118,7 +118,8 @@ void import_list_diff(OpContext& ctx) {
 void add_ordering_ops(OpTable& table) {
   table.begin_family("Ranking and searching");
   table.add({"TopK", "TopKV2"}, import_top_k,
-            {.limits = "The result is always sorted, with NaN last.", .outputs = {"values", "indices"}});
+            {.limits = "Where TensorFlow leaves the order open, the result is sorted, with NaN last.",
+             .outputs = {"values", "indices"}});
   table.add({"NthElement"}, import_nth_element);
   table.add({"InTopK", "InTopKV2"}, import_in_top_k);
   table.add({"LowerBound"}, bound(Side::BeforeEquals));

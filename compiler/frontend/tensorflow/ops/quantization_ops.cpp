@@ -93,9 +93,14 @@ void fake_quantize(OpContext& ctx, const Ranges& ranges) {
     return derived;
   };
   Value* x = typed_input(ctx, 0, type_set(DType::F32));
-  ctx.set_output(0, ranges.apply(ctx.builder(), x, nudge, [](const Expr& element, const Exprs& derived) {
+  const bool divides = ctx.node().op == "FakeQuantWithMinMaxVars";
+  ctx.set_output(0, ranges.apply(ctx.builder(), x, nudge, [&](const Expr& element, const Exprs& derived) {
     const Expr &low = derived[0], &high = derived[1], &scale = derived[2], &step = derived[3], &origin = derived[4];
-    return round_down(rounded_product(clamp(element, low, high) - low, scale) - origin + 0.5) * step;
+    // The kernels differ in this, which decides the values halfway between two levels.
+    const Expr above_low = clamp(element, low, high) - low;
+    const Expr level =
+        divides ? above_low / select(equal(step, 0), one(DType::F32), step) : rounded_product(above_low, scale);
+    return round_down(level - origin + 0.5) * step;
   }));
 }
 
@@ -200,7 +205,9 @@ void import_quantize(OpContext& ctx) {
     const Expr inside = clamp(element, min, max);
     if (mode == Mode::Scaled) return cast(dtype, (to_even ? round_half_even : round_half_away)(scaled(inside)));
     if (mode == Mode::MinFirst) {
-      return cast(dtype, round_half_away(scaled(element)) - (round_half_away(scaled(min)) - levels.low));
+      constexpr double kGreatestFloatInInt32 = 0x1p31 - 128;
+      return cast(dtype, minimum(round_half_away(scaled(element)) - (round_half_away(scaled(min)) - levels.low),
+                                 kGreatestFloatInInt32));
     }
     return cast(dtype,
                 is_signed(dtype) ? round_half_away(scaled(inside - min) + levels.low) : scaled(inside - min) + 0.5);
@@ -237,16 +244,14 @@ void import_dequantize(OpContext& ctx) {
 
 void add_quantization_ops(OpTable& table) {
   table.begin_family("Quantisation");
-  const OpNotes ties{"A value halfway between two levels may go to the other one than in TensorFlow."};
-  table.add({"FakeQuantWithMinMaxArgs"}, import_fake_quant_args, ties);
-  table.add(
-      {"FakeQuantWithMinMaxVars"},
-      [](OpContext& ctx) { fake_quantize(ctx, range_inputs(ctx, DType::F32, kWholeTensor)); }, ties);
-  table.add({"FakeQuantWithMinMaxVarsPerChannel"}, import_fake_quant_per_channel, ties);
+  table.add({"FakeQuantWithMinMaxArgs"}, import_fake_quant_args);
+  table.add({"FakeQuantWithMinMaxVars"},
+            [](OpContext& ctx) { fake_quantize(ctx, range_inputs(ctx, DType::F32, kWholeTensor)); });
+  table.add({"FakeQuantWithMinMaxVarsPerChannel"}, import_fake_quant_per_channel);
   table.add({"QuantizeAndDequantize", "QuantizeAndDequantizeV2", "QuantizeAndDequantizeV3", "QuantizeAndDequantizeV4"},
             import_quantize_and_dequantize);
   table.add({"QuantizeV2"}, import_quantize,
-            {"The top of a qint32 range is the greatest level, where TensorFlow overflows.",
+            {"The top of a qint32 range is the greatest level. TensorFlow leaves it undefined, but for `MIN_FIRST`.",
              {"output", "output_min", "output_max"}});
   table.add({"Dequantize"}, import_dequantize);
 }

@@ -56,25 +56,33 @@ ImportOp arg_op(Reducer reducer) {
   };
 }
 
-void import_scan(OpContext& ctx, const Expr& identity, FunctionRef<Expr(const Expr&, const Expr&)> step) {
+// With `steps_to_first`, even the first element is the result of a step from `identity`.
+void import_scan(OpContext& ctx, const Expr& identity, bool steps_to_first,
+                 FunctionRef<Expr(const Expr&, const Expr&)> step) {
   Value* x = ctx.input(0);
   const ScanOptions options = {.exclusive = ctx.node().get("exclusive", false),
                                .reverse = ctx.node().get("reverse", false)};
   ctx.set_outputs(for_each_axis(ctx, ctx.input_int(1), x->rank(), [&](int axis) {
-    return Values{scan(ctx.builder(), x, axis, identity, step, options)};
+    Value* terms = !steps_to_first || options.exclusive ? x : ctx.builder().compute(x->shape(), [&](const Exprs& i) {
+      return when(equal(i[axis], options.reverse ? x->size(axis) - 1 : Expr(0)), step(identity, load(x, i)),
+                  load(x, i));
+    });
+    return Values{scan(ctx.builder(), terms, axis, identity, step, options)};
   }));
 }
 
 ImportOp scan_op(Reducer reducer) {
   return [reducer](OpContext& ctx) {
-    import_scan(ctx, reducer_identity(reducer, typed_input(ctx, 0, kNumbers)->dtype()),
+    import_scan(ctx, reducer_identity(reducer, typed_input(ctx, 0, kNumbers)->dtype()), false,
                 [&](const Expr& total, const Expr& x) { return combine(reducer, total, x); });
   };
 }
 
 void import_cumulative_logsumexp(OpContext& ctx) {
-  import_scan(ctx, real(typed_input(ctx, 0, kFloats)->dtype(), -HUGE_VAL), [](const Expr& total, const Expr& x) {
-    const Expr high = maximum(total, x), low = minimum(total, x);
+  const Expr nothing = real(typed_input(ctx, 0, kFloats)->dtype(), -HUGE_VAL);
+  import_scan(ctx, nothing, true, [](const Expr& total, const Expr& x) {
+    // TensorFlow takes a NaN in `x` for a copy of the total.
+    const Expr next = select(equal(x, x), x, total), high = maximum(total, next), low = minimum(total, next);
     return select(equal(high, -HUGE_VAL), high, high + unary(ExprKind::Log1p, unary(ExprKind::Exp, low - high)));
   });
 }
@@ -96,7 +104,7 @@ void add_reduction_ops(OpTable& table) {
   table.add({"ArgMax"}, arg_op(Reducer::Max));
   table.add({"Cumsum"}, scan_op(Reducer::Sum));
   table.add({"Cumprod"}, scan_op(Reducer::Product));
-  table.add({"CumulativeLogsumexp"}, import_cumulative_logsumexp, {kKeepsNan});
+  table.add({"CumulativeLogsumexp"}, import_cumulative_logsumexp);
 }
 
 }  // namespace ingot::tf

@@ -16,9 +16,15 @@ Value* data_input(OpContext& ctx, Reducer reducer) {
 Value* reduce_segments(Builder& b, Reducer reducer, Value* data, Value* ids, const Expr& segments, const Expr& start) {
   const int rank = ids->rank();
   Value* base = b.fill(join_axes({{segments}, axes_from(data->shape(), rank)}), widen(start));
-  return accumulate(b, reducer, base, data->shape(), [&](const Exprs& i) {
+  return b.update(base, data->shape(), [&](const Exprs& i, Value* so_far) {
     const Expr id = to_size(load(ids, axes_between(i, 0, rank)));
-    return Write{join_axes({{id}, axes_from(i, rank)}), widen(load(data, i)), greater_equal(id, 0)};
+    const Exprs position = join_axes({{id}, axes_from(i, rank)});
+    const Expr old = load(so_far, position), next = widen(load(data, i));
+    // As in TensorFlow, a NaN replaces the extreme so far, and the next row replaces the NaN.
+    const Expr combined = reducer == Reducer::Max   ? select(less(next, old), old, next)
+                          : reducer == Reducer::Min ? select(less(old, next), old, next)
+                                                    : combine(reducer, old, next);
+    return Write{position, combined, greater_equal(id, 0)};
   });
 }
 
@@ -46,6 +52,9 @@ void reduce_sorted_segments(OpContext& ctx, Reducer reducer, Finish finish, Valu
   const auto id_at = [&](const Expr& row) { return to_size(load(ids, {row})); };
   ctx.require(when(greater(rows, 0), greater_equal(id_at(0), 0) & less(id_at(rows - 1), segments), boolean(true)),
               "an index is not in [0, {})", {segments});
+  if (data->dtype() == DType::C64 && reducer == Reducer::Product) {
+    return ctx.set_output(0, reduce_segments(b, reducer, data, ids, segments, one(DType::C64)));
+  }
   // A segment's rows are neighbours, so its total can stay in a register.
   Value* ends = b.update(b.fill({segments + 1}, 0), {rows},
                          [&](const Exprs& i, Value*) { return Write{{id_at(i[0]) + 1}, i[0] + 1}; });
@@ -173,8 +182,8 @@ void add_segment_ops(OpTable& table) {
   table.add({"SegmentMax"}, sorted_segments(Reducer::Max, total_itself), {kKeepsNan});
   table.add({"UnsortedSegmentSum"}, unsorted_segments(Reducer::Sum));
   table.add({"UnsortedSegmentProd"}, unsorted_segments(Reducer::Product));
-  table.add({"UnsortedSegmentMin"}, unsorted_segments(Reducer::Min), {kKeepsNan});
-  table.add({"UnsortedSegmentMax"}, unsorted_segments(Reducer::Max), {kKeepsNan});
+  table.add({"UnsortedSegmentMin"}, unsorted_segments(Reducer::Min));
+  table.add({"UnsortedSegmentMax"}, unsorted_segments(Reducer::Max));
   table.add({"SparseSegmentSum", "SparseSegmentSumWithNumSegments"}, sparse_segments());
   table.add({"SparseSegmentMean", "SparseSegmentMeanWithNumSegments"}, sparse_segments(mean));
   table.add({"SparseSegmentSqrtN", "SparseSegmentSqrtNWithNumSegments"}, sparse_segments(root_scaled));

@@ -123,7 +123,7 @@ void add_suppression_ops(OpTable& table) {
             {.outputs = {"selected_indices", "selected_scores", "valid_outputs"}});
   table.add({"NonMaxSuppressionWithOverlaps"}, import_suppression_with_overlaps);
   table.add({"CombinedNonMaxSuppression"}, import_combined_suppression,
-            {.limits = "Equal scores may come in another order than in TensorFlow.",
+            {.limits = "The order of equal scores, which TensorFlow leaves open, is by class and then by box.",
              .outputs = {"nmsed_boxes", "nmsed_scores", "nmsed_classes", "valid_detections"}});
 }
 

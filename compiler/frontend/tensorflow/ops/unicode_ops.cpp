@@ -109,8 +109,7 @@ void add_unicode_ops(OpTable& table) {
   table.add({"UnicodeDecodeWithOffsets"}, [](OpContext& ctx) { decode(ctx, true); },
             {limits, {"row_splits", "char_values", "char_to_byte_starts"}});
   table.add({"UnicodeTranscode"}, import_transcode, {limits});
-  table.add({"UnicodeEncode"}, import_encode,
-            {"`errors='ignore'` drops surrogates and noncharacters, which TensorFlow's kernel keeps."});
+  table.add({"UnicodeEncode"}, import_encode);
   table.add({"UnicodeScript"}, import_script);
   table.add({"StringLower"}, [](OpContext& ctx) { ctx.set_output(0, change_case(ctx, false)); });
   table.add({"StringUpper"}, [](OpContext& ctx) { ctx.set_output(0, change_case(ctx, true)); });
