@@ -94,6 +94,7 @@ class Parser {
 
   Expr named(const std::string& name) {
     if (name == "true" || name == "false") return boolean(name == "true");
+    if (lexer_.accept("=")) return positions_[name] = expr();
     if (const auto position = positions_.find(name); position != positions_.end() && !lexer_.is_at("("))
       return position->second;
     if (const auto type = parse_dtype(name)) return cast(*type, exprs("(", ")").at(0));
@@ -281,7 +282,7 @@ class Parser {
   Program program_;
   Function* function_ = nullptr;
   std::map<std::string, Value*> values_;
-  // "i0", "k0" and so on, in the op being read.
+  // "i0", "k0", "t0" and so on, in the op being read.
   std::map<std::string, Expr> positions_;
 };
 

@@ -56,6 +56,33 @@ class Printer {
 
   std::string expr(const Expr& e, bool is_nested = false) {
     if (!e) return "?";
+    const auto shared = shared_.find(e);
+    if (shared == shared_.end()) return spell(e, is_nested);
+    if (!shared->second.empty()) return shared->second;
+    shared->second = fmt::format("t{}", shared_count_++);
+    return fmt::format("({} = {})", shared->second, spell(e, false));
+  }
+
+ private:
+  // A long formula names its repeated parts, since written as a tree it can be exponentially longer.
+  std::string formulas(const Exprs& list) {
+    constexpr int kLong = 300, kWorthAName = 10;
+    ExprSet seen;
+    if (std::ranges::any_of(list, [](const Expr& e) { return e && e.weight() > kLong; })) {
+      visit(list, [&](const Expr& parent) {
+        for (const Expr& arg : parent.args()) {
+          if (arg.weight() >= kWorthAName && !seen.insert(arg).second) shared_[arg];
+        }
+        return true;
+      });
+    }
+    std::string text = exprs(list);
+    shared_.clear();
+    shared_count_ = 0;
+    return text;
+  }
+
+  std::string spell(const Expr& e, bool is_nested) {
     const std::string_view type = to_string(e.dtype());
     switch (e.kind()) {
       case ExprKind::Constant: {
@@ -88,7 +115,6 @@ class Printer {
     }
   }
 
- private:
   std::string name(const Value* value) {
     return value ? fmt::format("%{}", numbers_.emplace(value, numbers_.size()).first->second) : "_";
   }
@@ -151,7 +177,7 @@ class Printer {
     if (!op.operands.empty()) text += fmt::format(" ({})", names(op.operands));
     if (!op.arguments.empty()) text += fmt::format(" as ({})", declarations(op.arguments));
     if (op.kind == OpKind::Update) text += fmt::format(" over [{}]", exprs(op.domain));
-    if (!op.exprs.empty()) text += fmt::format(" {{ {} }}", exprs(op.exprs));
+    if (!op.exprs.empty()) text += fmt::format(" {{ {} }}", formulas(op.exprs));
     if (op.condition && op.kind != OpKind::While) text += fmt::format(" on {}", expr(op.condition));
     for (const Origin& origin : op.origins) text += fmt::format(" @{} {}", quote(origin.node), quote(origin.op));
     line(text);
@@ -194,6 +220,9 @@ class Printer {
 
   int64_t max_elements_;
   int depth_ = 0;
+  // The repeated parts of the formula being printed. A name is empty until its part has been written out.
+  ExprMap<std::string> shared_;
+  int shared_count_ = 0;
   std::string out_;
   std::unordered_map<const Value*, size_t> numbers_;
 };
