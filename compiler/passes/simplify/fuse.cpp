@@ -45,6 +45,14 @@ bool keeps_rows(const Expr& read, const Shape& domain) {
   return step && step->slope.is_one();
 }
 
+// Whether it turns a wider tensor into 8- or 16-bit integers, as the requantisation of a product's sums does.
+bool narrows(const Value* value) {
+  const auto is_wider = [&](const Value* read) {
+    return !read->constant && read->rank() >= value->rank() && byte_size(read->dtype()) > byte_size(value->dtype());
+  };
+  return is_integer(value->dtype()) && byte_size(value->dtype()) <= 2 && mentions({formula_of(value)}, is_wider);
+}
+
 struct Reads {
   const Op* consumer = nullptr;
   bool is_shared = false;
@@ -132,6 +140,8 @@ class Fuse : public Rewriter {
     const size_t reductions = formula.has_reduce() ? collect({formula}, ExprKind::Reduce).size() : 0;
     if (is_view(value) ? reductions > 0 || !is_view(producer) : weight_ + formula.weight() > kMaxWeight) return {};
     if (reductions > 0 && (reads_[value].is_awkward || reductions_ + reductions > kMaxReductions)) return {};
+    // The wide tensor could not follow it into this consumer, and would be stored in its place.
+    if (!is_view(value) && reads_[value].is_awkward && narrows(producer)) return {};
     if (!is_view(value)) weight_ += formula.weight();
     reductions_ += reductions;
     changed_ = true;
