@@ -105,6 +105,7 @@ class Compilation {
     observer_.started("importing");
     ImportOptions import = options_.model.import;
     import.favours_speed = !options_.lower.optimize_size && !target_.is_bare_metal();
+    import.lacks_heap = target_.is_bare_metal();
     Imported imported = model->import(import);
     for (const std::string& text : imported.remarks) remark(text);
     add_aliases(imported);

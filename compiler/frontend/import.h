@@ -35,6 +35,8 @@ struct ImportOptions {
   bool allow_outside_files = false;
   // False leaves out the faster version of a function for equal sizes (equal_sizes.h), to keep the code small.
   bool favours_speed = true;
+  // For a bare-metal target. A free size then takes the default that the file has for it, if any.
+  bool lacks_heap = false;
   // tfcompile's feed and fetch file.
   std::string config;
 };

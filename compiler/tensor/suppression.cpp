@@ -12,7 +12,9 @@ namespace {
 Selection suppress(Builder& b, std::string kernel, Value* geometry, Value* scores, const Expr& most,
                    const Thresholds& thresholds) {
   const Shape shape = {scores->size(0), minimum(most, scores->size(1))};
-  Value* settings = b.pack(DType::F32, {thresholds.overlap, thresholds.score, thresholds.sigma});
+  const Expr is_hard = equal(thresholds.sigma, 0) | boolean(thresholds.is_soft_and_hard);
+  Value* settings =
+      b.pack(DType::F32, {select(is_hard, thresholds.overlap, -no_threshold()), thresholds.score, thresholds.sigma});
   const Values kept = b.call(std::move(kernel), {geometry, cast_tensor(b, DType::F32, scores), settings},
                              {{DType::I32, shape}, {DType::F32, shape}, {DType::I32, {shape[0]}}}, Effect::None);
   return {kept[0], kept[1], kept[2]};

@@ -8,9 +8,10 @@ namespace ingot::tensor {
 inline ir::Expr no_threshold() { return ir::reducer_identity(ir::Reducer::Max, DType::F32); }
 
 // All f32. A box must score above `score`, and overlap no kept one by more than `overlap` (intersection over union).
-// With a positive `sigma` an overlap lowers its score instead.
+// With a positive `sigma` an overlap lowers its score instead, or with `is_soft_and_hard` as well.
 struct Thresholds {
   ir::Expr overlap, score = no_threshold(), sigma = ir::zero(DType::F32);
+  bool is_soft_and_hard = false;
 };
 
 // What is kept, best first, for each row of scores. The rows of `boxes` and `scores` are padded with zeros.

@@ -95,7 +95,7 @@ class GivenOverlaps {
 
 // boxes or overlaps, scores f32[problems, count], f32[3] (overlap threshold, score threshold, sigma)
 // -> boxes i32[problems, limit], scores f32[problems, limit], both padded with zeros, and kept i32[problems].
-// With a positive sigma an overlap lowers a score instead of removing the box, which then queues again.
+// With a positive sigma any overlap lowers a score, and the box then queues again.
 template <typename Overlaps>
 Status suppress(Call& call) {
   struct Candidate {
@@ -135,7 +135,7 @@ Status suppress(Call& call) {
         if (overlap > 0) best.score *= __builtin_expf(-0.5f / sigma * overlap * overlap);
       }
       best.compared = kept;
-      if (sigma > 0 ? best.score == score : !overlaps.any_above(best.box, kept, overlap_threshold)) {
+      if (best.score == score && !overlaps.any_above(best.box, kept, overlap_threshold)) {
         overlaps.keep(best.box, kept_boxes, kept);
         kept_boxes[kept] = best.box;
         kept_scores[kept++] = score;

@@ -55,6 +55,7 @@ class Seeds {
     for (const std::string& name : list_files_under(fixture.folder)) {
       const std::string path = join_path(fixture.folder, name);
       if (tf::is_table_file(path)) add_checkpoint(path);
+      if (name.ends_with(".tflite")) add("tflite", read_file(path));
       if (name.ends_with(".pb") || name.ends_with(".pbtxt") || name.ends_with(".meta")) add_model(path, fixture);
     }
   }

@@ -57,10 +57,11 @@ std::vector<Signature> choose_signatures(const Model& model, const ImportOptions
 
 class Chooser {
  public:
-  Chooser(const Model& model, const ImportOptions& options, const std::vector<Signature>& chosen, const Signature& own)
-      : options_(options), chosen_(chosen), own_(own), graph_(model.subgraphs[own.subgraph]) {}
+  Chooser(const Model& model, const ImportOptions& options, const std::vector<Signature>& chosen, const Signature& own,
+          std::vector<std::string>& remarks)
+      : options_(options), remarks_(remarks), chosen_(chosen), own_(own), graph_(model.subgraphs[own.subgraph]) {}
 
-  EntryPoint run(std::vector<std::string>& remarks) {
+  EntryPoint run() {
     entry_ = {own_.key.empty() ? "main" : own_.key, !own_.key.empty(), own_.subgraph};
     choose_outputs();
     for (const InputRequest& request : options_.inputs) {
@@ -69,7 +70,7 @@ class Chooser {
     const std::vector<bool> is_needed = find_operators();
     for (const EntryInput& input : entry_.inputs) {
       if (!is_needed[input.port.tensor])
-        remarks.push_back(fmt::format("no output depends on input '{}'", input.port.name));
+        remarks_.push_back(fmt::format("no output depends on input '{}'", input.port.name));
     }
     const bool is_whole = options_.inputs.empty() && options_.outputs.empty();
     for (const Port& port : own_.inputs) {
@@ -127,7 +128,12 @@ class Chooser {
       throw UserError(fmt::format("input '{}' is named twice", port.name));
     }
     EntryInput& input = entry_.inputs.emplace_back(EntryInput{port});
-    for (const int64_t size : graph_.tensors[port.tensor].free_shape)
+    const Tensor& tensor = graph_.tensors[port.tensor];
+    if (options_.lacks_heap && !sizes && tensor.shape != tensor.free_shape) {
+      remarks_.push_back(fmt::format("fixed input '{}' at its stored shape {}; --input NAME=DIMS gives another",
+                                     port.name, to_string(tensor.shape)));
+    }
+    for (const int64_t size : options_.lacks_heap ? tensor.shape : tensor.free_shape)
       input.sizes.push_back(size < 0 ? ir::InputSize() : ir::InputSize{size});
     if (sizes) input.sizes = *sizes;
   }
@@ -180,6 +186,7 @@ class Chooser {
   }
 
   const ImportOptions& options_;
+  std::vector<std::string>& remarks_;
   const std::vector<Signature>& chosen_;
   const Signature& own_;
   const Subgraph& graph_;
@@ -195,7 +202,8 @@ std::vector<EntryPoint> choose_entry_points(const Model& model, const ImportOpti
   const std::vector<Signature> chosen = choose_signatures(model, options);
   std::vector<EntryPoint> entries;
   entries.reserve(chosen.size());
-  for (const Signature& signature : chosen) entries.push_back(Chooser(model, options, chosen, signature).run(remarks));
+  for (const Signature& signature : chosen)
+    entries.push_back(Chooser(model, options, chosen, signature, remarks).run());
   return entries;
 }
 

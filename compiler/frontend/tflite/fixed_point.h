@@ -8,7 +8,7 @@
 
 namespace ingot::tflite {
 
-// How far a positive number can be shifted left before it overflows.
+// How far a number that is not negative can be shifted left before it overflows: 31 for 0.
 ir::Expr headroom(const ir::Expr& x);
 
 // Each takes Q`integer_bits`, with at most 5 of them, and gives Q0. The first takes no positive number.

@@ -48,5 +48,7 @@ void add_product_ops(OpTable& table);
 void add_recurrent_ops(OpTable& table);
 void add_reduction_ops(OpTable& table);
 void add_shape_ops(OpTable& table);
+void add_spectrum_ops(OpTable& table);
+void add_stream_ops(OpTable& table);
 
 }  // namespace ingot::tflite

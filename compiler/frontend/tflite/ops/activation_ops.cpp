@@ -24,7 +24,7 @@ void rectify(OpContext& ctx, Activation activation, std::optional<float> ceiling
   if (ctx.input_quantization(0) == ctx.output_quantization()) {
     return ctx.set_output(0, map_elements(b, ctx.input(0), [&](const Expr& q) { return result.limit(centred(q, 0)); }));
   }
-  const Multiplier ratio = to_multiplier(ctx.input_quantization(0).scale / result.scale);
+  const Multiplier ratio = to_multiplier(double{ctx.input_quantization(0).scale} / result.scale);
   map_centred(ctx, [&](const Expr& x) { return result.store(rescale(x, ratio)); });
 }
 
@@ -33,7 +33,7 @@ void import_leaky_relu(OpContext& ctx) {
   if (!ctx.is_quantized(0))
     return map_real_function(ctx, [&](const Expr& x) { return activate("LeakyRelu", x, slope); });
   const QuantizedResult result(ctx);
-  const float scale = ctx.input_quantization(0).scale;
+  const double scale = ctx.input_quantization(0).scale;
   const Multiplier above = to_multiplier(scale / result.scale), below = to_multiplier(scale * slope / result.scale);
   map_centred(ctx,
               [&](const Expr& x) { return result.store(select(less(x, 0), rescale(x, below), rescale(x, above))); });

@@ -32,18 +32,13 @@ struct CommonScale {
     for (int n = 0; n < operands; ++n) scale = std::max(scale, 2.0 * ctx.input_quantization(n).scale);
   }
 
-  Multiplier ratio(double numerator, double denominator) const {
-    return to_multiplier(is_float32 ? static_cast<float>(numerator / denominator) : numerator / denominator);
-  }
-  Expr enter(const Expr& x, float own_scale) const { return rescale(x << bits, ratio(own_scale, scale)); }
+  Expr enter(const Expr& x, float own_scale) const { return rescale(x << bits, to_multiplier(own_scale / scale)); }
   Expr leave(const Expr& x, const QuantizedResult& result) const {
-    return result.store(rescale(x, ratio(scale, std::ldexp(result.scale, bits))));
+    return result.store(rescale(x, to_multiplier(scale / std::ldexp(result.scale, bits))));
   }
 
   int bits;
   double scale = 0;
-  // SUB rounds its ratios to float32.
-  bool is_float32 = false;
 };
 
 int shift_for_sums(OpContext& ctx) { return ctx.input(0)->dtype() == DType::I16 ? 15 : 20; }
@@ -54,8 +49,7 @@ void add_or_subtract(OpContext& ctx, ExprKind kind, Activation activation) {
       return apply_activation(ctx, activation, binary(kind, x, y));
     });
   }
-  CommonScale common(ctx, 2, shift_for_sums(ctx));
-  common.is_float32 = kind == ExprKind::Sub;
+  const CommonScale common(ctx, 2, shift_for_sums(ctx));
   const QuantizedResult result(ctx, activation);
   map_centred_pairs(ctx, [&](const Expr& x, const Expr& y) {
     return common.leave(binary(kind, common.enter(x, ctx.input_quantization(0).scale),
@@ -160,11 +154,11 @@ void import_div(OpContext& ctx) {
   }
   const QuantizedResult result(ctx, activation);
   const Multiplier ratio =
-      to_multiplier(ctx.input_quantization(0).scale / (ctx.input_quantization(1).scale * result.scale));
+      to_multiplier(ctx.input_quantization(0).scale / (double{ctx.input_quantization(1).scale} * result.scale));
   map_centred_pairs(ctx, [&](const Expr& x, const Expr& y) {
     const Expr dividend = select(less(y, 0), -x, x);
     const Scaled inverse = reciprocal(unary(ExprKind::Abs, y), 31);
-    const Expr shift = headroom(maximum(unary(ExprKind::Abs, dividend), 1));
+    const Expr shift = headroom(maximum(dividend, ~dividend));
     const Expr exponent = inverse.exponent - shift + ratio.exponent;
     const Expr steps = rescale(mul_high(dividend << shift, inverse.fraction), integer(DType::I32, ratio.fraction),
                                minimum(exponent, 0));

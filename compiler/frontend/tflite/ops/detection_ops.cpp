@@ -21,8 +21,10 @@ void suppress(OpContext& ctx, bool is_soft) {
   const Values given = typed_inputs(ctx, 0, 2, kF32);
   const Expr count = ctx.input_of_rank(1, 1)->size(0), most = require_size(ctx, ctx.input_int(2), "max_output_size");
   require_same_shape(ctx, given[0]->shape(), {count, 4}, "the boxes and four numbers a score");
-  Thresholds thresholds{scalar_input(ctx, 3, kF32), scalar_input(ctx, 4, kF32)};
+  // An overlap equal to the threshold suppresses.
+  Thresholds thresholds{scalar_input(ctx, 3, kF32) * std::nextafter(1.0f, 0.0f), scalar_input(ctx, 4, kF32)};
   if (is_soft) thresholds.sigma = scalar_input(ctx, 5, kF32);
+  thresholds.is_soft_and_hard = true;
   const Selection kept =
       suppress_boxes(ctx, b.reshape(given[0], {1, count, 4}), b.reshape(given[1], {1, count}), most, thresholds);
   const auto padded = [&](Value* row) { return b.resize(flatten(b, row), most); };

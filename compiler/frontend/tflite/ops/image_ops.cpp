@@ -2,6 +2,7 @@
 #include "compiler/frontend/tflite/ops/common.h"
 #include "compiler/tensor/pooling.h"
 #include "compiler/tensor/resize.h"
+#include "compiler/tensor/rounding.h"
 
 namespace ingot::tflite {
 
@@ -92,6 +93,32 @@ struct FixedNeighbours {
   Value *low, *high, *weight;
 };
 
+// Whether float32 and fixed point give the same for uint8, because neither rounds before the end.
+bool has_exact_weights(const Expr& from, const Expr& to, PixelGrid grid) {
+  const int ends = grid.aligns_corners ? 1 : 0;
+  return greater(to, ends).is_true() && (64 * (from - ends) % (to - ends)).is_zero();
+}
+
+// TFLite defines uint8 results by these operations in float32.
+Value* resize_bytes_as_floats(Builder& b, Value* image, const Shape& shape, PixelGrid grid) {
+  const ResizeAxis rows(image->size(1), shape[1], grid), columns(image->size(2), shape[2], grid);
+  const auto neighbour = [](const ResizeAxis& axis, const Expr& position, bool is_second) {
+    const Expr point = axis.source(position), part = point - maximum(round_down(point), 0);
+    return std::pair(to_position(is_second ? round_up(point) : round_down(point), axis.input),
+                     is_second ? part : 1 - part);
+  };
+  return b.compute(shape, [&](const Exprs& i) {
+    Expr sum;
+    for (int corner = 0; corner < 4; ++corner) {
+      const auto [y, y_weight] = neighbour(rows, i[1], corner % 2 == 1);
+      const auto [x, x_weight] = neighbour(columns, i[2], corner >= 2);
+      const Expr term = rounded_product(cast(DType::F32, load(image, {i[0], y, x, i[3]})) * y_weight, x_weight);
+      sum = sum ? sum + term : term;
+    }
+    return cast(DType::U8, sum + 0.5);
+  });
+}
+
 void import_resize_bilinear(OpContext& ctx) {
   Builder& b = ctx.builder();
   const auto& options = ctx.options<schema::ResizeBilinear>();
@@ -100,14 +127,13 @@ void import_resize_bilinear(OpContext& ctx) {
   const Shape shape = resized_shape(ctx, image);
   const DType dtype = image->dtype();
   if (dtype == DType::F32) return ctx.set_output(0, resize_bilinear(b, image, shape, grid));
-  // TFLite defines only this one in floating point.
-  if (dtype == DType::U8) {
-    return ctx.set_output(0, map_elements(b, resize_bilinear(b, image, shape, grid),
-                                          [&](const Expr& x) { return cast(dtype, x + 0.5); }));
+  if (dtype == DType::U8 &&
+      !(has_exact_weights(image->size(1), shape[1], grid) && has_exact_weights(image->size(2), shape[2], grid))) {
+    return ctx.set_output(0, resize_bytes_as_floats(b, image, shape, grid));
   }
   const FixedNeighbours rows(b, b.resolve(image->size(1)), shape[1], grid),
       columns(b, b.resolve(image->size(2)), shape[2], grid);
-  const DType wide = dtype == DType::I8 ? DType::I32 : DType::I64;
+  const DType wide = dtype == DType::I16 ? DType::I64 : DType::I32;
   ctx.set_output(0, b.compute(shape, [&](const Exprs& i) {
     const Expr sum = rows.blend(i[1], [&](const Expr& y) {
       return columns.blend(i[2], [&](const Expr& x) { return cast(wide, load(image, {i[0], y, x, i[3]})); });

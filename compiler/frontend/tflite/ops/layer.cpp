@@ -8,6 +8,16 @@ namespace ingot::tflite {
 
 using namespace ir;
 
+namespace {
+
+Expr rescale_rounding_once(const Expr& x, Multiplier multiplier) {
+  const int bits = 31 - multiplier.exponent;
+  const Expr nudge = (int64_t{1} << bits >> 1) - cast(DType::I64, less(x, 0));
+  return cast(DType::I32, (cast(DType::I64, x) * multiplier.fraction + nudge) >> bits);
+}
+
+}  // namespace
+
 Layer::Layer(OpContext& ctx, Operands operands)
     : ctx_(ctx),
       operands_(operands),
@@ -91,7 +101,8 @@ Value* Layer::integer_results(Value* sums, float scale, FunctionRef<Expr(const E
   const DType wide = rescales_in_64_bits ? DType::I64 : DType::I32;
   return b.compute(sums->shape(), [&](const Exprs& i) {
     const Expr sum = cast(wide, load(sums, i));
-    return store(rescale(b, bias_ ? sum + cast(wide, load(bias_, {i.back()})) : sum, multipliers, i.back()));
+    const Expr total = bias_ ? sum + cast(wide, load(bias_, {i.back()})) : sum;
+    return store(rounds_once ? rescale_rounding_once(total, multipliers[0]) : rescale(b, total, multipliers, i.back()));
   });
 }
 

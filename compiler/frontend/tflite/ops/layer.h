@@ -30,10 +30,13 @@ class Layer {
   // Either of them, with the activation, as the op's output.
   ir::Value* results(ir::Value* sums, Activation activation) const;
 
-  // TFLite rounds the product of two scales to float32, except in int8 and int16 convolutions.
+  // TFLite rounds the product of two scales to float32, except in int8 and int16 convolutions and in uint8 dense
+  // layers.
   bool multiplies_scales_exactly = false;
-  // Without an int64 bias, most ops rescale sums over int16 in 32 bits.
+  // Set if the bias is int64. Ops differ in what they do with int16 inputs and no such bias.
   bool rescales_in_64_bits = false;
+  // A uint8 dense layer rounds the exact product. It has one scale.
+  bool rounds_once = false;
 
  private:
   void choose_integer_sums();

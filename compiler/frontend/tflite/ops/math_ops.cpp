@@ -30,7 +30,7 @@ ImportOp operation(ExprKind kind, TypeSet allowed) {
 void import_abs(OpContext& ctx) {
   if (!ctx.is_quantized(0)) return operation(ExprKind::Abs, kReals)(ctx);
   const QuantizedResult result(ctx);
-  const Multiplier ratio = to_multiplier(ctx.input_quantization(0).scale / result.scale);
+  const Multiplier ratio = to_multiplier(double{ctx.input_quantization(0).scale} / result.scale);
   map_centred(ctx, [&](const Expr& x) { return result.store(rescale(unary(ExprKind::Abs, x), ratio)); });
 }
 
@@ -43,7 +43,7 @@ void import_rsqrt(OpContext& ctx) {
       input->shape(), [&](const Exprs& i) { return greater_equal(centred(load(input, i), zero_point), 0); },
       "an element is negative");
   const QuantizedResult result(ctx);
-  const Multiplier ratio = to_multiplier(std::ldexp(1.0 / (std::sqrt(scale) * result.scale), -kFractionBits));
+  const Multiplier ratio = to_multiplier(std::ldexp(1.0 / (std::sqrt(double{scale}) * result.scale), -kFractionBits));
   map_centred(ctx, [&](const Expr& x) {
     const Scaled root = reciprocal_root(x);
     const Expr fixed = rescale(one(DType::I32), root.fraction, root.exponent + kFractionBits);

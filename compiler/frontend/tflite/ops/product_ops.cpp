@@ -110,8 +110,11 @@ void import_fully_connected(OpContext& ctx) {
   const auto& options = ctx.options<schema::FullyConnected>();
   if (options.weights_format() != 0) ctx.refuse_form("shuffled weights");
   const Shape matrix = ctx.input_of_rank(1, 2)->shape();
-  const Layer layer(ctx, {.input = 0, .weights = 1, .bias = 2, .channel_axis = 0});
+  Layer layer(ctx, {.input = 0, .weights = 1, .bias = 2, .channel_axis = 0});
   Value* x = layer.input().tensor;
+  layer.rescales_in_64_bits |= has_int16_input(layer) && !ctx.has_input(2);
+  layer.rounds_once = layer.multiplies_scales_exactly =
+      x->dtype() == DType::U8 && ctx.declared_input(1).scales.size() == 1;
   if (options.keeps_axes()) {
     require_min_rank(ctx, x, 1);
     ctx.require_equal(x->size(-1), matrix[1], "the sizes of the input's and the weights' rows");

@@ -60,7 +60,7 @@ void import_svdf(OpContext& ctx) {
   Value* sums = dense_sums(ctx, projection, x);
   Value* newest = !is_integer ? projection.real_results(sums) : map_elements(b, sums, [&](const Expr& sum) {
     const Multiplier ratio =
-        to_multiplier(ctx.input_quantization(0).scale * ctx.input_quantization(1).scale / kept.scale);
+        to_multiplier(double{ctx.input_quantization(0).scale} * ctx.input_quantization(1).scale / kept.scale);
     return cast(stored, saturate(stored, rescale(cast(DType::I32, sum), ratio)) + kept.zero_point);
   });
   Value* older =
@@ -81,7 +81,8 @@ void import_svdf(OpContext& ctx) {
     if (!is_integer) return apply_activation(ctx, options.activation(), total);
     // TFLite's integer kernel leaves the activation to the result's range.
     const QuantizedResult result(ctx);
-    return result.store(rescale(total, to_multiplier(kept.scale * ctx.input_quantization(2).scale / result.scale)));
+    return result.store(
+        rescale(total, to_multiplier(double{kept.scale} * ctx.input_quantization(2).scale / result.scale)));
   }));
 }
 
