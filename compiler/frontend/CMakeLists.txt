@@ -4,6 +4,15 @@ list(FILTER sources EXCLUDE REGEX "/(formats|keras)\\.cpp$")
 add_library(ingot_importer STATIC ${sources})
 target_link_libraries(ingot_importer PUBLIC ingot_options ingot_interpreter ingot_tensor)
 
+# Each file ops/NAME_ops.cpp of a format defines add_NAME_ops(). Its op_table.cpp calls them all through this list.
+function(ingot_list_op_files)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ops/*_ops.cpp)
+  list(TRANSFORM sources REPLACE "^.*/([a-z0-9_]+)_ops\\.cpp$" "INGOT_OP_FILE(\\1)\n")
+  string(JOIN "" families ${sources})
+  file(CONFIGURE OUTPUT generated/op_files.inc CONTENT "${families}")
+  set_source_files_properties(op_table.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
+endfunction()
+
 # ingot_frontend is all the formats together. The folder NAME defines the library ingot_NAME.
 add_library(ingot_frontend STATIC formats.cpp keras.cpp)
 file(GLOB formats CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compiler/frontend/keras.h"
+#include "compiler/frontend/onnx/format.h"
 #include "compiler/frontend/tensorflow/format.h"
 #include "compiler/frontend/tflite/format.h"
 #include "compiler/support/error.h"
@@ -17,6 +18,7 @@ std::span<const Format> formats() {
   static const std::vector<Format> table = {
       tf::format(),
       tflite::format(),
+      onnx::format(),
   };
   return table;
 }

@@ -4,7 +4,6 @@
 
 #include <optional>
 
-#include "compiler/frontend/protobuf_outline.h"
 #include "compiler/support/error.h"
 
 namespace ingot {
@@ -21,8 +20,7 @@ constexpr std::string_view kLfsPointerStart = "version https://git-lfs";
 constexpr std::string_view kFromKeras =
     "use the `ingot` of the Python package, beside Keras; or compile the SavedModel that "
     "keras.models.load_model(path).export('saved_model') writes";
-constexpr std::string_view kFromOnnx = "convert it to a SavedModel with onnx2tf, or compile the model it was made from";
-constexpr std::string_view kFromPyTorch = "export it to ONNX, then convert that to a SavedModel with onnx2tf";
+constexpr std::string_view kFromPyTorch = "load the model in Python, write it with torch.onnx.export, and compile that";
 constexpr std::string_view kUnpack = "unpack it, and pass the model inside";
 
 bool has_at(std::string_view bytes, size_t offset, std::string_view magic) {
@@ -46,7 +44,8 @@ std::optional<OtherFormat> identify_text(std::string_view bytes) {
   if (text.starts_with("<!") || text.starts_with("<html")) {
     return OtherFormat{"a web page", "download the raw file, not the page that shows it"};
   }
-  if (text.starts_with("ir_version")) return OtherFormat{"an ONNX model", kFromOnnx};
+  if (text.starts_with("ir_version"))
+    return OtherFormat{"an ONNX model as text", "save it in binary form, with onnx.save"};
   if (text.starts_with('{') && contains(text, "\"weightsManifest\"")) {
     return OtherFormat{"a TensorFlow.js model", "compile the SavedModel that it was converted from"};
   }
@@ -65,9 +64,6 @@ std::optional<OtherFormat> identify(std::string_view bytes) {
   if (bytes.starts_with("\x80\2") || bytes.starts_with("\x80\3") || bytes.starts_with("\x80\4")) {
     return OtherFormat{"a Python pickle", "load the model in Python, and export it as a SavedModel"};
   }
-  // ONNX starts with its version, and has its graph, a list of nodes, in field 7.
-  const WireOutline fields = outline(bytes);
-  if (bytes.starts_with('\x08') && fields.payload[7].starts_with('\n')) return OtherFormat{"an ONNX model", kFromOnnx};
   return identify_text(bytes);
 }
 

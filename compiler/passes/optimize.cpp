@@ -1,6 +1,7 @@
 #include "compiler/passes/optimize.h"
 
 #include "compiler/passes/simplify/append_in_place.h"
+#include "compiler/passes/simplify/choose_layouts.h"
 #include "compiler/passes/simplify/dead_code.h"
 #include "compiler/passes/simplify/fold_scales.h"
 #include "compiler/passes/simplify/freeze_state.h"
@@ -58,6 +59,7 @@ void optimize(ir::Program& program, const OptimizeOptions& options,
   run("freeze_state", freeze_state);
   if (!options.favours_memory) run("split_on_flag", split_on_flag);
   run("simplify_loops", simplify_loops);
+  run("choose_layouts", choose_layouts);
   run("append_in_place", append_in_place);
   run("fuse_views", fuse_fully<Fusion::Views>);
   run("read_caches_in_place", read_caches_in_place);

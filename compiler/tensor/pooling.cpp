@@ -31,11 +31,11 @@ Expr taps_inside(const Window& window, const Exprs& position) {
   return count;
 }
 
-Value* average_pool(Builder& b, Value* image, const Window& window) {
+Value* average_pool(Builder& b, Value* image, const Window& window, const Window& counted) {
   const int channels = image->rank() - 1;
   Value* sums = pool(b, Reducer::Sum, cast_tensor(b, widened(image->dtype()), image), window);
   Value* weights = b.compute(axes_between(sums->shape(), 1, channels),
-                             [&](const Exprs& i) { return 1 / cast(sums->dtype(), taps_inside(window, i)); });
+                             [&](const Exprs& i) { return 1 / cast(sums->dtype(), taps_inside(counted, i)); });
   return b.compute(sums->shape(), [&](const Exprs& i) {
     return cast(image->dtype(), load(sums, i) * load(weights, axes_between(i, 1, channels)));
   });

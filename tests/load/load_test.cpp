@@ -214,7 +214,7 @@ TEST_CASE("a file of another kind is named") {
       {"\x89HDF\r\n\x1a\n", "Keras HDF5"},
       {"PK\3\4 model.weights.h5", "Keras archive"},
       {"PK\3\4 archive/data.pkl", "PyTorch"},
-      {"\x08\x08\x12\x01x\x3a\x04\x0a\x02\x0a\x00"s, "ONNX"},
+      {"ir_version: 8\n", "ONNX model as text"},
       {"version https://git-lfs.example/spec/v1\n", "Git LFS"},
       {"\x1f\x8b\x08", "gzip"},
       {"\n<!DOCTYPE html>", "web page"},

@@ -1,6 +1,8 @@
 // Each importer checks its types, and maps its formula over the inputs.
 #include "compiler/frontend/tensorflow/ops/elementwise.h"
 
+#include "compiler/tensor/text.h"
+
 namespace ingot::tf {
 
 using namespace ir;
@@ -23,11 +25,7 @@ ImportOp binary_op(TypeSet types, ExprKind kind) {
 }
 
 Value* call_string_kernel(OpContext& ctx, std::string kernel, DType result) {
-  Builder& b = ctx.builder();
-  Values operands = typed_inputs(ctx, 0, 2, type_set(DType::String));
-  const Shape shape = broadcast_shapes(ctx, operands[0]->shape(), operands[1]->shape());
-  for (Value*& operand : operands) operand = broadcast_to(b, operand, shape);
-  return b.call(std::move(kernel), operands, {{result, shape}}, Effect::None)[0];
+  return map_string_pairs(ctx, std::move(kernel), typed_inputs(ctx, 0, 2, type_set(DType::String)), result);
 }
 
 }  // namespace ingot::tf

@@ -7,6 +7,7 @@
 #include <numbers>
 
 #include "compiler/frontend/tensorflow/ops/text_common.h"
+#include "compiler/tensor/fourier.h"
 
 namespace ingot::tf {
 
@@ -16,36 +17,6 @@ namespace {
 
 // Windows and cosine tables are computed here, so an attribute must not ask for a huge one.
 constexpr int64_t kMaxTableSize = 1 << 24;
-
-// Appends the plan to a kernel's operands.
-Values with_plan(Builder& b, Values operands, const Expr& length, bool is_real, DType precision = DType::F32) {
-  const Values plan = b.call("fft_plan", {b.scalar(length), ints_constant(b, {is_real})},
-                             {{DType::I32, {Expr()}}, {precision, {Expr(), 2}}}, Effect::None);
-  operands.insert(operands.end(), plan.begin(), plan.end());
-  return operands;
-}
-
-// Applies `transform`, which maps the rows of a matrix, along the last axis.
-Value* map_rows(Builder& b, Value* x, FunctionRef<Value*(Value* matrix)> transform) {
-  const Shape batch = axes_between(x->shape(), 0, x->rank() - 1);
-  Value* rows = transform(b.reshape(x, {product(batch), x->size(-1)}));
-  return b.reshape(rows, join_axes({batch, {rows->size(1)}}));
-}
-
-// Transforms along each axis of [first, last).
-Value* transform_complex(Builder& b, Value* x, int first, int last, bool inverse) {
-  for (int axis = first; axis < last; ++axis) {
-    Ints swap;
-    for (int n = 0; n < x->rank(); ++n) swap.push_back(n);
-    std::swap(swap[axis], swap.back());
-    const auto transform = [&](Value* matrix) {
-      const Values operands = with_plan(b, {matrix, ints_constant(b, {inverse})}, matrix->size(1), false);
-      return map_with_kernel(b, "fft_complex", operands, DType::C64);
-    };
-    x = transpose(b, map_rows(b, transpose(b, x, swap), transform), swap);
-  }
-  return x;
-}
 
 int transformed_axes(const OpContext& ctx) {
   return ctx.node().op.ends_with("3D") ? 3 : ctx.node().op.ends_with("2D") ? 2 : 1;
@@ -80,10 +51,7 @@ void import_real(OpContext& ctx) {
   Builder& b = ctx.builder();
   ctx.dtype_attr("Tcomplex", DType::C64);
   const Shape lengths = fft_lengths(ctx);
-  Value* x = map_rows(b, crop(ctx, typed_input(ctx, 0, type_set(DType::F32)), lengths), [&](Value* matrix) {
-    return b.call("fft_real", with_plan(b, {matrix}, lengths.back(), true),
-                  {{DType::C64, {matrix->size(0), lengths.back() / 2 + 1}}}, Effect::None)[0];
-  });
+  Value* x = transform_real(b, crop(ctx, typed_input(ctx, 0, type_set(DType::F32)), lengths));
   ctx.set_output(0, transform_complex(b, x, x->rank() - transformed_axes(ctx), x->rank() - 1, false));
 }
 
@@ -93,10 +61,7 @@ void import_real_inverse(OpContext& ctx) {
   const Expr length = std::exchange(bins.back(), bins.back() / 2 + 1);
   Value* x = crop(ctx, typed_input(ctx, 0, kComplex), bins);
   x = transform_complex(b, x, x->rank() - transformed_axes(ctx), x->rank() - 1, true);
-  ctx.set_output(0, map_rows(b, x, [&](Value* matrix) {
-                   return b.call("fft_real_inverse", with_plan(b, {matrix}, length, true),
-                                 {{DType::F32, {matrix->size(0), length}}}, Effect::None)[0];
-                 }));
+  ctx.set_output(0, transform_real_inverse(b, x, length));
 }
 
 Value* float_input(OpContext& ctx, int index, int rank) {
@@ -162,7 +127,7 @@ void import_mfcc(OpContext& ctx) {
   const Values bank = b.call(
       "mel_filters", {sample_rate_input(ctx, 1), b.constant(Array::from_doubles(DType::F64, {2}, {lowest, highest}))},
       {{DType::I32, {filters + 2}}, {DType::F32, {power->size(2), 2}}}, Effect::None);
-  ctx.set_output(0, map_rows(b, square_roots(b, power), [&](Value* magnitudes) {
+  ctx.set_output(0, map_as_matrix(b, square_roots(b, power), [&](Value* magnitudes) {
                    Value* energies = b.call("mel_energies", {magnitudes, bank[0], bank[1]},
                                             {{DType::F32, {magnitudes->size(0), filters}}}, Effect::None)[0];
                    Value* logarithms = map_elements(

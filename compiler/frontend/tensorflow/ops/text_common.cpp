@@ -7,16 +7,6 @@ namespace ingot::tf {
 
 using namespace ir;
 
-Value* text_constant(Builder& b, const std::string& text) { return b.constant(Array::from_strings({}, {text})); }
-
-Value* texts_constant(Builder& b, const std::vector<std::string>& texts) {
-  return b.constant(Array::from_strings({std::ssize(texts)}, texts));
-}
-
-Value* ints_constant(Builder& b, const Ints& numbers) {
-  return b.constant(Array::from_ints(DType::I64, {std::ssize(numbers)}, numbers));
-}
-
 Value* string_input(OpContext& ctx, int index) { return typed_input(ctx, index, kStrings); }
 
 Value* scalar_string_input(OpContext& ctx, int index) {
@@ -33,28 +23,6 @@ std::string constant_string_input(OpContext& ctx, int index, std::string_view wh
 
 Value* row_of(Builder& b, Value* tensor, const Expr& row) {
   return b.compute(axes_from(tensor->shape(), 1), [&](const Exprs& i) { return load(tensor, insert_axis(i, 0, row)); });
-}
-
-Value* map_with_kernel(Builder& b, std::string kernel, const Values& operands, DType result, Effect effect) {
-  return b.call(std::move(kernel), operands, {{result, operands[0]->shape()}}, effect)[0];
-}
-
-Value* join_strings(Builder& b, const Shape& shape, Value* separator, const Values& pieces) {
-  Values operands = {separator};
-  operands.insert(operands.end(), pieces.begin(), pieces.end());
-  return b.call("strings_join", operands, {{DType::String, shape}}, Effect::None)[0];
-}
-
-Value* to_strings(Builder& b, Value* tensor) {
-  if (tensor->dtype() == DType::String) return tensor;
-  return map_with_kernel(b, "integers_to_strings", {cast_tensor(b, DType::I64, tensor), ints_constant(b, Ints(4))},
-                         DType::String);
-}
-
-Ragged call_ragged(Builder& b, std::string kernel, const Values& operands, DType values, const Expr& rows,
-                   Effect effect) {
-  const Values results = b.call(std::move(kernel), operands, {{values, {Expr()}}, {DType::I64, {rows + 1}}}, effect);
-  return {results[0], results[1]};
 }
 
 Ragged ragged_input(OpContext& ctx, int values_index, int splits_index, TypeSet allowed) {

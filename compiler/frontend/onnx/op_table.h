@@ -1,0 +1,43 @@
+// The supported ONNX ops: the one table behind the importer, `ingot ops` and docs/ops.md.
+#pragma once
+
+#include <functional>
+
+#include "compiler/frontend/onnx/op_context.h"
+
+namespace ingot::onnx {
+
+using ImportOp = std::function<void(OpContext&)>;
+
+struct OpNotes {
+  // What ONNX defines and Ingot refuses or does differently, for the docs.
+  std::string limits = {};
+  // It only picks and moves the elements of input 0, so it can work on the integers of a quantised tensor.
+  bool keeps_levels = false;
+};
+
+struct OpEntry {
+  std::string family;
+  ImportOp import;
+  OpNotes notes;
+};
+
+class OpTable {
+ public:
+  // Later ops are listed under this heading.
+  void begin_family(std::string family) { family_ = std::move(family); }
+  // Outside the standard domain, a name starts with its domain: "ai.onnx.ml.Scaler".
+  void add(std::initializer_list<std::string_view> names, const ImportOp& import, const OpNotes& notes = {});
+
+  const OpEntry* find(std::string_view name) const;
+  const std::map<std::string, OpEntry, std::less<>>& entries() const { return entries_; }
+
+ private:
+  std::string family_;
+  std::map<std::string, OpEntry, std::less<>> entries_;
+};
+
+// Filled by `void add_NAME_ops(OpTable&)` of each file ops/NAME_ops.cpp, which the build finds.
+const OpTable& op_table();
+
+}  // namespace ingot::onnx

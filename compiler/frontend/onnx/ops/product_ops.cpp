@@ -1,0 +1,144 @@
+// Matrix products, Einsum and determinants.
+#include <algorithm>
+
+#include "compiler/frontend/onnx/ops/common.h"
+#include "compiler/frontend/onnx/quantized.h"
+#include "compiler/tensor/einsum.h"
+#include "compiler/tensor/product.h"
+#include "compiler/tensor/recurrent.h"
+
+namespace ingot::onnx {
+
+using namespace ir;
+
+namespace {
+
+// As NumPy's matmul: a vector is a row on the left and a column on the right, and that axis is dropped again.
+Value* multiply(OpContext& ctx, Factor x, Factor y) {
+  Builder& b = ctx.builder();
+  const bool is_row = x.tensor->rank() == 1, is_column = y.tensor->rank() == 1;
+  if (is_row) x = x.with(b.reshape(x.tensor, {1, x.tensor->size(0)}));
+  if (is_column) y = y.with(b.reshape(y.tensor, {y.tensor->size(0), 1}));
+  Value* sums = sum_products(ctx, x, y, false, false);
+  Shape shape = sums->shape();
+  if (is_row) shape.erase(shape.end() - 2);
+  if (is_column) shape.pop_back();
+  return b.reshape(sums, shape);
+}
+
+void import_mat_mul(OpContext& ctx) {
+  Builder& b = ctx.builder();
+  const Values operands = typed_inputs(ctx, 0, 2, kReals);
+  const Factors factors = choose_factors(ctx, operands[1]->rank() > 1 ? operands[1]->rank() - 1 : -1);
+  ctx.set_output(
+      0, cast_tensor(b, operands[0]->dtype(), factors.rescale(b, multiply(ctx, factors.first, factors.second))));
+}
+
+void import_mat_mul_integer(OpContext& ctx) {
+  const Factor x = integer_factor(ctx, 0, 2, -2);
+  ctx.set_output(0, multiply(ctx, x, integer_factor(ctx, 1, 3, -1)));
+}
+
+void import_gemm(OpContext& ctx) {
+  Builder& b = ctx.builder();
+  const DType dtype = typed_inputs(ctx, 0, 2, kReals)[0]->dtype();
+  ctx.input_of_rank(0, 2);
+  ctx.input_of_rank(1, 2);
+  const Factors factors = choose_factors(ctx, ctx.flag("transB") ? 0 : 1);
+  Value* sums =
+      factors.rescale(b, sum_products(ctx, factors.first, factors.second, ctx.flag("transA"), ctx.flag("transB")));
+  const double alpha = ctx.get<double>("alpha", 1), beta = ctx.get<double>("beta", 1);
+  const auto addend = ctx.has_input(2) && beta != 0
+                          ? broadcast_reader(ctx, typed_input(ctx, 2, type_set(dtype)), sums->shape())
+                          : nullptr;
+  const auto times = [](const Expr& x, double factor) {
+    return factor == 1 ? x : is_float(x.dtype()) ? x * factor : cast(x.dtype(), cast(DType::F64, x) * factor);
+  };
+  ctx.set_output(0, b.compute(sums->shape(), [&](const Exprs& i) {
+    const Expr scaled = times(load(sums, i), alpha);
+    return cast(dtype, addend ? scaled + times(widen(addend(i)), beta) : scaled);
+  }));
+}
+
+// An ellipsis if `subscripts` has one, then each of its letters that `wanted` takes, in the order of their codes.
+std::string labels_where(const std::string& subscripts, FunctionRef<bool(char)> wanted) {
+  std::string labels = subscripts.find("...") == std::string::npos ? "" : "...";
+  for (char letter = 'A'; letter <= 'z'; ++letter) {
+    if (subscripts.find(letter) != std::string::npos && wanted(letter)) labels += letter;
+  }
+  return labels;
+}
+
+// The operands are joined from the left, two at a time.
+void import_einsum(OpContext& ctx) {
+  const Values operands = typed_inputs(ctx, 0, ctx.input_count(), kReals);
+  std::string equation = ctx.get<std::string>("equation");
+  std::erase(equation, ' ');
+  const size_t arrow = equation.find("->");
+  std::string left = equation.substr(0, arrow);
+  const std::string result =
+      arrow != std::string::npos
+          ? equation.substr(arrow + 2)
+          : labels_where(left, [&](char letter) { return std::ranges::count(left, letter) == 1; });
+  if (std::ranges::count(left, ',') + 1 != std::ssize(operands)) {
+    ctx.fail(fmt::format("'{}' is not an equation for {} operands", equation, operands.size()));
+  }
+  Value* so_far = operands[0];
+  for (size_t n = 1; n + 1 < operands.size(); ++n) {
+    const size_t end = left.find(',', left.find(',') + 1);
+    const std::string pair = left.substr(0, end), rest = left.substr(end);
+    const std::string kept =
+        labels_where(pair, [&](char letter) { return (rest + result).find(letter) != std::string::npos; });
+    so_far = einsum(ctx, fmt::format("{}->{}", pair, kept), {so_far, operands[n]});
+    left = kept + rest;
+  }
+  ctx.set_output(0,
+                 einsum(ctx, left + "->" + result, operands.size() == 1 ? operands : Values{so_far, operands.back()}));
+}
+
+// One step of Gaussian elimination with partial pivoting, on [matrices, n, n]. Gives them and the determinants so far.
+Values eliminate_column(Builder& b, Value* matrices, Value* determinants, const Expr& column) {
+  Value* candidates = b.compute(remove_axis(matrices->shape(), 2), [&](const Exprs& i) {
+    return select(less(i[1], column), -one(matrices->dtype()),
+                  unary(ExprKind::Abs, load(matrices, {i[0], i[1], column})));
+  });
+  Value* pivot_rows = position_of_extreme(b, Reducer::Max, candidates, 1);
+  const auto pivot_row = [&](const Expr& matrix) { return to_size(load(pivot_rows, {matrix})); };
+  const auto pivot = [&](const Expr& matrix) { return load(matrices, {matrix, pivot_row(matrix), column}); };
+  Value* reduced = b.compute(matrices->shape(), [&](const Exprs& i) {
+    const Expr row = select(equal(i[1], pivot_row(i[0])), column, i[1]);
+    const Expr factor =
+        select(equal(pivot(i[0]), 0), zero(matrices->dtype()), load(matrices, {i[0], row, column}) / pivot(i[0]));
+    return load(matrices, {i[0], row, i[2]}) - factor * load(matrices, {i[0], pivot_row(i[0]), i[2]});
+  });
+  return {reduced, b.compute(determinants->shape(), [&](const Exprs& i) {
+            return load(determinants, i) * select(equal(pivot_row(i[0]), column), pivot(i[0]), -pivot(i[0]));
+          })};
+}
+
+void import_det(OpContext& ctx) {
+  Builder& b = ctx.builder();
+  Value* x = typed_input(ctx, 0, kFloats);
+  require_min_rank(ctx, x, 2);
+  const Expr size = ctx.require_equal(x->size(-2), x->size(-1), "the rows and columns");
+  const Shape batch = axes_between(x->shape(), 0, x->rank() - 2);
+  Value* matrices = b.reshape(cast_tensor(b, widened(x->dtype()), x), {product(batch), size, size});
+  const Values initial = {matrices, b.fill({product(batch)}, one(matrices->dtype()))};
+  const StepResults last = run_steps(b, size, size, initial, {}, [&](const Expr& column, const Values& state) {
+    return StepResults{eliminate_column(b, state[0], state[1], column), {}};
+  });
+  ctx.set_output(0, b.reshape(cast_tensor(b, x->dtype(), last.state[1]), batch));
+}
+
+}  // namespace
+
+void add_product_ops(OpTable& table) {
+  table.begin_family("Matrix products");
+  table.add({"MatMul"}, import_mat_mul);
+  table.add({"MatMulInteger"}, import_mat_mul_integer);
+  table.add({"Gemm"}, import_gemm);
+  table.add({"Einsum"}, import_einsum, {"Only the axes of an ellipsis broadcast."});
+  table.add({"Det"}, import_det);
+}
+
+}  // namespace ingot::onnx
