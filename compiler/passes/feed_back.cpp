@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compiler/ir/builder.h"
+#include "compiler/passes/feed_back_free_sizes.h"
 #include "compiler/support/error.h"
 
 namespace ingot {
@@ -12,16 +13,9 @@ namespace {
 
 using namespace ir;
 
-UserError refusal(const Feedback& pair, const std::string& why) {
-  return UserError(fmt::format("--state {}={}: {}", pair.output, pair.input, why));
-}
-
 Array initial_contents(const Feedback& pair, const Value& input) {
   const std::optional<Ints> shape = static_shape(input.shape());
-  if (!shape) {
-    throw refusal(pair, "the input has a free size")
-        .help(fmt::format("fix every size with --input {}=DIMS", pair.input));
-  }
+  INGOT_ASSERT(shape);
   if (input.dtype() == DType::String) throw refusal(pair, "strings cannot be fed back");
   if (!pair.initial) return Array(input.dtype(), *shape);
   if (pair.initial->dtype() != input.dtype() || pair.initial->shape() != *shape) {
@@ -96,8 +90,12 @@ void feed_back(Program& program, const Feedback& pair) {
 
 }  // namespace
 
+UserError refusal(const Feedback& pair, const std::string& why) {
+  return UserError(fmt::format("--state {}={}: {}", pair.output, pair.input, why));
+}
+
 void feed_back(Program& program, const std::vector<Feedback>& pairs) {
-  for (const Feedback& pair : pairs) feed_back(program, pair);
+  for (const Feedback& pair : feed_back_free_sizes(program, pairs)) feed_back(program, pair);
 }
 
 }  // namespace ingot

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compiler/ir/program.h"
+#include "compiler/support/error.h"
 
 namespace ingot {
 
@@ -15,6 +16,9 @@ struct Feedback {
   // Zeros if absent.
   std::optional<Array> initial;
 };
+
+// An error in the name of that flag.
+UserError refusal(const Feedback& pair, const std::string& why);
 
 // Runs on the program as imported. The input goes away and the output stays. Functions that have the same input
 // share its state. Throws UserError for an unknown name, or an input whose type or shape does not allow it.

@@ -15,9 +15,7 @@ void Rewriter::run() {
     fresh.input_quantization = function.input_quantization;
     fresh.output_quantization = function.output_quantization;
     builder_.emplace(program_, fresh, fold_op);
-    for (const Input& input : function.inputs) {
-      bind(input.value, builder().input(input.name, input.value->dtype(), input.sizes));
-    }
+    declare_inputs(function);
     rewrite_region(function.body);
     for (size_t i = 0; i < function.output_names.size(); ++i) {
       builder().output(function.output_names[i], map(function.body.yields[i]));
@@ -25,6 +23,12 @@ void Rewriter::run() {
     builder_.reset();
     values_.clear();
     function = std::move(fresh);
+  }
+}
+
+void Rewriter::declare_inputs(const Function& function) {
+  for (const Input& input : function.inputs) {
+    bind(input.value, builder().input(input.name, input.value->dtype(), input.sizes));
   }
 }
 

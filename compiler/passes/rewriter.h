@@ -24,6 +24,8 @@ class Rewriter {
 
   // Looks at a function before it is rewritten. False leaves it as it is.
   virtual bool prepare(const Function&) { return true; }
+  // Binds the old function's inputs, before its ops are rewritten.
+  virtual void declare_inputs(const Function& function);
   virtual void rewrite(const Op& op) { copy(op); }
   virtual void rewrite_region(const Region& region);
   // The new form of an old expression, or null for the same on new values.

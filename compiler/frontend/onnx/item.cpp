@@ -5,7 +5,15 @@ namespace ingot::onnx {
 
 using namespace ir;
 
+void require_true_rank(tensor::Checker& checker, const Item& item) {
+  if (!item.has_true_rank) return;
+  checker.require(item.has_true_rank,
+                  "a free size is 1, so a Squeeze without axes would change its input's rank; compile with that size "
+                  "fixed at 1, or give Squeeze its axes");
+}
+
 Value* as_value(tensor::Checker& checker, const Item& item) {
+  require_true_rank(checker, item);
   if (item.value || item.is(Item::Kind::Absent)) return item.value;
   Value* list = checker.builder().list_new(item.element_type, 0, std::nullopt);
   for (Value* element : item.elements) list = append_to_list(checker, list, element);

@@ -32,6 +32,9 @@ struct Item {
   std::optional<Levels> levels = {};
   // An int8 or uint8 tensor that the file has as int4 or uint4.
   bool has_four_bits = false;
+  // Squeeze without axes keeps those of free size. If not null, this says that none of them is 1, so that the rank is
+  // ONNX's. It is checked only where the rank matters.
+  ir::Expr has_true_rank = {};
 
   static Item of(ir::Value* tensor_or_list) {
     return {tensor_or_list->is_list() ? Kind::Sequence : Kind::Tensor, tensor_or_list, {}, tensor_or_list->dtype()};
@@ -42,6 +45,7 @@ struct Item {
 };
 using Items = std::vector<Item>;
 
+void require_true_rank(tensor::Checker& checker, const Item& item);
 // The one IR value that carries an item out of a branch or round a loop: a tensor or a list. Null if it is absent.
 ir::Value* as_value(tensor::Checker& checker, const Item& item);
 // The list with one more element at its end.

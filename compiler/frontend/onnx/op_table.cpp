@@ -7,6 +7,11 @@ namespace ingot::onnx {
 #include "op_files.inc"
 #undef INGOT_OP_FILE
 
+void OpTable::begin_family(std::string family, OpNotes usual) {
+  family_ = std::move(family);
+  usual_ = std::move(usual);
+}
+
 void OpTable::add(std::initializer_list<std::string_view> names, const ImportOp& import, const OpNotes& notes) {
   for (const std::string_view name : names) {
     const bool is_new = entries_.emplace(name, OpEntry{family_, import, notes}).second;

@@ -14,6 +14,8 @@ struct OpNotes {
   std::string limits = {};
   // It only picks and moves the elements of input 0, so it can work on the integers of a quantised tensor.
   bool keeps_levels = false;
+  // Each element of its result comes from the same position of its inputs.
+  bool is_elementwise = false;
 };
 
 struct OpEntry {
@@ -24,16 +26,18 @@ struct OpEntry {
 
 class OpTable {
  public:
-  // Later ops are listed under this heading.
-  void begin_family(std::string family) { family_ = std::move(family); }
+  // Later ops are listed under this heading, and have these notes unless they give their own.
+  void begin_family(std::string family, OpNotes usual = {});
   // Outside the standard domain, a name starts with its domain: "ai.onnx.ml.Scaler".
-  void add(std::initializer_list<std::string_view> names, const ImportOp& import, const OpNotes& notes = {});
+  void add(std::initializer_list<std::string_view> names, const ImportOp& import, const OpNotes& notes);
+  void add(std::initializer_list<std::string_view> names, const ImportOp& import) { add(names, import, usual_); }
 
   const OpEntry* find(std::string_view name) const;
   const std::map<std::string, OpEntry, std::less<>>& entries() const { return entries_; }
 
  private:
   std::string family_;
+  OpNotes usual_;
   std::map<std::string, OpEntry, std::less<>> entries_;
 };
 

@@ -111,7 +111,9 @@ void import_on_levels(OpContext& ctx, const ImportOp& import) {
   ctx.replace_input(0, Item::of(levels->integers));
   import(ctx);
   levels->integers = ctx.outputs().at(0).value;
-  ctx.set_item(0, dequantize(ctx, *levels));
+  Item result = dequantize(ctx, *levels);
+  result.has_true_rank = ctx.outputs()[0].has_true_rank;
+  ctx.set_item(0, result);
 }
 
 Value* Factors::rescale(Builder& b, Value* sums) const {

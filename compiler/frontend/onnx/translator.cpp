@@ -24,6 +24,20 @@ void bind_outputs(Scope& scope, const Node& node, const Items& results) {
   }
 }
 
+// The Item::has_true_rank of an op's result, or null. What does not pass on to it is checked here.
+Expr pass_on_rank_condition(OpContext& ctx, bool is_elementwise) {
+  const Item* squeezed = nullptr;
+  for (int n = 0; n < ctx.input_count(); ++n) squeezed = ctx.item(n).has_true_rank ? &ctx.item(n) : squeezed;
+  if (!squeezed) return {};
+  for (int n = 0; n < ctx.input_count(); ++n) {
+    const Item& other = ctx.item(n);
+    is_elementwise &= !other.value || other.value->rank() == 0 || other.value->shape() == squeezed->value->shape();
+  }
+  if (is_elementwise) return squeezed->has_true_rank;
+  for (int n = 0; n < ctx.input_count(); ++n) require_true_rank(ctx, ctx.item(n));
+  return {};
+}
+
 class Deeper {
  public:
   explicit Deeper(int& depth) : depth_(depth) {
@@ -49,7 +63,8 @@ Translator::Translator(const Model& model, const CustomOps& custom_ops, TensorRe
       b_(&builder),
       imports_left_(kMaxExtraImports + kMaxImportsPerNode * node_count) {}
 
-Items Translator::run(Scope& scope, std::span<const Node* const> nodes, const std::vector<std::string>& outputs, Continuation rest) {
+Items Translator::run(Scope& scope, std::span<const Node* const> nodes, const std::vector<std::string>& outputs,
+                      Continuation rest) {
   const Deeper deeper(depth_);
   for (size_t n = 0; n < nodes.size(); ++n) {
     try {
@@ -132,18 +147,21 @@ Items Translator::import_node(const Scope& scope, const Node& node) {
 
   OpContext ctx(*this, scope, node, std::move(inputs));
   if (node.outputs.size() > kMaxNodeOutputs) ctx.fail(fmt::format("it has more than {} outputs", kMaxNodeOutputs));
+  const OpEntry* entry = custom ? nullptr : op_table().find(node.op);
+  const Expr has_true_rank = pass_on_rank_condition(ctx, entry && entry->notes.is_elementwise);
   if (custom) {
     call_custom_op(ctx, *custom, [&](const std::string& name) { return ctx.attribute_as_array(name); });
     return ctx.outputs();
   }
-  const OpEntry& entry = *op_table().find(node.op);
-  if (entry.notes.keeps_levels) {
-    import_on_levels(ctx, entry.import);
+  if (entry->notes.keeps_levels) {
+    import_on_levels(ctx, entry->import);
   } else {
-    entry.import(ctx);
+    entry->import(ctx);
   }
   ctx.require_finished();
-  return ctx.outputs();
+  Items outputs = ctx.outputs();
+  if (has_true_rank) outputs.at(0).has_true_rank = has_true_rank;
+  return outputs;
 }
 
 Items Translator::call_function(const Scope& scope, const Node& node, const LocalFunction& function,

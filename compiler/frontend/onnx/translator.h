@@ -41,7 +41,8 @@ class Translator {
   void set_builder(ir::Builder& builder) { b_ = &builder; }
 
   // Adds the nodes' outputs to the scope, and gives the named values.
-  Items run(Scope& scope, std::span<const Node* const> nodes, const std::vector<std::string>& outputs, Continuation rest = kEndHere);
+  Items run(Scope& scope, std::span<const Node* const> nodes, const std::vector<std::string>& outputs,
+            Continuation rest = kEndHere);
   // There must be no more arguments than the graph has inputs.
   Items run_graph(Scope scope, const Items& arguments, Continuation rest = kEndHere);
   // Each tensor is decoded once.

@@ -94,7 +94,7 @@ const ActivationKind* find_activation(std::string_view name) {
 }
 
 void add_activation_ops(OpTable& table) {
-  table.begin_family("Activations");
+  table.begin_family("Activations", {.is_elementwise = true});
   for (const ActivationKind& kind : kActivations) {
     const bool is_only_recurrent = kind.name == "Affine" || kind.name == "ScaledTanh";
     if (!is_only_recurrent) table.add({kind.name}, activation_op(kind));
@@ -102,6 +102,8 @@ void add_activation_ops(OpTable& table) {
   table.add({"Gelu"}, import_gelu);
   table.add({"PRelu"}, import_prelu);
   table.add({"Shrink"}, import_shrink);
+
+  table.begin_family("Activations");
   table.add({"Softmax"}, row_op(softmax));
   table.add({"LogSoftmax"}, row_op(log_softmax));
   table.add({"Hardmax"}, row_op(hardmax));

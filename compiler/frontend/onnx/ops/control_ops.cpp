@@ -28,7 +28,7 @@ LoopState sort_results(OpContext& ctx, const Items& results, size_t first, size_
     if (n < first + carried_count) {
       state.carried.push_back(results[n]);
     } else if (results[n].is(Item::Kind::Tensor)) {
-      state.collected.push_back(results[n].value);
+      state.collected.push_back(as_value(ctx, results[n]));
     } else {
       ctx.fail("a scan output must be a tensor");
     }

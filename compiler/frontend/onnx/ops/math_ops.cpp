@@ -166,7 +166,7 @@ void add_functions(OpTable& table) {
 }
 
 void add_logic(OpTable& table) {
-  table.begin_family("Comparisons and logic");
+  table.begin_family("Comparisons and logic", {.is_elementwise = true});
   table.add({"Equal"}, import_equal);
   table.add({"Less"}, binary_op(kReals, Less));
   table.add({"LessOrEqual"}, binary_op(kReals, LessEqual));
@@ -187,7 +187,7 @@ void add_logic(OpTable& table) {
 }  // namespace
 
 void add_math_ops(OpTable& table) {
-  table.begin_family("Elementwise maths");
+  table.begin_family("Elementwise maths", {.is_elementwise = true});
   add_functions(table);
   table.add({"Add"}, binary_op(kReals, Add));
   table.add({"Sub"}, binary_op(kReals, Sub));

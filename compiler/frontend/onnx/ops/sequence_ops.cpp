@@ -152,7 +152,7 @@ void import_map(OpContext& ctx) {
     LoopState state;
     for (const Item& result : ctx.run_subgraph("body", arguments, ctx.output_count())) {
       if (!result.is(Item::Kind::Tensor)) ctx.fail("the body must give tensors");
-      state.collected.push_back(result.value);
+      state.collected.push_back(as_value(ctx, result));
     }
     return state;
   });

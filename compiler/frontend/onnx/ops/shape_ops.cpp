@@ -106,16 +106,11 @@ Exprs count_unflagged(const Exprs& flags) {
 void import_squeeze(OpContext& ctx) {
   const Shape from = ctx.input_shape(0);
   Exprs axes = ctx.ints("axes", 1).value_or(Exprs());
+  Expr has_true_rank = boolean(true);
   if (axes.empty()) {
     for (size_t axis = 0; axis < from.size(); ++axis) {
-      if (from[axis].is_one()) {
-        axes.emplace_back(axis);
-      } else {
-        ctx.require(not_equal(from[axis], 1),
-                    "the free size of axis {} is 1, which would change the result's rank; compile with that size fixed "
-                    "at 1, or give Squeeze its axes",
-                    {axis});
-      }
+      if (from[axis].is_one()) axes.emplace_back(axis);
+      if (!from[axis].is_constant()) has_true_rank = has_true_rank & not_equal(from[axis], 1);
     }
   }
   const Exprs is_dropped = flag_axes(ctx, axes, static_cast<int>(from.size())), places = count_unflagged(is_dropped);
@@ -126,7 +121,9 @@ void import_squeeze(OpContext& ctx) {
     for (size_t k = 0; k < shape.size(); ++k)
       shape[k] = select(~is_dropped[axis] & equal(places[axis], k), from[axis], shape[k]);
   }
-  ctx.set_output(0, ctx.builder().reshape(ctx.input(0), shape));
+  Item squeezed = Item::of(ctx.builder().reshape(ctx.input(0), shape));
+  if (!has_true_rank.is_true()) squeezed.has_true_rank = has_true_rank;
+  ctx.set_item(0, squeezed);
 }
 
 void import_unsqueeze(OpContext& ctx) {
@@ -168,7 +165,7 @@ void add_shape_ops(OpTable& table) {
 
   table.begin_family("Shapes");
   const OpNotes moves{.keeps_levels = true};
-  table.add({"Identity"}, [](OpContext& ctx) { ctx.set_item(0, ctx.item(0)); });
+  table.add({"Identity"}, [](OpContext& ctx) { ctx.set_item(0, ctx.item(0)); }, {.is_elementwise = true});
   table.add({"Dropout"}, import_dropout, {"Not in training mode."});
   table.add({"Shape"}, import_shape);
   table.add({"Size"}, [](OpContext& ctx) { ctx.set_output(0, ctx.builder().scalar(product(ctx.input_shape(0)))); });
@@ -176,7 +173,10 @@ void add_shape_ops(OpTable& table) {
       {"Reshape"}, import_reshape,
       {"A size computed from free sizes that comes to 0 does not copy the input's size, and fails the call.", true});
   table.add({"Flatten"}, import_flatten, moves);
-  table.add({"Squeeze"}, import_squeeze, {"Without `axes`, a free size that turns out to be 1 fails the call.", true});
+  table.add({"Squeeze"}, import_squeeze,
+            {"Without `axes`, an output keeps a free axis whose size is 1. Such a size fails the call if any but "
+             "elementwise ops follow.",
+             true});
   table.add({"Unsqueeze"}, import_unsqueeze, moves);
   table.add({"Expand"}, import_expand);
 }

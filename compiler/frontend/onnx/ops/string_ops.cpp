@@ -21,7 +21,9 @@ void import_split(OpContext& ctx) {
                            ints_constant(b, {ctx.get<int64_t>("maxsplit", -1)})};
   const Ragged tokens = call_ragged(b, "strings_split", operands, DType::String, count);
   // Splitting at spaces gives no empty token, but the kernel ends a row with one if the last split leaves nothing.
-  Value* bytes = ctx.get<std::string>("delimiter", "").empty() ? map_with_kernel(b, "strings_count_bytes", {tokens.values}, DType::I32) : nullptr;
+  Value* bytes = ctx.get<std::string>("delimiter", "").empty()
+                     ? map_with_kernel(b, "strings_count_bytes", {tokens.values}, DType::I32)
+                     : nullptr;
   Value* lengths = b.compute({count}, [&](const Exprs& i) {
     const Expr length = tokens.length(i[0]);
     if (!bytes) return length;

@@ -7,6 +7,7 @@
 
 #include "compiler/frontend/tensorflow/structure/op_kinds.h"
 #include "compiler/interpreter/interpreter.h"
+#include "compiler/interpreter/serialised_state.h"
 #include "compiler/support/files.h"
 
 namespace ingot::tf {
@@ -15,22 +16,9 @@ using namespace ir;
 
 namespace {
 
-// Strings, and tensors whose shape changes, are kept as the bytes that this kernel writes.
-constexpr const char* kStoreKernel = "store_variable";
-constexpr const char* kLoadKernel = "load_variable";
-
+// Strings, and tensors whose shape changes, are kept as bytes.
 bool is_serialised(const Variable& variable) {
   return !variable.open_axes.empty() || variable.value->dtype() == DType::String;
-}
-
-Array serialise(const Array& value) {
-  Program program{{{.initial = Array(DType::U8, {0}), .grows = true}}};
-  Function function;
-  Builder b(program, function);
-  b.call(kStoreKernel, {b.constant(value)}, {}, Effect::Writes, 0);
-  Interpreter interpreter(program);
-  interpreter.run(function, {});
-  return interpreter.states()[0];
 }
 
 bool is_inside(const std::string& folder, const std::string& path) {
@@ -134,13 +122,8 @@ Value* Resources::read_state(Builder& b, int number) {
   if (!b.program().states[state].grows) return b.read_state(state);
   const Variable& variable = variables_[number];
   Type type{variable.value->dtype(), to_shape(variable.value->shape())};
-  Ints fixed_sizes = variable.value->shape();
-  for (const int axis : variable.open_axes) {
-    type.shape[axis] = {};
-    fixed_sizes[axis] = -1;
-  }
-  Value* fixed = b.constant(Array::from_ints(DType::I64, {std::ssize(fixed_sizes)}, fixed_sizes));
-  return b.call(kLoadKernel, {b.read_state(state), fixed}, {type})[0];
+  for (const int axis : variable.open_axes) type.shape[axis] = {};
+  return read_serialised(b, state, type);
 }
 
 void Resources::write_state(Builder& b, int number, Value* tensor) {
@@ -163,7 +146,7 @@ void Resources::write_state(Builder& b, int number, Value* tensor) {
     has_opened_axes_ = true;
   }
   if (b.program().states[state].grows) {
-    b.call(kStoreKernel, {tensor}, {}, Effect::Writes, state);
+    write_serialised(b, state, tensor);
   } else if (variable.open_axes.empty()) {
     b.write_state(state, b.reshape(tensor, to_shape(initial)));
   }
