@@ -130,7 +130,7 @@ FunctionDef take_function(proto::Function& source) {
   function.nodes = take_nodes(*source.mutable_node_def());
   for (const auto& entry : source.ret()) function.returns[entry.key()] = entry.value();
   for (const auto& entry : source.control_ret()) function.control_returns.push_back(entry.value());
-  // A map is written in any order.
+  // The file has them as a map, in no fixed order.
   std::sort(function.control_returns.begin(), function.control_returns.end());
   return function;
 }

@@ -87,7 +87,7 @@ bool is_state_file(const std::string& path) {
   return decode_if_text(start) && first_field_name(start).find("model_checkpoint_path") != std::string::npos;
 }
 
-// The recorded path may be from another machine, so ever shorter ends of it are tried inside the folder.
+// The path may be from another machine, so try it inside the folder, dropping one leading folder after another.
 std::string resolve_recorded_path(const std::string& folder, std::string recorded) {
   std::replace(recorded.begin(), recorded.end(), '\\', '/');
   for (size_t start = 0;; ++start) {

@@ -27,7 +27,7 @@ bool looks_like_graph(const WireOutline& message) {
   return !op.empty() && std::all_of(op.begin(), op.end(), [](unsigned char letter) { return letter >= ' '; });
 }
 
-// Each kind holds the one before it in field 2.
+// A SavedModel has a MetaGraph in field 2, and a MetaGraph has a GraphDef there. So go down until there are nodes.
 std::optional<Kind> binary_kind(std::string_view bytes) {
   for (const Kind kind : {Kind::GraphDef, Kind::MetaGraph, Kind::SavedModel}) {
     const WireOutline message = outline(bytes);

@@ -11,7 +11,7 @@ struct ModelFile {
   enum class Kind : uint8_t { GraphDef, MetaGraph, SavedModel };
   Kind kind = Kind::GraphDef;
   bool is_text = false;
-  // The two smaller kinds are wrapped to look like the largest. There is at least one MetaGraph.
+  // A GraphDef or a MetaGraph is wrapped in a SavedModel. There is at least one MetaGraph.
   proto::SavedModel contents;
 
   // "SavedModel (binary)"

@@ -22,8 +22,9 @@ namespace pb = google::protobuf;
 
 constexpr int kMaxNesting = 100;
 
-// Skipping a mistyped field would silently change the model. Values have no fields that the schema leaves out, while
-// nodes and graphs do, and gain more with new releases.
+// Unknown fields are skipped, but skipping a mistyped one would change the model in silence. The schemas of attributes
+// and tensors are complete, so there any unknown field is a mistake. Nodes and graphs have fields that Ingot leaves
+// out, so there only a name close to a known one is.
 bool is_mistyped(const pb::Descriptor& message, const std::string& field, std::vector<std::string>& near) {
   std::vector<std::string> known;
   for (int i = 0; i < message.field_count(); ++i) known.emplace_back(message.field(i)->name());

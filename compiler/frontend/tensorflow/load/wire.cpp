@@ -7,7 +7,7 @@
 namespace ingot::tf {
 namespace {
 
-// For slicing by eight: table k gives the remainder of a byte with k zero bytes after it.
+// Tables for the slicing-by-8 CRC algorithm: table k gives the CRC of a byte followed by k zero bytes.
 constexpr auto kCrcTables = [] {
   constexpr uint32_t kCastagnoli = 0x82f63b78;
   std::array<std::array<uint32_t, 256>, 8> tables{};

@@ -21,7 +21,7 @@ void normalise_bools(Array& array);
 
 // `crc` is that of the bytes before these.
 uint32_t crc32c(std::string_view bytes, uint32_t crc = 0);
-// The form in which checkpoints store one.
+// Checkpoints store a CRC rotated and with a constant added.
 uint32_t mask_crc(uint32_t crc);
 
 }  // namespace ingot::tf

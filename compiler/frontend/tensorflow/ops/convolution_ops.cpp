@@ -25,7 +25,8 @@ Expr count_groups(OpContext& ctx, const Expr& image_channels, Value* filter) {
   ctx.require(greater(depth, 0) & greater(filter->size(-1), 0), "the filter has no elements");
   if (channels == depth) return 1;
   if (!channels.is_constant() && depth.is_constant()) {
-    // A free number of groups would slow down the usual case, where the size just could not be inferred.
+    // If the number of channels is unknown, assume one group. Allowing for more would slow down nearly every such
+    // model.
     ctx.require(equal(channels, depth),
                 "the image has {} channels and the filter {}; a grouped convolution needs a fixed number of channels",
                 {channels, depth});

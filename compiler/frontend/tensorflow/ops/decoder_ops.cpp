@@ -103,7 +103,7 @@ void import_gather_tree(OpContext& ctx) {
   const Expr end = scalar_input(ctx, 3, type_set(tokens->dtype()));
   const auto counts = [&](const Exprs& i) { return less(i[0], to_size(load(lengths, {i[1]}))); };
 
-  // Backwards in time, the beam that each final beam was in. A bad parent shows as -1 from there on.
+  // For each final beam, the beam that it came from at each step, going backwards. After an invalid parent, all are -1.
   Value* own = b.compute(shape, [](const Exprs& i) { return i[2]; });
   Value* beams = b.update(own, with_axis(shape, 0, maximum(steps - 1, 0)), [&](const Exprs& i, Value* so_far) {
     const Exprs later = with_axis(i, 0, steps - 1 - i[0]);

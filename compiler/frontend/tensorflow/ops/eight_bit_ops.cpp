@@ -22,7 +22,7 @@ struct Scale {
   // The step is worked out in this roundabout way, as TensorFlow does, to round alike.
   Expr widened_range() const { return as_double(max - min) * ((steps() + 1) / steps()); }
 
-  // In the type of `number`, and not clamped.
+  // The level for a real number, computed in that number's type and not clamped.
   Expr level_of(const Expr& number) const {
     const Expr per_unit =
         number.dtype() == DType::F64 ? (steps() + 1) / widened_range() : steps() / as_double(max - min);
@@ -32,7 +32,8 @@ struct Scale {
   }
   Expr level_of(double number) const { return level_of(real(DType::F64, number)); }
 
-  // The least level stands for a whole number of steps, so that zero is exact.
+  // The number that the lowest level stands for. It is rounded to a whole number of steps, so that zero is exactly a
+  // level.
   Expr start() const { return select(equal(min, max), min, rounded_product(round_half_away(min / step()), step())); }
   Expr number_of(const Expr& level) const {
     const Expr above_lowest = rounded_product(as_double(level) - lowest(), widened_range() / (steps() + 1));

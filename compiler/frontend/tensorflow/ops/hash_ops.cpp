@@ -47,7 +47,7 @@ void import_fingerprint(OpContext& ctx) {
   Value* matrix = b.reshape(data, {rows, width});
   const bool has_strings = data->dtype() == DType::String;
   if (has_strings) matrix = fingerprint(b, matrix);
-  // The fingerprint of a row's only string is not hashed again.
+  // A row of one string gets that string's fingerprint. Those of several strings are hashed once more, together.
   Value* hashes = b.branch(
       has_strings ? b.uniform(equal(width, 1)) : boolean(false), [&] { return Values{b.reshape(matrix, {rows})}; },
       [&] { return Values{fingerprint(b, bytes_of_rows(b, matrix))}; })[0];

@@ -129,7 +129,7 @@ DeclaredShape element_shape(NodeContext& ctx, const Item& list, const DeclaredSh
   const Shape typed = axes_from(list.value->shape(), 1);
   if (!shape) return typed;
   if (shape->size() != typed.size()) return merge_shapes(ctx, shape, typed);
-  // The type's sizes are those of written elements, so they bind only if there may be any.
+  // The sizes in the list's type come from its elements, so an empty list may disagree with them.
   for (size_t axis = 0; axis < typed.size(); ++axis) {
     Expr& size = (*shape)[axis];
     if (size && typed[axis]) {

@@ -1,7 +1,7 @@
 // What TensorArrays, TensorLists and Stacks share: checked operations on an IR list and its declared element shape.
 //
-// A list whose element shape is only partly declared starts blank, and takes exact sizes from its first element.
-// Typing it with open sizes would make it ragged, and slow, for good.
+// A list whose element shape is only partly declared starts "blank", with no element type, and takes exact sizes from
+// its first element. Giving it unknown sizes at the start would force the slow layout for elements of different sizes.
 #pragma once
 
 #include "compiler/frontend/tensorflow/translate/node_context.h"

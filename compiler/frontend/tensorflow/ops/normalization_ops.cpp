@@ -18,8 +18,7 @@ Value* channel_means(Builder& b, Value* x, int axis, FunctionRef<Expr(const Expr
   return map_elements(b, sums, [&](const Expr& sum) { return sum / cast(sum.dtype(), product(others)); });
 }
 
-// The outputs of a node in training mode, which normalises by the statistics of x itself.
-// Those have this weight in the new running ones.
+// The weight of this batch's statistics in the new moving averages.
 Values normalize_by_batch(OpContext& ctx, Value* x, int axis, const BatchNorm& running, double weight) {
   Builder& b = ctx.builder();
   require_channels(ctx, running.scale, x->size(axis));

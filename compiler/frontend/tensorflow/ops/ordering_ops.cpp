@@ -49,7 +49,8 @@ void import_in_top_k(OpContext& ctx) {
   Value* bars = b.compute({batch}, [&](const Exprs& i) {
     return when(is_known(i), load(scores, {i[0], load(targets, i)}), zero(scores->dtype()));
   });
-  // A score that is not finite counts as more rivals than there can be, and a row with one has no answer.
+  // Counts the classes that beat the target. A score that is not finite adds more than there are classes, so that its
+  // row gives false.
   Value* rivals = b.compute({batch}, [&](const Exprs& i) {
     const Exprs k = inner_indices({classes});
     const Expr score = load(scores, {i[0], k[0]});
@@ -104,7 +105,7 @@ void import_list_diff(OpContext& ctx) {
   typed_inputs(ctx, 0, 2, kGroupable);
   Value* x = ctx.input_of_rank(0, 1);
   Value* y = ctx.input_of_rank(1, 1);
-  // With y in front, an element of x stays if its group does not start within y.
+  // Groups the equal elements of concat(y, x). An element of x is kept if the first of its group is not in y.
   const Groups groups = group_rows(b, b.concat({y, x}, 0));
   Value* kept = kept_positions(b, x->size(0), [&](const Expr& position) {
     const Expr group = load(groups.of_row, {y->size(0) + position});

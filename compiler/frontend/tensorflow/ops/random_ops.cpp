@@ -17,7 +17,7 @@ constexpr int64_t kPhilox = 1, kAnyAlgorithm = 3;
 
 Expr join_words(const Expr& low, const Expr& high) { return cast(DType::U64, low) | (cast(DType::U64, high) << 32); }
 
-// Every bit of the result depends on every bit of the word.
+// An integer hash: every bit of the result depends on every bit of the word.
 Expr scramble(Expr word) {
   word = (word ^ (word >> 16)) * 0x21f0aaad;
   word = (word ^ (word >> 15)) * 0x735a2d97;

@@ -23,7 +23,8 @@ void set_cell_outputs(OpContext& ctx, Values outputs) {
   ctx.set_outputs(outputs);
 }
 
-// concat(x, h) @ weights + bias, in two parts, because the first does not wait for the step before.
+// concat(x, h) @ weights + bias, as two products. That of x does not depend on the step before, so a pass can move it
+// out of the loop.
 class GateProduct {
  public:
   GateProduct(OpContext& ctx, int weights_input, int bias_input, const Expr& inputs, const Expr& cells, int gates)

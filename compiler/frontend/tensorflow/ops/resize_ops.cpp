@@ -91,7 +91,7 @@ void import_resize_area(OpContext& ctx) {
 struct SamplingKernel {
   std::string_view name;
   double radius;
-  // At a distance within the radius.
+  // The kernel's weight at a distance that is within its radius.
   Expr (*weight)(const Expr& x, double radius);
 };
 

@@ -15,7 +15,7 @@ using namespace ir;
 
 namespace {
 
-// Windows and cosine tables are computed here, so an attribute must not ask for a huge one.
+// Windows and cosine tables are computed while compiling, so their size needs a limit.
 constexpr int64_t kMaxTableSize = 1 << 24;
 
 int transformed_axes(const OpContext& ctx) {

@@ -200,7 +200,7 @@ void import_split(OpContext& ctx) {
   const Expr axis = normalize_axis(ctx, ctx.input_int(0), sparse.rank());
   const Expr length = pick(sparse.shape, axis);
   ctx.require(in_range(count - 1, length), "cannot split a size of {} into {} parts", {length, count});
-  // The first parts take one more each.
+  // If the size does not divide evenly, the first parts are each one longer.
   const auto boundary = [&](int part) { return length / count * part + minimum(length % count, part); };
   for (int part = 0; part < count; ++part) {
     Exprs start, size;

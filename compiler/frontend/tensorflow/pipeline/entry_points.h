@@ -36,7 +36,7 @@ std::vector<EntryPoint> choose_entry_points(const Model& model, const ImportOpti
 std::vector<TensorName> asset_feeds(const Model& model, const GraphIndex& index);
 ir::Values asset_values(const Model& model, const GraphIndex& index, ir::Builder& b);
 
-// The nodes whose values look like the point of the graph.
+// The nodes that are likely to be the graph's outputs.
 std::vector<std::string> find_evident_outputs(const NodeIndex& nodes);
 
 }  // namespace ingot::tf

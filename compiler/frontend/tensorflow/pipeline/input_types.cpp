@@ -19,7 +19,7 @@ namespace {
 
 using Sizes = std::vector<InputSize>;
 
-// From here on, a placeholder's `shape {}` is a scalar.
+// From this graph version on, a placeholder's `shape {}` is a scalar. Before, it was an unknown shape.
 constexpr int kFirstProducerWithScalarPlaceholders = 22;
 
 std::optional<Sizes> to_sizes(const PartialShape& shape) {
@@ -81,7 +81,7 @@ class Inference {
     });
     if (has_imported) return;
 
-    // What comes before the cut is often just what Ingot cannot import.
+    // The import failed, as it does when the cut is there to avoid an unsupported op. Look for hints in the graph.
     const Node* node = index_.find(tensor);
     if (!type.dtype()) type.type = first_type(*node, {"DstT", "out_type", "output_type", "Tout", "dtype"}, tensor.port);
     if (!type.dtype()) type.type = type_taken_by_consumer(tensor);
@@ -135,7 +135,7 @@ class Inference {
     return DataType::Invalid;
   }
 
-  // Into a program that is thrown away. False if that fails.
+  // Imports the graph up to the tensor, into a program that is then thrown away. False if that fails.
   bool import_up_to(const TensorName& tensor, FunctionRef<void(Builder&, Value*)> use) {
     Program program;
     Function function;

@@ -10,7 +10,7 @@
 namespace ingot::tf {
 namespace {
 
-// Looking for near names is slow, and after this many the pattern is plain.
+// Looking for similar keys is slow, and this many are enough to show what went wrong.
 constexpr size_t kMostExplained = 40;
 
 bool fits(const Variable& variable, const Checkpoint::Entry& entry) {

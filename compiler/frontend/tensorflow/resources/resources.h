@@ -58,7 +58,7 @@ class Resources {
   Variable& variable(int number) { return variables_[number]; }
   const Variable& variable(int number) const { return variables_[number]; }
   bool has_value(int number) const;
-  // Before the first call. If it has none, the error lists every variable that is needed and has none.
+  // The variable's first value. If it has none, throws an error that lists all the needed variables without one.
   const Array& value(int number);
   ir::Value* read_state(ir::Builder& b, int number);
   void write_state(ir::Builder& b, int number, ir::Value* tensor);

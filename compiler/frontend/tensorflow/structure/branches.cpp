@@ -1,5 +1,6 @@
-// A node is dead if any input is, so it takes on the guards of all its inputs. A Merge is alive if any input is: it
-// keeps what their guards share, and if the rest may all be false at once, that becomes a predicate of its own.
+// Guards flow forward. An ordinary node needs all its inputs, so its guard is the union of theirs. A Merge needs any
+// one input, so it keeps the conditions that all their guards share. If its inputs may all be dead at once, it gets one
+// more condition, "some input arrived", which is computed at run time.
 #include "compiler/frontend/tensorflow/structure/branches.h"
 
 #include <fmt/core.h>
@@ -19,7 +20,8 @@ bool holds(const Guard& guard, Literal literal) {
   return std::find(guard.begin(), guard.end(), literal) != guard.end();
 }
 
-// Whether one of the guards always holds, by splitting on a predicate at a time. False once the budget is spent.
+// Whether at least one guard holds, whatever the predicates are. It tries both sides of one predicate after another,
+// which may take exponential time, so it gives up and says no when `budget` runs out.
 bool is_exhaustive(const std::vector<Guard>& guards, int64_t& budget, int depth = 0) {
   if (std::any_of(guards.begin(), guards.end(), [](const Guard& guard) { return guard.empty(); })) return true;
   budget -= std::ssize(guards);
@@ -79,12 +81,13 @@ class BranchFinder {
     return entry->second;
   }
 
+  // The guard under which both hold. Guards are named by their positions in `distinct`.
   int both(int a, int b) {
     if (a == kNever || b == kNever) return kNever;
     if (a == b || b == kAlways) return a;
     if (a == kAlways) return b;
     if (const auto known = unions_.find({a, b}); known != unions_.end()) return known->second;
-    // Going on from the deeper guard keeps a node in the branch that its neighbours are in.
+    // Extend the longer guard, so that the node lands in the same nest of branches as its neighbours.
     const bool a_is_deeper = guards_.distinct[a].size() >= guards_.distinct[b].size();
     int guard = a_is_deeper ? a : b;
     const Guard added = guards_.distinct[a_is_deeper ? b : a];
@@ -117,7 +120,7 @@ class BranchFinder {
     return id;
   }
 
-  // A reference to a variable may hold something else each time that it is tested.
+  // If the predicate is a variable that the graph writes, reads it once, so that all Switches on it agree.
   void pin_predicate(int id) {
     const Edge predicate = graph_[id].inputs[1];
     if (!written_.contains(sources_.of(predicate).node)) return;
@@ -168,6 +171,7 @@ class BranchFinder {
     if (!must_be_alive) guards_.numbers[id] = with_literal(shared, {{decided}, true});
   }
 
+  // For an output or a loop variable: adds a run-time check if the value may be dead.
   void require_alive(Edge& edge) {
     current_ = edge.node;
     const int guard = guard_of(edge, graph_[edge.node].frame);

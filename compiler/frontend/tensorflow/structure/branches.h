@@ -1,4 +1,4 @@
-// Works out when each node of a dataflow graph is alive.
+// Works out under which conditions each node runs, so that Switch and Merge nodes can become if-else blocks.
 #pragma once
 
 #include <set>
@@ -7,6 +7,7 @@
 
 namespace ingot::tf {
 
+// The condition that `predicate` equals `side`.
 struct Literal {
   Edge predicate;
   bool side = false;
@@ -14,8 +15,8 @@ struct Literal {
   bool operator==(const Literal&) const = default;
 };
 
-// A node is alive if all of these hold. Each predicate can be computed once those before it hold. Only the conditions
-// inside the node's own loop count, as the loop runs under the others.
+// The conditions under which a node runs, outermost first: all must hold. A predicate may be computed only if the
+// conditions before it hold. Conditions around the node's loop are left out, since they guard the loop as a whole.
 using Guard = std::vector<Literal>;
 
 struct Guards {

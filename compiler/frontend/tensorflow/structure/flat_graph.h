@@ -1,4 +1,8 @@
-// The live part of a model as one graph: functions inlined, edges resolved, and all control flow in dataflow form.
+// The part of a model that the outputs need, as one graph with its functions inlined.
+//
+// All control flow has TensorFlow 1's dataflow form. A Switch sends its input to one of two outputs and leaves the
+// other "dead". A node with a dead input is dead too and does not run, but for a Merge, which passes on whichever input
+// is alive. A loop runs in a "frame", which values reach through Enter nodes and leave through Exit nodes.
 #pragma once
 
 #include <memory>
@@ -11,6 +15,7 @@
 
 namespace ingot::tf {
 
+// Output number `port` of a node.
 struct Edge {
   int node = -1;
   int port = 0;
@@ -19,13 +24,14 @@ struct Edge {
   uint64_t key() const { return static_cast<uint64_t>(node) << 32 | static_cast<uint32_t>(port); }
 };
 
+// What the importer does with a node. Most are ops; the others only steer values.
 enum class Role : uint8_t {
   Op,         // imported through the op table
   Input,      // the fed tensor `number`
-  Token,      // computes nothing, and only carries order and deadness
+  Token,      // computes nothing, like a NoOp: it only orders other nodes, or makes them dead
   Forward,    // output k is input k
-  Read,       // the input as it is now, where that is a reference to a variable
-  Truth,      // the input as If and While test it
+  Read,       // its input or, if that is a reference to a variable, the variable's current value
+  Truth,      // its input as a bool scalar, by the rule of If and While
   CaseBelow,  // whether 0 <= input < number
   Switch,
   Merge,
@@ -48,11 +54,12 @@ enum class Role : uint8_t {
 constexpr int kTopFrame = -1;
 
 struct FlatNode {
-  // For a node that inlining or lowering made, the node that it stands for.
+  // The node in the file. One that inlining or lowering made has the node that it was made for.
   const Node* def = nullptr;
   // Null in the main graph.
   const FunctionDef* function = nullptr;
   Role role = Role::Op;
+  // These two mean what Role says.
   int number = 0;
   int target = -1;
   std::vector<Edge> inputs;
@@ -112,13 +119,13 @@ UserError error_at(const FlatNode& node, std::string_view message);
 // Depth first, inputs before their consumers, ignoring the edges that leave a NextIteration. Refuses other cycles.
 std::vector<int> topological_order(const FlatGraph& graph);
 
-// Disjoint sets of the numbers below some count.
+// Union-find over the numbers from 0 to some count.
 class Partition {
  public:
   explicit Partition(int count = 0);
   int add();
   int find(int member);
-  // The lower number goes on naming the set.
+  // The joined set is named by the lower of the two names.
   void join(int a, int b);
 
  private:

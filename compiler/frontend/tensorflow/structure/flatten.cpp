@@ -22,7 +22,8 @@ bool has_placeholder(const Attr& attr) {
   return std::holds_alternative<AttrPlaceholder>(attr.value);
 }
 
-// A placeholder that the caller leaves out stays, and is refused by whoever reads the attribute.
+// Replaces an attribute such as "$T" with the caller's T. One that the caller leaves out stays, and reading it is an
+// error.
 void fill_placeholders(Attr& attr, const Attrs& given) {
   if (auto* list = std::get_if<std::vector<Attr>>(&attr.value)) {
     for (Attr& item : *list) fill_placeholders(item, given);
@@ -148,7 +149,7 @@ Inliner::Instance& Inliner::declare(Scope& scope, const Node& node) {
       for (const Reference& reference : resolve(scope, text, node)) self.inputs.push_back(reference);
       continue;
     }
-    // A function's arguments are there before any of its nodes runs.
+    // A control edge from an argument orders nothing, since arguments are ready before the body starts.
     const auto is_it = [&](const FunctionArgument& argument) { return text.substr(1) == argument.name; };
     if (scope.function && std::any_of(scope.function->inputs.begin(), scope.function->inputs.end(), is_it)) continue;
     self.controls.push_back(&find_node(scope, std::string_view(text).substr(1), node));
@@ -167,7 +168,7 @@ void Inliner::make_plain(Instance& self) {
   const bool is_skipped = endpoints_.skipped && endpoints_.skipped->contains(&def);
   const Role role = is_skipped ? Role::Forward : index_.custom_ops().contains(def.op) ? Role::Op : role_of(def.op);
   if (self.inputs.size() < least_inputs(role)) throw error(self, "it has too few inputs");
-  // What only goes into a printout is not computed.
+  // Nothing is printed, so the values that are only printed need not be computed.
   if (role == Role::Token) self.inputs.clear();
   if (def.op == "Print" || is_skipped) self.inputs.resize(1);
   if (def.op == "Assert" && !self.inputs.empty()) {
@@ -223,7 +224,7 @@ Edge Inliner::input(Instance& self, int position) {
 }
 
 int Inliner::completion(Scope& scope, const Node& node) {
-  // A function runs all its stateful nodes, so a cut there must also stand in for the node's effect.
+  // A fed node does not run. In a function this also holds for stateful nodes, which the function would run unasked.
   if (is_placeholder(node.op) || scope.function) {
     if (const auto fed = find_feed(scope, node, nullptr)) return fed->node;
   }

@@ -11,7 +11,7 @@
 
 namespace ingot::tf {
 
-// "node", "node:1" or "^node", taken apart. A tensor of the main graph is named this way.
+// "node", "node:1" or "^node", parsed.
 struct TensorName {
   std::string node;
   int port = 0;

@@ -1,7 +1,8 @@
 // Inlines calls, and lowers If, Case and While to dataflow nodes around inlined bodies.
 //
-// A token, which has no value, runs through each Switch and each loop. Bodies hang on it by control edges, so each
-// argument, result and loop variable is made, or pruned, on its own.
+// Each lowered construct has a token, a value without data, that goes through its Switch or round its loop. The body's
+// nodes get a control edge from the token, which keeps them dead when they must not run. So no real argument is needed
+// for that, and every argument, result and loop variable can be pruned by itself.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -56,7 +57,7 @@ bool Inliner::expand(Instance& self) {
 
 int Inliner::add_entry(Instance& self) {
   std::vector<int> after = control_inputs(self);
-  // Among dataflow nodes, only its inputs say which loop and which branch a node is in.
+  // In a graph with Switch or Enter nodes, only a call's inputs tell which loop and branch it is in.
   std::vector<Edge> inputs;
   if (self.scope->nodes->has_dataflow_control()) {
     for (const Reference& reference : self.inputs) inputs.push_back(edge(*self.scope, reference));
@@ -117,7 +118,7 @@ Inliner::Scope& Inliner::run_effects(Scope& scope) {
   for (const std::string& name : function->control_returns) {
     effects.push_back(completion(scope, find_node(scope, name, *caller.def)));
   }
-  // Functions from before control outputs run every stateful node.
+  // Old files list no control outputs, and there TensorFlow runs every node that has an effect.
   if (function->control_returns.empty()) {
     for (const Node* node : scope.nodes->nodes_with_effects()) effects.push_back(completion(scope, *node));
   }
@@ -150,6 +151,7 @@ void Inliner::expand_call(Instance& self) {
   self.make_output = [this, &scope](int port) { return result(scope, port); };
 }
 
+// Two tokens: one that is alive if the predicate is false, and one if it is true.
 std::vector<int> Inliner::branch_pivots(Instance& self, int entry, Edge predicate) {
   const int fork = add(self, Role::Switch, {{entry}, predicate});
   return {add(self, Role::Forward, {{fork, 0}}), add(self, Role::Forward, {{fork, 1}})};
@@ -204,7 +206,7 @@ void Inliner::expand_switch_n(Instance& self) {
   const auto count = self.def->get<int64_t>("num_outs");
   if (count < 1 || count > kMaxNodeOutputs) throw error(self, fmt::format("it cannot have {} outputs", count));
   const Edge selector = input(self, 1);
-  // The nodes that switch on one index share its tests, or their outputs could not be told to go together.
+  // All _SwitchN nodes on one index share their tests, so that their outputs get the same guards.
   std::vector<int>& pivots = self.scope->case_pivots[{selector.key(), count}];
   if (pivots.empty()) {
     add_case_pivots(self, add(self, Role::Token, {selector}), selector, 0, static_cast<int>(count), pivots);

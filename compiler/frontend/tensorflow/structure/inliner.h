@@ -80,6 +80,7 @@ class Inliner {
   Edge input(Instance& self, int position);
   // With no `tensor`, a feed of any of the node's outputs.
   std::optional<Edge> find_feed(Scope& scope, const Node& node, const Reference* tensor);
+  // The flat node that a control edge from this node waits for.
   int completion(Scope& scope, const Node& node);
   std::vector<int> control_inputs(Instance& self);
   UserError error(const Instance& self, std::string_view message) const;
@@ -105,7 +106,7 @@ class Inliner {
   FlatGraph graph_;
   std::deque<Scope> scopes_;
   std::deque<Instance> instances_;
-  // Expansions go first, since the other tasks use their make_output.
+  // Work lists. Calls and control flow are expanded first, since the other tasks use their make_output.
   std::vector<std::function<void()>> expansions_, tasks_;
   struct Feed {
     int number = 0;

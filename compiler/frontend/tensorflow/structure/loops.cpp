@@ -1,4 +1,5 @@
-// Each Enter opens a frame of its own, and frames are joined wherever their values meet.
+// Finds which loop each node is in. At first each Enter gets a frame of its own. Two frames are then the same loop if
+// some node takes values from both.
 #include "compiler/frontend/tensorflow/structure/loops.h"
 
 #include <fmt/core.h>
@@ -129,7 +130,7 @@ class LoopFinder {
   // Looks through identities.
   Edge origin(Edge edge) const { return edge.port == 0 ? origins_[edge.node] : edge; }
 
-  // Whether the value exists only as its loop ends.
+  // Whether the value is the false output of a loop's Switch, which is alive only when the loop ends.
   bool is_final(Edge edge) const { return is_loop_switch_[origin(edge).node] && origin(edge).port == 0; }
 
   // Marks where bodies start, and finds the loops' variables.

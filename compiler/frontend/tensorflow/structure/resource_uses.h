@@ -8,8 +8,8 @@
 
 namespace ingot::tf {
 
-// TensorFlow fails a second write of an element, and a second read if the array clears on read. Catching that costs a
-// flag for each element, which the usual array, with one op that touches each position once, can do without.
+// TensorFlow fails if an element of a TensorArray is written twice, or read twice with clear_after_read. Checking that
+// takes a flag for each element. The usual array needs none, since one op visits each position once.
 struct ArrayUse {
   bool may_write_twice = false;
   bool may_read_twice = false;

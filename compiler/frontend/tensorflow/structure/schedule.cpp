@@ -1,7 +1,8 @@
-// List scheduling, one level of nesting at a time.
+// List scheduling, for one level of nested branches at a time.
 //
-// Connected nodes whose guards go on with one predicate form a cluster, which runs as one branch once all that it
-// needs from outside is there. Hand-wired graphs may leave a cluster and come back to it; it then runs in parts.
+// At each level, connected nodes that depend on the same predicate form a "cluster". It becomes one if-else block,
+// placed once all its inputs from outside are ready. In a hand-wired graph a path may leave a cluster and come back
+// into it; that cluster is then split into several blocks.
 #include "compiler/frontend/tensorflow/structure/schedule.h"
 
 #include <fmt/core.h>
@@ -16,8 +17,8 @@
 namespace ingot::tf {
 namespace {
 
-// Orders `nodes`, which are in topological order and whose guards start with the same `depth` literals.
-// Its vectors go by position in `nodes`.
+// Orders `nodes`, which are in topological order and whose guards start with the same `depth` conditions. Inside this
+// class, a node is named by its position in `nodes`.
 class LevelScheduler {
  public:
   LevelScheduler(const FlatGraph& graph, const Guards& guards, const std::vector<int>& nodes, size_t depth)
@@ -55,7 +56,8 @@ class LevelScheduler {
     clusters_ = Partition(count_);
     consumers_.resize(count_);
     waits_.resize(count_);
-    // The two sides of a conditional touch only at its Switches and Merges.
+    // No edge joins the two sides of a conditional, so they are put in one cluster by a Switch or a Merge that they
+    // share.
     std::map<std::pair<int, uint64_t>, int> anchors;
     const auto attach = [&](int n, int anchor) {
       if (predicate(n).node >= 0) clusters_.join(n, anchors.try_emplace({anchor, predicate(n).key()}, n).first->second);
@@ -121,7 +123,7 @@ class LevelScheduler {
   std::vector<std::vector<int>> consumers_;
   std::vector<int> waits_;
   std::vector<bool> is_done_;
-  // These go by cluster.
+  // Indexed by cluster: its inputs from outside that have not yet run, its last node, and its nodes that could run now.
   std::vector<int> outside_waits_, last_members_;
   std::vector<std::vector<int>> runnable_;
   std::set<std::tuple<bool, int, int>> ready_;

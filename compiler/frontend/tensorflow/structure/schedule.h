@@ -16,9 +16,9 @@ struct Step {
   // For a branch, its first node.
   int node = -1;
   Edge predicate;
-  // If false, if true.
+  // The steps to run if the predicate is false, and if it is true.
   std::array<Block, 2> sides;
-  // When it ends, counting the steps of the whole schedule in the order that they are written.
+  // The clock when the step ends. The clock ticks at each use of a value, through the whole schedule.
   int time = 0;
 
   bool is_branch() const { return predicate.node >= 0; }
@@ -30,7 +30,7 @@ struct Schedule {
     Block condition, body;
   };
   std::vector<LoopBlocks> loops;
-  // By Edge::key(). A branch passes on only what is used after it.
+  // The clock at each value's last use, by Edge::key(). A branch yields only the values that are used after it.
   std::unordered_map<uint64_t, int> last_uses;
   // For each node, the outputs that are used.
   std::vector<std::vector<int>> used_ports;

@@ -1,4 +1,5 @@
-// Trivial-phi elimination: a join whose inputs are one value, or the join itself, is that value.
+// Copy propagation with trivial-phi elimination: a Merge or a loop variable whose inputs are all one value, apart from
+// itself, is that value.
 #include "compiler/frontend/tensorflow/structure/sources.h"
 
 #include <algorithm>
@@ -25,7 +26,7 @@ Sources::Sources(const FlatGraph& graph) {
     if (node.role == Role::Merge || node.role == Role::Argument) joins.push_back(id);
     for (int port = 0; const auto input = passed_input(node, port); ++port) aliases_[Edge{id, port}.key()] = *input;
   }
-  // A variable that passes through inner loops settles one level a round.
+  // Each round sees through one more level of nested loops.
   for (int round = 0; round < kMaxNesting && settle_joins(graph, joins); ++round) {
   }
 }

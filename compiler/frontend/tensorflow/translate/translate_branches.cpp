@@ -23,7 +23,7 @@ bool fit_together(const Item& a, const Item& b) {
   return first.dtype == second.dtype && (first.kind != second.kind || first.shape.size() == second.shape.size());
 }
 
-// Such as a rank, a shape or a list of axes.
+// Whether the item may be a rank, a shape or a list of axes.
 bool may_describe_shape(const Item& item) {
   return item.is(Kind::Tensor) && is_integer(item.value->dtype()) && item.value->rank() <= 1 &&
          static_shape(item.value->shape());

@@ -30,7 +30,7 @@ Translator::Translator(const Plan& plan, const CustomOps& custom_ops, Resources&
 Values Translator::run(const Values& feeds) {
   feeds_ = feeds;
   for (const FlatNode& node : graph_.nodes) {
-    // Planning has read all that it will of the ops that it handles itself.
+    // Ops without an importer, such as Switch, were dealt with in planning, so check their attributes here.
     const OpEntry* entry = node.role == Role::Op || node.role == Role::Input ? nullptr : op_table().find(node.def->op);
     if (entry && !entry->import && !custom_ops_.contains(node.def->op)) refuse_unread_attributes(node, {}, {});
   }
@@ -124,7 +124,7 @@ void Translator::run_with_inputs(int id, std::vector<Item> inputs) {
   const auto is_either = [](const Item& input) { return input.is(Kind::Either); };
   const auto either = std::find_if(inputs.begin(), inputs.end(), is_either);
   if (either != inputs.end() && node.role != Role::Forward && node.role != Role::Switch) {
-    // The node moves into the branches that made its input.
+    // The input has one of two forms, so import the node once for each, under the same condition.
     const auto side = [&](bool taken) {
       std::vector<Item> chosen = inputs;
       for (Item& input : chosen) {
@@ -172,7 +172,7 @@ std::vector<Item> Translator::evaluate(int id, const std::vector<Item>& inputs) 
     import_custom_op(ctx, custom->second);
   } else if (const OpEntry* entry = op_table().find(node.def->op)) {
     INGOT_ASSERT(entry->import);
-    // A function's body may name a whole list of outputs, of which only the first then arrives.
+    // In a function, "node:output" may stand for a list of tensors, but the inliner connects only the first.
     if (const auto listed = node.def->get<int64_t>("N", 0); listed > ctx.input_count()) {
       ctx.refuse(fmt::format("it takes a list of {} tensors, but has {} inputs", listed, ctx.input_count()),
                  "name each tensor of the list, as in 'node:output:1'");

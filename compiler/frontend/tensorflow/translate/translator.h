@@ -11,7 +11,8 @@ namespace ingot::tf {
 
 class Translator {
  public:
-  // An initialiser runs once, in the compiler: its variables are plain values, which the caller reads off at the end.
+  // An initialiser runs once, inside the compiler. Its variables are therefore plain values and not states, and the
+  // caller takes their last values with read_variable().
   enum class Purpose : uint8_t { EntryPoint, Initialiser };
 
   Translator(const Plan& plan, const CustomOps& custom_ops, Resources& resources, ir::Builder& builder,
@@ -42,15 +43,14 @@ class Translator {
   void attribute_to(int id);
   bool is_in_cell(int variable) const;
 
-  // translate_branches.cpp
-  // Runs `side` for each way that the condition may go. Of the cells that either sets, those that `is_kept` accepts
-  // and those of resources are joined, and the others are forgotten. With `keeps_shapes_apart`, short vectors of
-  // integers that differ become an Either, so that each side can go on using its own as constants.
+  // Imports an if-else: calls `side(true)` and `side(false)`, and makes the cells that they set the results of an IR
+  // `if`. Only the cells of resources and those that `is_kept` accepts are kept. With `keeps_shapes_apart`, short
+  // integer vectors that differ between the sides become an Either, so that later ops still see each as a constant.
   void branch(int id, const ir::Expr& condition, FunctionRef<void(bool)> side, FunctionRef<bool(Edge)> is_kept,
               bool keeps_shapes_apart = false);
   // Reads a reference, and makes one value of an Either whose sides allow it.
   Item settled(const Item& item, int user);
-  // False if `build` always fails. The failure is then a check, for the run that gets there.
+  // Runs `build`. If that throws AlwaysFails, emits a check that fails at run time in its place, and returns false.
   bool survives(FunctionRef<void()> build);
 
   // translate_squeeze.cpp

@@ -38,7 +38,7 @@ constexpr Harmless kHarmless[] = {
     // Hints for TensorFlow's shape inference.
     {"", "output_shapes"}, {"PlaceholderWithDefault", "shape"}, {"AccumulateNV2", "shape"}, {"ParallelConcat", "shape"},
     {"TensorArray", "identical_element_shapes"},
-    // Freedoms that Ingot does not take: it always checks, sorts and clears.
+    // Permissions to skip work. Ingot always checks indices, sorts, and clears memory.
     {"Gather", "validate_indices"}, {"ResourceGather", "validate_indices"}, {"TopK", "sorted"}, {"Empty", "init"},
 };
 // clang-format on
