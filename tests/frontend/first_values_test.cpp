@@ -129,7 +129,7 @@ TEST_CASE("a vocabulary whose encoding would hide its words is refused") {
                          {"table", "name"},
                          {{"key_index", {int64_t{-2}}}, {"value_index", {int64_t{-1}}}}}});
   model.folder = folder.path();
-  for (const std::string& text : {"b\na\n"s, "b\r\na\r\n"s, "b\na"s, "\xe9\na\n"s, "b\0\na\n"s}) {
+  for (const std::string& text : {"b\na\n"s, "b\r\na\r\n"s, "b\na"s, "b\na\n\r\n\n"s, "\xe9\na\n"s, "b\0\na\n"s}) {
     write_file(folder / "words.txt", text);
     CHECK(y_of(model, {}) == 1);
   }

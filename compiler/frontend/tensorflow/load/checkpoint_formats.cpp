@@ -7,8 +7,8 @@
 
 #include "compiler/frontend/other_formats.h"
 #include "compiler/frontend/tensorflow/load/graph_proto.h"
-#include "compiler/frontend/tensorflow/load/slices.h"
 #include "compiler/frontend/tensorflow/load/sorted_table.h"
+#include "compiler/frontend/tensorflow/load/stored_slices.h"
 #include "compiler/frontend/tensorflow/load/wire.h"
 #include "compiler/support/error.h"
 #include "compiler/support/files.h"

@@ -66,6 +66,8 @@ Vocabulary read_vocabulary(OpContext& ctx, const std::string& file_name, DType k
   refuse_hidden_words(ctx, file_name, contents);
   // TensorFlow drops every carriage return, not only those that end a line.
   std::erase(contents, '\r');
+  // Editors leave blank lines at the end. They hold no word, and move no other word's number.
+  contents.erase(contents.find_last_not_of('\n') + 1);
 
   const int64_t wanted = ctx.node().get<int64_t>("vocab_size", -1);
   std::vector<std::string_view> lines;

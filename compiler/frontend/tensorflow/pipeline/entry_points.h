@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/frontend/tensorflow/import.h"
-#include "compiler/frontend/tensorflow/structure/plan.h"
+#include "compiler/frontend/tensorflow/structure/graph_plan.h"
 #include "compiler/ir/builder.h"
 
 namespace ingot::tf {

@@ -9,7 +9,7 @@
 
 #include "compiler/frontend/tensorflow/op_context.h"
 #include "compiler/frontend/tensorflow/resources/restore.h"
-#include "compiler/frontend/tensorflow/structure/plan.h"
+#include "compiler/frontend/tensorflow/structure/graph_plan.h"
 
 namespace ingot::tf {
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "compiler/frontend/limits.h"
-#include "compiler/frontend/tensorflow/translate/custom_call.h"
+#include "compiler/frontend/tensorflow/translate/import_custom_op.h"
 #include "compiler/frontend/tensorflow/translate/node_context.h"
 #include "compiler/frontend/tensorflow/translate/unread_attributes.h"
 #include "compiler/frontend/tensorflow/translate/unsupported.h"

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "compiler/frontend/tensorflow/resources/resources.h"
-#include "compiler/frontend/tensorflow/structure/plan.h"
+#include "compiler/frontend/tensorflow/structure/graph_plan.h"
 #include "compiler/frontend/tensorflow/translate/item.h"
 
 namespace ingot::tf {

@@ -3,7 +3,7 @@
 
 #include "compiler/frontend/custom_op.h"
 #include "compiler/frontend/inspect.h"
-#include "compiler/frontend/tensorflow/structure/plan.h"
+#include "compiler/frontend/tensorflow/structure/graph_plan.h"
 
 namespace ingot::tf {
 

@@ -1,5 +1,5 @@
 // The steps of structure recovery, in order.
-#include "compiler/frontend/tensorflow/structure/plan.h"
+#include "compiler/frontend/tensorflow/structure/graph_plan.h"
 
 #include "compiler/frontend/tensorflow/structure/loops.h"
 

@@ -1,4 +1,4 @@
-#include "compiler/frontend/tensorflow/load/slices.h"
+#include "compiler/frontend/tensorflow/load/stored_slices.h"
 
 #include <algorithm>
 #include <bit>

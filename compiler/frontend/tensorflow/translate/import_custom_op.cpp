@@ -1,5 +1,5 @@
 // Turns a node's attributes into a custom op's operands.
-#include "compiler/frontend/tensorflow/translate/custom_call.h"
+#include "compiler/frontend/tensorflow/translate/import_custom_op.h"
 
 #include <fmt/core.h>
 
