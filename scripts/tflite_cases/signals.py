@@ -21,6 +21,13 @@ def fourier(g: Graph, x: Tensor) -> Any:
     return [spectra, g.op("SignalIrfft", [spectra], g.like(signals, [2, length]), **options)]
 
 
+@step(litert="f32")
+def spectrum(g: Graph, x: Tensor) -> Any:
+    shape = [*x.shape[:2], g.pick(1, 2, 4), 5]
+    bins = g.op("RFFT2D", [x, g.ints([shape[2], 8])], g.tensor(np.complex64, shape))
+    return [g.op(op, [bins], g.like(x, shape)) for op in ("REAL", "IMAG", "COMPLEX_ABS")]
+
+
 @step(micro="i32")
 def audio_features(g: Graph, x: Tensor) -> Any:
     """The front end of TFLite Micro's speech example, with four channels."""

@@ -60,7 +60,7 @@ void Layer::choose_integer_sums() {
     ctx_.fail("an integer layer's bias must be int32 or int64");
   input_.zero_point = integer(DType::I32, ctx_.input_quantization(operands_.input).zero_point);
   input_.sum_type = weights_.sum_type = may_overflow_32_bits() ? DType::I64 : DType::I32;
-  rescales_in_64_bits = bias_ && bias_->dtype() == DType::I64;
+  rescales_in_64_bits_ = bias_ ? bias_->dtype() == DType::I64 : input_.tensor->dtype() == DType::I16;
 }
 
 // Sums over 8-bit inputs are 32-bit by definition. Those over int16 are narrowed to that if the weights allow it.
@@ -98,7 +98,7 @@ Value* Layer::integer_results(Value* sums, float scale, FunctionRef<Expr(const E
     multipliers.push_back(
         to_multiplier((is_exact ? double{input_scale} * weight_scale : double{input_scale * weight_scale}) / scale));
   }
-  const DType wide = rescales_in_64_bits ? DType::I64 : DType::I32;
+  const DType wide = rescales_in_64_bits_ ? DType::I64 : DType::I32;
   return b.compute(sums->shape(), [&](const Exprs& i) {
     const Expr sum = cast(wide, load(sums, i));
     const Expr total = bias_ ? sum + cast(wide, load(bias_, {i.back()})) : sum;

@@ -33,8 +33,7 @@ class Layer {
   // TFLite rounds the product of two scales to float32, except in int8 and int16 convolutions and in uint8 dense
   // layers.
   bool multiplies_scales_exactly = false;
-  // Set if the bias is int64. Ops differ in what they do with int16 inputs and no such bias.
-  bool rescales_in_64_bits = false;
+  
   // A uint8 dense layer rounds the exact product. It has one scale.
   bool rounds_once = false;
 
@@ -44,6 +43,7 @@ class Layer {
 
   OpContext& ctx_;
   Operands operands_;
+  bool rescales_in_64_bits_ = false;
   Factor input_, weights_;
   ir::Value* bias_;
   std::vector<float> weight_scales_;

@@ -134,8 +134,7 @@ class Cell {
   // A gate's sum counts in steps of 2^-12, and the gate itself in steps of 2^-15.
   Value* integer_gate(Gate gate, Value* x, Value* h) {
     const auto dense = [&](Value* rows, int like, int weights, int bias) {
-      Layer layer(ctx_, {.input = like, .weights = weights, .bias = bias, .channel_axis = 0});
-      layer.rescales_in_64_bits |= rows->dtype() == DType::I16;
+      const Layer layer(ctx_, {.input = like, .weights = weights, .bias = bias, .channel_axis = 0});
       return layer.integer_results(dense_sums(ctx_, layer, rows), 0x1p-12f,
                                    [](const Expr& steps) { return saturate(DType::I16, steps); });
     };

@@ -10,8 +10,6 @@ using namespace ir;
 
 namespace {
 
-bool has_int16_input(const Layer& layer) { return layer.input().tensor->dtype() == DType::I16; }
-
 Layer convolution_layer(OpContext& ctx, int rank, Layer::Operands operands) {
   ctx.input_of_rank(operands.input, rank);
   ctx.input_of_rank(operands.weights, rank);
@@ -41,8 +39,7 @@ void import_conv_2d(OpContext& ctx) {
 void import_depthwise_conv_2d(OpContext& ctx) {
   Builder& b = ctx.builder();
   const auto& options = ctx.options<schema::DepthwiseConv2d>();
-  Layer layer = convolution_layer(ctx, 4, {.input = 0, .weights = 1, .bias = 2, .channel_axis = 3});
-  layer.rescales_in_64_bits |= has_int16_input(layer);
+  const Layer layer = convolution_layer(ctx, 4, {.input = 0, .weights = 1, .bias = 2, .channel_axis = 3});
   const Shape image = ctx.input_shape(0), filter = ctx.input_shape(1);
   ctx.require(equal(filter[0], 1) & greater(image[3], 0) & equal(filter[3] % image[3], 0),
               "a filter of {} by {} channels does not suit an image of {}", {filter[0], filter[3], image[3]});
@@ -71,8 +68,7 @@ Value* spread_over_result(OpContext& ctx, const Layer& layer, Value* filter, sch
 // The filter is [outputs, height, width, inputs].
 void import_transpose_conv(OpContext& ctx) {
   const auto& options = ctx.options<schema::TransposeConv>();
-  Layer layer = convolution_layer(ctx, 4, {.input = 2, .weights = 1, .bias = 3, .channel_axis = 0});
-  layer.rescales_in_64_bits |= has_int16_input(layer);
+  const Layer layer = convolution_layer(ctx, 4, {.input = 2, .weights = 1, .bias = 3, .channel_axis = 0});
   Value* filter = move_axis(ctx.builder(), layer.weights().tensor, 0, 2);
   Value* sums =
       spread_over_result(ctx, layer, filter, options.padding(), {options.stride_h(), options.stride_w()}, {1, 1});
@@ -112,7 +108,6 @@ void import_fully_connected(OpContext& ctx) {
   const Shape matrix = ctx.input_of_rank(1, 2)->shape();
   Layer layer(ctx, {.input = 0, .weights = 1, .bias = 2, .channel_axis = 0});
   Value* x = layer.input().tensor;
-  layer.rescales_in_64_bits |= has_int16_input(layer) && !ctx.has_input(2);
   layer.rounds_once = layer.multiplies_scales_exactly =
       x->dtype() == DType::U8 && ctx.declared_input(1).scales.size() == 1;
   if (options.keeps_axes()) {
@@ -127,9 +122,7 @@ void import_fully_connected(OpContext& ctx) {
 
 void import_batch_matmul(OpContext& ctx) {
   const auto& options = ctx.options<schema::BatchMatMul>();
-  Layer layer(ctx,
-              {.input = 0, .weights = 1, .bias = ctx.input_count(), .channel_axis = options.transposes_y() ? -2 : -1});
-  layer.rescales_in_64_bits = has_int16_input(layer);
+  const Layer layer(ctx, {.input = 0, .weights = 1, .bias = ctx.input_count(), .channel_axis = options.transposes_y() ? -2 : -1});
   Value* sums = sum_products(ctx, layer.input(), layer.weights(), options.transposes_x(), options.transposes_y());
   // An int32 result is the sum itself.
   ctx.set_output(0, ctx.output_type() == DType::I32 ? sums : layer.results(sums, Activation::None));

@@ -7,6 +7,7 @@
 #include "compiler/frontend/tflite/fixed_point.h"
 #include "compiler/frontend/tflite/ops/common.h"
 #include "compiler/frontend/tflite/translator.h"
+#include "compiler/tensor/fourier.h"
 #include "compiler/tensor/reduction.h"
 
 namespace ingot::tflite {
@@ -55,6 +56,22 @@ void import_signal_fft(OpContext& ctx, bool is_inverse) {
   Value* y = is_inverse ? inverse_real_fft(b, b.reshape(rows, {rows->size(0), length / 2 + 1, 2}), length)
                         : real_fft(b, rows, length);
   ctx.set_output(0, b.reshape(y, with_axis(x->shape(), x->rank() - 1, is_inverse ? length : length + 2)));
+}
+
+// Over the last two axes, each cut or padded with zeros to its length.
+void import_rfft_2d(OpContext& ctx) {
+  Builder& b = ctx.builder();
+  Value* x = typed_input(ctx, 0, kF32);
+  require_min_rank(ctx, x, 2);
+  const int first = x->rank() - 2;
+  const Shape lengths = ctx.input_sizes(1);
+  if (lengths.size() != 2) ctx.fail("there must be two lengths");
+  ctx.require(greater(minimum(lengths[0], lengths[1]), 0), "a length is 0");
+  Value* fitted = b.compute(join_axes({axes_between(x->shape(), 0, first), lengths}), [&](const Exprs& i) {
+    return when(less(i[first], x->size(first)) & less(i.back(), x->size(-1)), load(x, i), zero(F32));
+  });
+  Value* bins = transform_real(b, fitted);
+  ctx.set_output(0, lengths[0].is_one() ? bins : transform_complex(b, bins, first, first + 1, false));
 }
 
 void import_window(OpContext& ctx) {
@@ -216,6 +233,7 @@ void add_spectrum_ops(OpTable& table) {
   table.begin_family("Signals");
   table.add("SignalRfft", [](OpContext& ctx) { import_signal_fft(ctx, false); }, kPowerOfTwo);
   table.add("SignalIrfft", [](OpContext& ctx) { import_signal_fft(ctx, true); }, kPowerOfTwo);
+  table.add("RFFT2D", import_rfft_2d);
   table.add("SignalWindow", import_window);
   table.add("SignalFftAutoScale", import_auto_scale);
   table.add("SignalEnergy", import_energy);
