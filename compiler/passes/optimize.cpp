@@ -17,6 +17,7 @@
 #include "compiler/passes/simplify/split_on_flag.h"
 #include "compiler/passes/simplify/split_products.h"
 #include "compiler/passes/simplify/write_in_place.h"
+#include "compiler/passes/tune/band_layers.h"
 #include "compiler/passes/tune/block_attention.h"
 #include "compiler/passes/tune/compress_weights.h"
 #include "compiler/passes/tune/fold_lookups.h"
@@ -87,6 +88,7 @@ void optimize(ir::Program& program, const OptimizeOptions& options,
     if (!options.favours_memory) run("winograd", [&](ir::Program& p) { use_winograd(p, cpu); });
   }
   if (!options.favours_memory) run("write_in_place", write_in_place);
+  if (options.favours_memory && options.may_add_loops) run("band_layers", [](ir::Program& p) { band_layers(p); });
 }
 
 }  // namespace ingot

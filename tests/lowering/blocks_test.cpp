@@ -15,7 +15,13 @@ int64_t centre(const Block& block) { return block.offset + block.bytes / 2; }
 
 }  // namespace
 
+TEST_CASE("a chain of layers takes the two ends of the memory in turn") {
+  std::vector<Block> chain = {{0, 1, 2048}, {1, 2, 2048}, {2, 3, 1024}, {3, 4, 2048}, {4, 5, 2048}};
+  CHECK(pack_blocks_tightly(chain, kAlignment) == 4096);
+}
+
 TEST_CASE("blocks that live together never overlap, and centring them costs at most an eighth") {
+  const bool is_tight = GENERATE(false, true);
   std::mt19937 random(3);
   for (int trial = 0; trial < 200; ++trial) {
     std::vector<Block> blocks(1 + random() % 40);
@@ -25,9 +31,9 @@ TEST_CASE("blocks that live together never overlap, and centring them costs at m
       block.bytes = static_cast<int64_t>(1 + random() % (random() % 2 ? 100 : 1'000'000));
     }
     const int64_t least = pack_blocks(blocks, kAlignment, false);
-    const int64_t bytes = pack_blocks(blocks, kAlignment, true);
+    const int64_t bytes = is_tight ? pack_blocks_tightly(blocks, kAlignment) : pack_blocks(blocks, kAlignment, true);
     CAPTURE(trial);
-    REQUIRE(bytes <= least + least / 8);
+    REQUIRE(bytes <= least + (is_tight ? 0 : least / 8));
     int faults = 0;
     for (const Block& a : blocks) {
       faults += a.offset < 0 || a.offset + a.bytes > bytes || a.offset % (a.bytes < kAlignment ? 8 : kAlignment) != 0;

@@ -167,7 +167,8 @@ MemoryPlan plan_memory(const Function& function, const std::vector<Storage>& sto
   plan.slots = assign_slots(sized, plan.placements);
   plan.buffer_count = static_cast<int>(assign_slots(growing, plan.placements).size());
   const int64_t records = align_up(plan.buffer_count * kBufferRecordBytes, rules.alignment);
-  plan.fixed_bytes = records + pack_blocks(blocks, rules.alignment, rules.suits_threads);
+  plan.fixed_bytes = records + (rules.suits_threads ? pack_blocks(blocks, rules.alignment, true)
+                                                    : pack_blocks_tightly(blocks, rules.alignment));
   for (size_t i = 0; i < fixed.size(); ++i)
     plan.placements[fixed[i]].offset.bytes = records + blocks[i].offset + rules.margin;
   return plan;

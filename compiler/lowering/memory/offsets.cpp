@@ -69,7 +69,53 @@ int64_t place(std::vector<Block>& blocks, int alignment, bool is_centred) {
   return align_up(peak, alignment);
 }
 
+// In order of time, each as near as it can be to either end of the least memory that could do. A chain of layers then
+// takes the two ends in turn. False if a block does not fit.
+bool place_from_both_ends(std::vector<Block>& blocks, int alignment, int64_t bytes) {
+  std::vector<Block*> order;
+  order.reserve(blocks.size());
+  for (Block& block : blocks) order.push_back(&block);
+  std::ranges::sort(order, {}, [](const Block* block) { return std::pair(block->first, block); });
+  std::vector<const Block*> alive;
+  for (Block* block : order) {
+    std::erase_if(alive, [&](const Block* other) { return other->last < block->first; });
+    Spans used, mirrored;
+    for (const Block* other : alive) {
+      const int64_t end = align_up(other->offset + other->bytes, alignment);
+      used.emplace_back(other->offset, end);
+      mirrored.emplace_back(bytes - end, bytes - other->offset);
+    }
+    std::ranges::sort(used);
+    std::ranges::sort(mirrored);
+    const int64_t size = align_up(block->bytes, alignment);
+    const int64_t low = lowest_free_offset(used, size, alignment), high = lowest_free_offset(mirrored, size, alignment);
+    if (low + size > bytes) return false;
+    block->offset = low <= high ? low : bytes - high - size;
+    alive.push_back(block);
+  }
+  return true;
+}
+
+int64_t most_bytes_at_once(const std::vector<Block>& blocks, int alignment) {
+  std::map<int, int64_t> changes;
+  for (const Block& block : blocks) {
+    changes[block.first] += align_up(block.bytes, alignment);
+    changes[block.last + 1] -= align_up(block.bytes, alignment);
+  }
+  int64_t now = 0, most = 0;
+  for (const auto& change : changes) most = std::max(most, now += change.second);
+  return most;
+}
+
 }  // namespace
+
+int64_t pack_blocks_tightly(std::vector<Block>& blocks, int alignment) {
+  const int64_t greedy = place(blocks, alignment, false), ideal = most_bytes_at_once(blocks, alignment);
+  std::vector<Block> tight = blocks;
+  if (ideal >= greedy || !place_from_both_ends(tight, alignment, ideal)) return greedy;
+  blocks = std::move(tight);
+  return ideal;
+}
 
 int64_t pack_blocks(std::vector<Block>& blocks, int alignment, bool suits_threads) {
   const int64_t least = place(blocks, alignment, false);

@@ -18,5 +18,7 @@ struct Block {
 // Threads share a tensor out in order, and a write to what another core wrote last is slow, above all between dies. So
 // with `suits_threads` large blocks that follow each other have the same centre, if that takes little more memory.
 int64_t pack_blocks(std::vector<Block>& blocks, int alignment, bool suits_threads);
+// The same without threads, trying harder.
+int64_t pack_blocks_tightly(std::vector<Block>& blocks, int alignment);
 
 }  // namespace ingot::lowering

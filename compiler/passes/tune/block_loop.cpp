@@ -14,8 +14,8 @@ Exprs Block::position() const {
 }
 
 Value* compute_in_blocks(Builder& b, DType dtype, const Shape& shape, const std::vector<Cut>& cuts,
-                         FunctionRef<Expr(const Block&)> build) {
-  Block block{Exprs(shape.size(), Expr(0)), shape};
+                         FunctionRef<Expr(const Block&)> build, Value* base) {
+  Block block{Exprs(shape.size(), Expr(0)), shape, base};
   Shape counts;
   for (const Cut& cut : cuts) {
     // Blocks of equal size overlap the least.
@@ -25,7 +25,7 @@ Value* compute_in_blocks(Builder& b, DType dtype, const Shape& shape, const std:
   }
   if (product(counts).is_one()) return b.compute_all(block.shape, {build(block)})[0];
 
-  const Values initial = {b.scalar(0), b.allocate(dtype, shape)};
+  const Values initial = {b.scalar(0), base ? base : b.allocate(dtype, shape)};
   const auto step = [&](const Values& variables) {
     const Exprs numbers = unflatten_index(load(variables[0]), counts);
     for (size_t n = 0; n < cuts.size(); ++n) {
@@ -36,6 +36,7 @@ Value* compute_in_blocks(Builder& b, DType dtype, const Shape& shape, const std:
                           : overlaps         ? minimum(start, shape[axis] - block.shape[axis])
                                              : start;
     }
+    block.tensor = variables[1];
     const Expr element = build(block);
     Value* filled =
         b.update(variables[1], block.shape, [&](const Exprs&, Value*) { return Write{block.position(), element}; });

@@ -9,6 +9,8 @@ namespace ingot::passes {
 struct Block {
   ir::Exprs start;
   ir::Shape shape;
+  // The tensor, with the earlier blocks filled in.
+  ir::Value* tensor = nullptr;
 
   // Where the block's element at indices(shape) lies in the tensor.
   ir::Exprs position() const;
@@ -23,9 +25,10 @@ struct Cut {
 };
 
 // `cuts` go from the outermost loop to the innermost. `build` adds a block's ops, and returns its element in terms of
-// indices(block.shape). All blocks have one shape, so the last may overlap the one before.
+// indices(block.shape). All blocks have one shape, so the last may overlap the one before. The blocks
+// are written over `base`, if there is one.
 ir::Value* compute_in_blocks(ir::Builder& b, DType dtype, const ir::Shape& shape, const std::vector<Cut>& cuts,
-                             FunctionRef<ir::Expr(const Block&)> build);
+                             FunctionRef<ir::Expr(const Block&)> build, ir::Value* base = nullptr);
 
 // Shares `units` among the axes, which go from the outermost to the innermost. An axis gets more than 1 only once those
 // inside it are whole. The innermost gets at least `least`.

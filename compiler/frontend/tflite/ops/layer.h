@@ -33,7 +33,7 @@ class Layer {
   // TFLite rounds the product of two scales to float32, except in int8 and int16 convolutions and in uint8 dense
   // layers.
   bool multiplies_scales_exactly = false;
-  
+
   // A uint8 dense layer rounds the exact product. It has one scale.
   bool rounds_once = false;
 

@@ -122,7 +122,8 @@ void import_fully_connected(OpContext& ctx) {
 
 void import_batch_matmul(OpContext& ctx) {
   const auto& options = ctx.options<schema::BatchMatMul>();
-  const Layer layer(ctx, {.input = 0, .weights = 1, .bias = ctx.input_count(), .channel_axis = options.transposes_y() ? -2 : -1});
+  const Layer layer(
+      ctx, {.input = 0, .weights = 1, .bias = ctx.input_count(), .channel_axis = options.transposes_y() ? -2 : -1});
   Value* sums = sum_products(ctx, layer.input(), layer.weights(), options.transposes_x(), options.transposes_y());
   // An int32 result is the sum itself.
   ctx.set_output(0, ctx.output_type() == DType::I32 ? sums : layer.results(sums, Activation::None));
