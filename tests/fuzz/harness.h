@@ -17,7 +17,8 @@ using Tensors = std::vector<Tensor>;
 
 class Harness : Context {
  public:
-  Harness() : Context{} {
+  // Requests for more than `largest_block` bytes fail, which the kernels must survive too.
+  explicit Harness(int64_t largest_block = 1 << 16) : Context{}, largest_block_(largest_block) {
     take = [](Context* context, int64_t bytes) { return static_cast<Harness*>(context)->allocate(bytes); };
     reserve_state = [](Context* context, State* state, int64_t bytes) {
       auto* data = static_cast<uint8_t*>(static_cast<Harness*>(context)->allocate(bytes));
@@ -67,17 +68,16 @@ class Harness : Context {
     return {tensors.begin() + operand_count, tensors.end()};
   }
 
+  std::string_view failure() const { return message_; }
+
   std::string_view first_text(const Tensor& strings) const {
     const Text text = text_of(*this, *strings.data<String>());
     return {text.data, static_cast<size_t>(text.size)};
   }
 
  private:
-  // Larger requests fail, which the kernels must survive too.
-  static constexpr int64_t kLargestBlock = 1 << 16;
-
   void* new_block(size_t bytes) { return blocks_.emplace_back(new char[bytes]).get(); }
-  void* allocate(int64_t bytes) { return bytes > kLargestBlock ? nullptr : new_block(bytes); }
+  void* allocate(int64_t bytes) { return bytes > largest_block_ ? nullptr : new_block(bytes); }
 
   template <typename T>
   void* keep(const std::vector<T>& elements) {
@@ -86,8 +86,9 @@ class Harness : Context {
     return block;
   }
 
+  int64_t largest_block_;
   uint32_t empty_string_ = 0;
-  char message_[64];
+  char message_[128] = {};
   std::vector<std::unique_ptr<char[]>> blocks_;
 };
 

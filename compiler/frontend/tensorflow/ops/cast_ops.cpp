@@ -1,6 +1,6 @@
 // Conversions between element types, complex numbers among them.
-#include "compiler/frontend/tensorflow/ops/complex_math.h"
 #include "compiler/frontend/tensorflow/ops/elementwise.h"
+#include "compiler/tensor/complex_math.h"
 
 namespace ingot::tf {
 

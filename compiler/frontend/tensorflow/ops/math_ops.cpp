@@ -1,8 +1,8 @@
 // Elementwise arithmetic and mathematical functions.
 #include <cmath>
 
-#include "compiler/frontend/tensorflow/ops/complex_math.h"
 #include "compiler/frontend/tensorflow/ops/elementwise.h"
+#include "compiler/tensor/complex_math.h"
 
 namespace ingot::tf {
 

@@ -1,6 +1,6 @@
 // Matrix products and Einsum.
-#include "compiler/frontend/tensorflow/ops/complex_math.h"
 #include "compiler/frontend/tensorflow/ops/fused_steps.h"
+#include "compiler/tensor/complex_math.h"
 #include "compiler/tensor/einsum.h"
 
 namespace ingot::tf {

@@ -3,7 +3,7 @@
 
 #include "compiler/frontend/limits.h"
 #include "compiler/frontend/tensorflow/ops/common.h"
-#include "compiler/frontend/tensorflow/ops/complex_math.h"
+#include "compiler/tensor/complex_math.h"
 
 namespace ingot::tf {
 

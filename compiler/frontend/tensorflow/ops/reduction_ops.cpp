@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "compiler/frontend/tensorflow/ops/common.h"
-#include "compiler/frontend/tensorflow/ops/complex_math.h"
+#include "compiler/tensor/complex_math.h"
 
 namespace ingot::tf {
 

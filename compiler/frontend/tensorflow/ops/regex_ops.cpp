@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "compiler/frontend/tensorflow/ops/regex_syntax.h"
-#include "compiler/frontend/tensorflow/ops/text_common.h"
+#include "compiler/frontend/tensorflow/ops/tokenisers/tokens.h"
 #include "runtime/text/regex_program.h"
 #include "runtime/text/utf8.h"
 
@@ -164,8 +164,7 @@ std::string regex_argument(OpContext& ctx, const char* name, int input) {
   return constant_string_input(ctx, input, fmt::format("the {}", name));
 }
 
-Value* compile_pattern(OpContext& ctx, int last_used_group, bool must_reach_end) {
-  const std::string pattern = regex_argument(ctx, "pattern", 1);
+Value* compile_pattern(OpContext& ctx, const std::string& pattern, int last_used_group, bool must_reach_end) {
   ParsedRegex parsed;
   try {
     parsed = parse_regex(pattern);
@@ -181,7 +180,7 @@ Value* compile_pattern(OpContext& ctx, int last_used_group, bool must_reach_end)
 }
 
 void import_full_match(OpContext& ctx) {
-  const Values operands = {string_input(ctx, 0), compile_pattern(ctx, 0, true)};
+  const Values operands = {string_input(ctx, 0), compile_pattern(ctx, regex_argument(ctx, "pattern", 1), 0, true)};
   ctx.set_output(0, map_with_kernel(ctx.builder(), "regex_match", operands, DType::Bool));
 }
 
@@ -197,9 +196,19 @@ void import_replace(OpContext& ctx) {
       ctx.refuse(fmt::format("the rewrite '{}' has a stray backslash", rewrite), "follow each with a digit or another");
     }
   }
-  const Values operands = {string_input(ctx, 0), compile_pattern(ctx, last_used_group, false),
+  const Values operands = {string_input(ctx, 0),
+                           compile_pattern(ctx, regex_argument(ctx, "pattern", 1), last_used_group, false),
                            text_constant(b, rewrite), ints_constant(b, {ctx.node().get<bool>("replace_global", true)})};
   ctx.set_output(0, map_with_kernel(b, "regex_replace", operands, DType::String));
+}
+
+void import_split(OpContext& ctx) {
+  Value* strings = strings_input(ctx, 0);
+  Values operands = {strings, compile_pattern(ctx, constant_string_input(ctx, 1, "the pattern"), 1, false)};
+  const std::string kept = constant_string_input(ctx, 2, "the pattern of the delimiters to keep");
+  if (!kept.empty()) operands.push_back(compile_pattern(ctx, kept, 0, true));
+  const Tokens tokens = Tokens::call(ctx.builder(), "regex_split", operands, strings->size(0));
+  ctx.set_outputs({tokens.strings(strings), tokens.begins(), tokens.ends(), tokens.splits()});
 }
 
 }  // namespace
@@ -209,6 +218,9 @@ void add_regex_ops(OpTable& table) {
   const std::string limits = "The pattern must be a constant of up to 100,000 bytes, without `\\C`.";
   table.add({"StaticRegexFullMatch", "RegexFullMatch"}, import_full_match, {limits});
   table.add({"StaticRegexReplace", "RegexReplace"}, import_replace, {limits + " The rewrite must be a constant."});
+  table.begin_family("Tokenisers");
+  table.add({"RegexSplitWithOffsets"}, import_split,
+            {limits, {"tokens", "begin_offsets", "end_offsets", "row_splits"}});
 }
 
 }  // namespace ingot::tf

@@ -11,14 +11,21 @@ using Kind = Item::Kind;
 
 namespace {
 
+// A variant that is an element holds a ragged tensor, which is packed into a string.
+DType element_type(NodeContext& ctx, std::optional<DType> fallback = std::nullopt) {
+  return ctx.node().get("element_dtype", DataType::Invalid) == DataType::Variant
+             ? DType::String
+             : ctx.dtype_attr("element_dtype", fallback);
+}
+
 const Item& list_input(NodeContext& ctx, int index = 0) {
   const Item& list = ctx.item(index, Kind::List, "a TensorList");
-  require_element_type(ctx, list, ctx.dtype_attr("element_dtype", list.value->dtype()));
+  require_element_type(ctx, list, element_type(ctx, list.value->dtype()));
   return list;
 }
 
 Item reserve(NodeContext& ctx, int shape_input, const Expr& length) {
-  return new_list(ctx, ctx.dtype_attr("element_dtype"), length, declared_by_input(ctx, shape_input));
+  return new_list(ctx, element_type(ctx), length, declared_by_input(ctx, shape_input));
 }
 
 void import_empty(NodeContext& ctx) {

@@ -1,4 +1,5 @@
 // Facts about Unicode characters. They come from ICU at compile time, and a library holds only the tables it uses.
+// Each use is pinned to the version of Unicode that TensorFlow 2.19 has for it, so a newer ICU gives the same tables.
 #pragma once
 
 #include <array>
@@ -12,12 +13,18 @@ struct USet;
 
 namespace ingot::tf {
 
+constexpr const char* kUnicodeOfRegexes = "15.0";
+// For case, scripts and punctuation.
+constexpr const char* kUnicodeOfStringOps = "13.0";
+constexpr const char* kUnicodeOfNormalisation = "12.1";
+
 class CharacterSet {
  public:
   CharacterSet();
   CharacterSet(int32_t first, int32_t last);
   // As ICU names them: ("gc", "Lu"), ("sc", "Greek"), ("Cased", ""). Empty if there is no such property.
-  static std::optional<CharacterSet> with_property(const std::string& property, const std::string& value = "");
+  static std::optional<CharacterSet> with_property(const std::string& property, const std::string& value = "",
+                                                   const std::string& version = kUnicodeOfRegexes);
 
   void add(const CharacterSet& other);
   void add_other_cases();
@@ -45,5 +52,20 @@ struct PropertyTable {
 
 // ICU's script codes, and -1 for what is no code point.
 PropertyTable script_table();
+
+// CaseFolding is Unicode's NFKC_Casefold.
+enum class Decomposition { Canonical, Compatible, CaseFolding };
+
+// Hangul syllables are left to arithmetic.
+struct NormalisationTables {
+  // The rising code points that change. Number n becomes decompositions[starts[n], starts[n + 1]), in UTF-8.
+  std::vector<int32_t> changed, starts;
+  std::string decompositions;
+  PropertyTable classes;
+  // Triples, in rising order: two code points and their composite.
+  std::vector<int32_t> compositions;
+};
+
+const NormalisationTables& normalisation_tables(Decomposition kind);
 
 }  // namespace ingot::tf

@@ -94,8 +94,9 @@ Value* change_case(OpContext& ctx, bool to_upper) {
   }
   Values operands = {strings, words_constant(b, from), words_constant(b, to)};
   for (const char* property : {"Cased", "Case_Ignorable"}) {
-    operands.push_back(
-        words_constant(b, (to_upper ? CharacterSet() : CharacterSet::with_property(property).value()).bounds()));
+    operands.push_back(words_constant(
+        b,
+        (to_upper ? CharacterSet() : CharacterSet::with_property(property, "", kUnicodeOfStringOps).value()).bounds()));
   }
   return map_with_kernel(b, "unicode_change_case", operands, DType::String);
 }

@@ -24,7 +24,17 @@ std::string describe(const Item& item) {
   }
 }
 
+void add_ragged_form(Item& item, const Item& other) {
+  if (!other.ragged || !item.value || item.value->dtype() != DType::String) return;
+  if (!item.ragged) item.ragged = other.ragged;
+  Ints& sizes = item.ragged->value_shape;
+  for (size_t axis = 0; axis < sizes.size() && axis < other.ragged->value_shape.size(); ++axis) {
+    if (sizes[axis] != other.ragged->value_shape[axis]) sizes[axis] = -1;
+  }
+}
+
 void keep_shared_declarations(Item& list, const Item& other) {
+  add_ragged_form(list, other);
   if (list.limit != other.limit) list.limit = {};
   if (!list.declared || !other.declared || list.declared->size() != other.declared->size())
     return list.declared.reset();

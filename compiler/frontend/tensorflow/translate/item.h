@@ -11,6 +11,16 @@ namespace ingot::tf {
 // A list's element shape as the graph states it: empty for an unknown rank, with a null for each unknown size.
 using DeclaredShape = std::optional<ir::Shape>;
 
+// The ragged tensors that the strings of a tensor or a list hold, in place of TensorFlow's variants.
+struct RaggedForm {
+  int ragged_rank;
+  DType dtype;
+  // Of one value, with -1 for a size that is not constant.
+  Ints value_shape;
+
+  bool operator==(const RaggedForm&) const = default;
+};
+
 struct Item {
   enum class Kind : uint8_t {
     None,
@@ -33,6 +43,7 @@ struct Item {
   DeclaredShape declared;
   ir::Expr limit;
   std::vector<Item> parts;
+  std::optional<RaggedForm> ragged;
 
   static Item tensor(ir::Value* value) { return {Kind::Tensor, value}; }
   static Item handle(Kind kind, int resource) { return {kind, nullptr, resource}; }
@@ -42,6 +53,9 @@ struct Item {
 
 // "a table", "f32[2,?]"
 std::string describe(const Item& item);
+
+// Makes the item's form one that also describes the ragged tensors of `other`.
+void add_ragged_form(Item& item, const Item& other);
 
 // Leaves in the list only what is also declared for `other`.
 void keep_shared_declarations(Item& list, const Item& other);

@@ -35,6 +35,9 @@ Value* NodeContext::input(int index) {
 void NodeContext::set_item(int index, Item item) {
   if (index >= std::ssize(outputs_)) outputs_.resize(index + 1);
   outputs_[index] = item.is(Kind::Tensor) && !item.value ? Item() : std::move(item);
+  // Any op that moves variants, or puts them in a list, passes their form on.
+  if (def_.op == "RaggedTensorFromVariant") return;
+  for (const Item& input : inputs_) add_ragged_form(outputs_[index], input);
 }
 
 const Table& NodeContext::output_table(int index, const Array& empty) {

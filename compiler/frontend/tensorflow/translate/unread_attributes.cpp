@@ -51,7 +51,8 @@ bool is_listed(const Node& node, std::string_view name) {
 // Most type attributes only repeat the type of an operand or a result. Around handles and lists they cannot be checked.
 bool repeats_a_type(DataType type, const std::vector<Item>& inputs, const std::vector<Item>& outputs) {
   const auto may_have_it = [&](const Item& item) {
-    return !item.is(Item::Kind::Tensor) || item.value->dtype() == to_dtype(type);
+    return !item.is(Item::Kind::Tensor) || item.value->dtype() == to_dtype(type) ||
+           (item.ragged && type == DataType::Variant);
   };
   return outputs.empty() || std::any_of(inputs.begin(), inputs.end(), may_have_it) ||
          std::any_of(outputs.begin(), outputs.end(), may_have_it);

@@ -73,6 +73,24 @@ void offer_cuts(const Plan& plan, int id, const CustomOps& custom_ops, UserError
   }
 }
 
+// For the ops that hold a program of another kind.
+void offer_other_exports(const std::vector<OpSummary>& ops, UserError& error) {
+  const auto lacks = [&](std::string_view part) {
+    return std::ranges::any_of(ops,
+                               [&](const OpSummary& op) { return !op.is_supported && op.op.find(part) != op.op.npos; });
+  };
+  if (lacks("XlaCallModule")) {
+    error.note("XlaCallModule holds a StableHLO program, as JAX writes")
+        .help("convert the SavedModel with tf.lite.TFLiteConverter.from_saved_model(), and compile the .tflite file")
+        .help("or, for a Keras model, save it as .keras, then load and export it with KERAS_BACKEND=tensorflow");
+  }
+  if (lacks("Dataset")) {
+    error.help(
+        "in place of tf.data inside a function, export Dataset.map() as tf.map_fn(), and reduce() or a loop over the "
+        "dataset as tf.foldl()");
+  }
+}
+
 }  // namespace
 
 bool is_sure_to_run(const Plan& plan, int id) {
@@ -102,9 +120,11 @@ std::vector<OpSummary> count_ops(const std::vector<const FlatGraph*>& graphs, co
 void refuse_unsupported_ops(const std::vector<const Plan*>& plans, const CustomOps& custom_ops) {
   std::vector<const FlatGraph*> graphs;
   for (const Plan* plan : plans) graphs.push_back(&plan->graph);
+  const std::vector<OpSummary> ops = count_ops(graphs, custom_ops);
   try {
-    ingot::refuse_unsupported_ops(count_ops(graphs, custom_ops));
+    ingot::refuse_unsupported_ops(ops);
   } catch (UserError& error) {
+    offer_other_exports(ops, error);
     std::set<std::string_view> explained;
     for (const Plan* plan : plans) {
       for (int id = 0; id < plan->graph.size() && explained.size() < kMostCutsOffered; ++id) {

@@ -3,7 +3,7 @@
 
 #include "compiler/ir/expr.h"
 
-namespace ingot::tf {
+namespace ingot::tensor {
 
 // These four take real numbers too.
 ir::Expr real_part(const ir::Expr& z);
@@ -16,4 +16,4 @@ ir::Expr argument(const ir::Expr& z);
 // ir::unary(), which here takes c64 for Sqrt, Exp, Expm1, Log, Log1p, Sigmoid, Sin, Cos, Tan, Sinh, Cosh and Tanh.
 ir::Expr evaluate(ir::ExprKind function, const ir::Expr& z);
 
-}  // namespace ingot::tf
+}  // namespace ingot::tensor

@@ -1,11 +1,11 @@
 // The textbook identities, arranged so that they do not overflow early.
-#include "compiler/frontend/tensorflow/ops/complex_math.h"
+#include "compiler/tensor/complex_math.h"
 
 #include <cmath>
 
 #include "compiler/support/error.h"
 
-namespace ingot::tf {
+namespace ingot::tensor {
 
 using namespace ir;
 using enum ExprKind;
@@ -95,4 +95,4 @@ Expr evaluate(ExprKind function, const Expr& z) {
   }
 }
 
-}  // namespace ingot::tf
+}  // namespace ingot::tensor
