@@ -29,13 +29,13 @@ enum class Op : uint8_t {
   Weights,   // const u8*: the start of the weights
   Text,      // const u8*: the bytes of `name`, and a zero
   Address,   // void*: the module's function `name`
-  // args: pointer, i64 element index, and for a partial vector an i64 count in [1, lanes]. A partial load touches
-  // only that many elements, and the other lanes are zero. Only the element's own alignment is promised.
+  // args: pointer, element index (i64 or i32), and for a partial vector an i64 count in [1, lanes]. A partial load
+  // touches only that many elements, and the other lanes are zero. Only the element's own alignment is promised.
   Load,
   // A whole vector, or a scalar, of F32 from narrower elements; args: pointer (I8, or U16 holding float16), index.
   // Or a vector of I16 or I32 from narrower integers, with args as for Load.
   LoadWiden,
-  Offset,    // args: pointer, i64 element count
+  Offset,    // args: pointer, element count (i64 or i32)
   Prefetch,  // void; args: a pointer, which may be out of bounds; `bits` is 1 if it will be written
   Splat,     // args: a scalar
   Vector,    // args: a scalar for each lane
@@ -111,7 +111,7 @@ enum class StatementKind : uint8_t {
   Local,     // declares `name`, a pointer of `type` to `count` uninitialised elements on the stack, vector-aligned
   Store,     // args: pointer, index, value, and a count as for Load; truncates a vector of wider integers
   Evaluate,  // args[0], for its effect
-  For,       // for (i64 name = args[0]; name < args[1]; name += count) body; args[1] does not change meanwhile
+  For,       // for (name = args[0]; name < args[1]; name += count) body, in `type`; args[1] does not change
   Loop,      // body, until a Break
   Break,     // leaves the innermost Loop; no For lies between
   If,        // if (args[0]) body else otherwise
@@ -154,6 +154,8 @@ struct Function {
   int cpu = 0;
   // Only inlined functions pass vectors.
   Inlining inlining = Inlining::Never;
+  // Its loops have been unrolled as far as its registers allow, so a back end should not unroll them further.
+  bool keeps_loops = false;
 };
 
 }  // namespace ingot::loop

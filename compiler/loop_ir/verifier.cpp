@@ -24,11 +24,13 @@ bool holds_numbers(const Type& type) { return holds_floats(type) || holds_intege
 // Any pointer may be passed or assigned as any other.
 bool fits(const Type& given, const Type& wanted) { return given == wanted || (given.is_pointer && wanted.is_pointer); }
 
+bool is_index(const Expr& x) { return x->type == kI64 || x->type == kI32; }
+
 // `args` begin with a pointer and an index, and have a count at `count_at` if the access is partial.
 bool is_access(const std::vector<Expr>& args, size_t count_at, Scalar element) {
   if (args.size() != count_at && (args.size() != count_at + 1 || args.back()->type != kI64)) return false;
   const Type& pointer = args[0]->type;
-  return pointer.is_pointer && pointer.scalar == element && holds_numbers({element}) && args[1]->type == kI64;
+  return pointer.is_pointer && pointer.scalar == element && holds_numbers({element}) && is_index(args[1]);
 }
 
 bool is_bitcast(const Type& from, const Type& to) {
@@ -192,7 +194,7 @@ class FunctionVerifier {
 
   void verify_loop(const Statement& loop) {
     const size_t outer = declared_.size();
-    if (loop.kind == StatementKind::For) declare(loop.name, kI64, false);
+    if (loop.kind == StatementKind::For) declare(loop.name, loop.args[0]->type, false);
     const bool could_break = std::exchange(can_break_, loop.kind == StatementKind::Loop);
     verify(loop.body);
     can_break_ = could_break;
@@ -226,8 +228,8 @@ class FunctionVerifier {
         return require(!args[0]->type.is_const, "a store through a const pointer");
       case StatementKind::Evaluate: return require(args.size() == 1, "wrong operands");
       case StatementKind::For:
-        require(args.size() == 2 && args[0]->type == kI64 && args[1]->type == kI64 && statement.count > 0,
-                "a for loop counts up in i64");
+        require(args.size() == 2 && is_index(args[0]) && args[1]->type == args[0]->type && statement.count > 0,
+                "a for loop counts up in i64 or i32");
         return verify_loop(statement);
       case StatementKind::Loop: return verify_loop(statement);
       case StatementKind::Break: return require(can_break_, "a break belongs directly to a `loop`");

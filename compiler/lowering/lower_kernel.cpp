@@ -6,6 +6,7 @@
 
 #include "compiler/ir/polynomial.h"
 #include "compiler/ir/reductions.h"
+#include "compiler/loop_ir/narrow_indices.h"
 #include "compiler/lowering/emit/kernel_loops.h"
 #include "compiler/lowering/schedule/plan_kernel.h"
 
@@ -32,6 +33,14 @@ class Parameters {
   const std::vector<loop::Parameter>& list() const { return list_; }
   // A uniform expression for a scalar, and a Load for a tensor.
   const Exprs& sources() const { return sources_; }
+
+  std::unordered_map<std::string, loop::Interval> bounds() const {
+    std::unordered_map<std::string, loop::Interval> all;
+    for (size_t i = 0; i < list_.size(); ++i) {
+      if (list_[i].type == loop::kI64) all[list_[i].name] = {sources_[i].range().low, sources_[i].range().high};
+    }
+    return all;
+  }
 
  private:
   loop::Expr get(const Expr& source, const char* role, loop::Type type) {
@@ -120,6 +129,7 @@ std::string add_kernel(Unit& unit, loop::Function kernel) {
   loop::Statement& choice = kernel.body.back();
   for (loop::Block* side : {&choice.body, &choice.otherwise}) {
     loop::Function nest{kernel.name, {}, kernel.parameters, {}, {kernel.body.begin(), kernel.body.end() - 1}};
+    nest.keeps_loops = kernel.keeps_loops;
     nest.body.insert(nest.body.end(), side->begin(), side->end());
     *side = {{loop::StatementKind::Evaluate, {}, {loop::call(unit.add(std::move(nest)), {}, arguments)}}};
   }
@@ -194,6 +204,8 @@ std::string call_kernel(Emitter& caller, Kernel& kernel, const std::vector<Origi
   for (const Origin& origin : origins) function.comment_lines.push_back(origin.node + " (" + origin.op + ")");
   function.body = emitter.code.finish();
   function.parameters = parameters.list();
+  function.keeps_loops = plan.keeps_loops;
+  if (unit.module.target.pointer_bytes == 4) loop::narrow_indices(function, parameters.bounds());
   std::string name = is_parallel ? add_parallel_launcher(unit, parameters, std::move(function), *plan.threading)
                                  : add_kernel(unit, std::move(function));
 

@@ -98,8 +98,8 @@ class FunctionPrinter {
   void print_for(const loop::Statement& statement) {
     const std::string counter = name(statement.name);
     const std::string step = statement.count == 1 ? "++" + counter : fmt::format("{} += {}", counter, statement.count);
-    print_braced(fmt::format("for (i64 {0} = {1}; {0} < {2}; {3})", counter, argument(statement, 0),
-                             expressions_.print_limit(statement.args[1]), step),
+    print_braced(fmt::format("for ({4} {0} = {1}; {0} < {2}; {3})", counter, argument(statement, 0),
+                             expressions_.print_limit(statement.args[1]), step, type_name(statement.args[0]->type)),
                  statement);
   }
 

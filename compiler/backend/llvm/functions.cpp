@@ -37,6 +37,7 @@ class FunctionEmitter {
     unit_.set_cpu(function_, cpu_);
     unit_.add_attribute(function_, LLVMAttributeFunctionIndex,
                         source_.inlining == loop::Inlining::Always ? "alwaysinline" : "noinline");
+    if (source_.keeps_loops) unit_.add_attribute(function_, LLVMAttributeFunctionIndex, "optsize");
 
     LLVMBasicBlockRef entry = new_block("entry");
     LLVMBasicBlockRef start = new_block("start");

@@ -230,6 +230,8 @@ struct KernelPlan {
   std::optional<Threading> threading;
   // Whether a product and the sum after it may be one multiply-add, which rounds once.
   bool fuses_multiply_add = false;
+  // See loop::Function.
+  bool keeps_loops = false;
 };
 
 // For --dump-ir and for tests. Each line is indented, and ends with a line feed.

@@ -72,6 +72,9 @@ KernelPlan plan_kernel(Kernel& kernel, PlanContext context) {
   // Free sizes are guessed high here, because each call tests its own work again.
   context.uses_threads &=
       !kernel.is_ordered && !kernel.domain.empty() && estimate(work, 8 * kTypicalSize) >= tuning.least_parallel_work;
+  // On a microcontroller an integer tile takes every register, so unrolling it would only add spills and code.
+  const Exprs sums = collect(kernel.body.exprs(), is_product);
+  plan.keeps_loops = context.cpu.caches.l2_bytes == 0 && !sums.empty() && is_integer(sums[0].dtype());
   simplify_requantization(kernel, context);
   plan.loops = plan_loops(kernel, context);
   if (context.uses_threads) {

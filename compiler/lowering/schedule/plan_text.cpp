@@ -52,6 +52,7 @@ class PlanPrinter {
     std::visit([&](const auto& loops) { print(loops); }, plan.loops);
     if (plan.threading) line(1, "threads, tasks " + to_string(plan.threading->task_count));
     if (!plan.fuses_multiply_add) line(1, "no fused multiply-add");
+    if (plan.keeps_loops) line(1, "no further unrolling");
     return text_;
   }
 
