@@ -23,6 +23,7 @@ class Parameters {
     return {
         [this](const Expr& scalar) { return get(scalar, "n", {loop::register_scalar(scalar.dtype())}); },
         [this](const Value* tensor) {
+          if (const Value* viewed = kernel_.operands.at(tensor).viewed) tensor = viewed;
           const Kernel::Operand& operand = kernel_.operands.at(tensor);
           const char* role = operand.is_written ? "out" : !operand.value || operand.value->constant ? "weights" : "in";
           return get(load(const_cast<Value*>(tensor), {0}), role,
@@ -219,8 +220,9 @@ std::string call_kernel(Emitter& caller, Kernel& kernel, const std::vector<Origi
       continue;
     }
     const Kernel::Operand& operand = kernel.operands.at(source.value());
-    arguments.push_back(loop::bitcast(
-        type, operand.value ? pointer(operand.value) : unit.weights_pointer(type.scalar, operand.weights_offset)));
+    const int64_t offset = operand.table ? unit.weights.add(*operand.table) : operand.weights_offset;
+    arguments.push_back(
+        loop::bitcast(type, operand.value ? pointer(operand.value) : unit.weights_pointer(type.scalar, offset)));
   }
   caller.branch(has_elements, [&] { caller.code.evaluate(loop::call(name, {}, arguments)); }, [] {});
   return name;

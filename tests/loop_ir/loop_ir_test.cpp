@@ -73,7 +73,7 @@ TEST_CASE("the verifier names the rule and the code that breaks it") {
   });
   check_refused("no such vector: load<f32x16>(x, 0)", [](Code& code) { code.evaluate(load(kIn, i64(0), 16)); });
   check_refused("wrong operands or type: sqrt(n)", [](Code& code) { code.evaluate(unary(Op::Sqrt, kCount)); });
-  check_refused("wrong operands or type: load", [](Code& code) { code.evaluate(load(kIn, constant(kI32, 0))); });
+  check_refused("wrong operands or type: load", [](Code& code) { code.evaluate(load(kIn, constant(kU64, 0))); });
   check_refused("wrong operands or type: bitcast", [](Code& code) { code.evaluate(bitcast(kI32, kCount)); });
   check_refused("has another type: n", [](Code& code) { code.evaluate(variable("n", kI32)); });
   check_refused("can be assigned: t_0 = 1", [](Code& code) { code.assign(code.let("t", kCount), i64(1)); });

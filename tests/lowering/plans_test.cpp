@@ -152,3 +152,63 @@ store(out2, 16, total_2)
 store(out2, 24, total_3)
 )");
 }
+
+TEST_CASE("a quantised convolution uses each CPU's dot product") {
+  const ir::Program convolution =
+      program("i8[16, 8]",
+              "constant %w i8[3, 8, 32] {...}\n"
+              "%y: i32[16, 32] = compute { sum[k0: 3, k1: 8]("
+              "when(less(i0 + k0, 16), i32(%x[i0 + k0, k1]) - i32(5), i32(0)) * i32(%w[k0, k1, i1])) }");
+  CHECK(plans_of(convolution) == R"(
+kernel over [16,32] for x86-64-v3
+  integer tiles, dot_halves, lanes 8, step depth 4, packed columns 16
+    rows of 24 i16: copy [3, 8], test each run, lanes 8, lane bytes 2
+      away from padding: copy [24], lanes 16, lane bytes 2
+    product of 6 steps
+    rows 16, loops [4, 1], tile 4 x 2
+)");
+  CHECK(plans_of(convolution, {{"x86-64-v4+vnni"}}) == R"(
+kernel over [16,32] for x86-64-v4+vnni
+  integer tiles, dot_unsigned_bytes, lanes 16, step depth 4, packed columns 32
+    rows of 24 u8: copy [3, 8], test each run, lanes 8, lane bytes 2
+      away from padding: copy [24], lanes 16, lane bytes 1
+    product of 6 steps
+    rows 16, loops [2, 1], tile 8 x 2
+)");
+  CHECK(plans_of(convolution, {{"armv8.2-a+dotprod"}, "aarch64-linux-gnu"}) == R"(
+kernel over [16,32] for armv8.2-a+dotprod
+  integer tiles, dot_bytes, lanes 4, step depth 4, packed columns 8
+    rows of 24 i8: copy [3, 8], test each run, lanes 8, lane bytes 2
+      away from padding: copy [24], lanes 16, lane bytes 1
+    product of 6 steps
+    rows 16, loops [2, 1], tile 8 x 2
+)");
+  CHECK(plans_of(convolution, test::kCortexM4) == R"(
+kernel over [16,32] for cortex-m4
+  integer tiles, dot_halves, step depth 4, packed columns 2
+    rows of 24 i16: copy [3, 8], test each run, unroll 8
+      away from padding: copy [24], unroll 8
+    product of 6 steps, unroll 2
+    rows 16, loops [8, 1], tile 2 x 2
+  no further unrolling
+)");
+}
+
+TEST_CASE("bytes that are only compared get narrow lanes") {
+  CHECK(plans_of(program("i8[4, 40]", "%y: i8[40] = compute { greatest[k0: 4](%x[k0, i0]) }")) == R"(
+kernel over [40] for x86-64-v3
+  plain, lanes 32, lane bytes 1, overlap
+    loops [1]
+    greatest [4]
+)");
+}
+
+TEST_CASE("requantisation before a ReLU is a product, a sum and a shift") {
+  const ir::Program scaling =
+      program("i16[8]",
+              "%y: i8[8] = compute { i8(min(max("
+              "round_shift(mul_high(i32(%x[i0]), i32(1500000000)), i32(4)) + i32(3), i32(3)), i32(127))) }");
+  CHECK(first_kernel_of(scaling) == R"(
+store(out1, 0, min(max((mul_high(load_widen<i32x8>(in0, 0), i32x8(1500000000)) + i32x8(56)) >> i32x8(4), i32x8(3)), i32x8(127)))
+)");
+}

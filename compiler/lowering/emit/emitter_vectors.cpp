@@ -99,7 +99,11 @@ loop::Expr Emitter::emit_vector(const Expr& expr) {
   }
   if (!lanes_.count && is_widening_load(expr, lane)) {
     const Address from = address(expr.arg(0).value(), at_lane(offset_of(expr.arg(0)), 0));
-    return loop::node(loop::Op::LoadWiden, {loop::Scalar::F32, lanes_.width}, {from.pointer, from.index});
+    const loop::Type floats{loop::Scalar::F32, lanes_.width};
+    if (expr.arg(0).dtype() != DType::BF16) return loop::node(loop::Op::LoadWiden, floats, {from.pointer, from.index});
+    const loop::Expr bits =
+        loop::node(loop::Op::LoadWiden, {loop::Scalar::I32, lanes_.width}, {from.pointer, from.index});
+    return loop::bitcast(floats, loop::binary(loop::Op::ShiftLeft, bits, loop::constant(bits->type, 16)));
   }
   if (works_on_ramps(expr, lane)) {
     if (expr.is(ExprKind::Cast)) return emit_ramp(expr.arg(0), loop::register_scalar(expr.dtype()));

@@ -134,8 +134,10 @@ class IntegerNestEmitter {
     std::vector<loop::Expr> accumulators;
     for (int r = 0; r < nest_.tile_rows; ++r) {
       for (int column = 0; column < vectors * plan_.lanes; column += accumulator_lanes()) {
-        const loop::Expr start = load_words(product.starts, first_column + column, accumulator_lanes());
-        accumulators.push_back(emitter_.code.declare("total", start));
+        emitter_.with_lanes({accumulator_lanes()}, [&](const Expr& lane) {
+          const loop::Expr start = emitter_.emit_wide(substitute(product.start, {0, first_column + column + lane}));
+          accumulators.push_back(emitter_.code.declare("total", start));
+        });
       }
     }
     emitter_.prepare_indices({first_column / plan_.packed_columns, first_column % plan_.packed_columns});

@@ -5,7 +5,9 @@
 #include "compiler/ir/estimate.h"
 #include "compiler/ir/range.h"
 #include "compiler/ir/reductions.h"
+#include "compiler/lowering/schedule/column_constants.h"
 #include "compiler/lowering/schedule/integer_operands.h"
+#include "compiler/lowering/schedule/requantization.h"
 #include "compiler/lowering/schedule/row_copies.h"
 #include "compiler/lowering/schedule/tile_axes.h"
 #include "compiler/lowering/schedule/vector_forms.h"
@@ -61,6 +63,12 @@ class IntegerTilePlanner {
     const int vectors = plan_.nest.tile_rows == 1 && plan_.lanes > 1 ? 1 : plan_.nest.vectors;
     plan_.packed_columns = context_.shares_weights ? kCommonPackedColumns : int64_t{vectors} * plan_.lanes;
     for (const Expr& sum : kernel_.reductions()) add_product(sum);
+    simplify_requantization(kernel_, context_);
+    if (plan_.lanes == 1) {
+      std::vector<Expr*> starts;
+      for (IntegerProduct& product : plan_.products) starts.push_back(&product.start);
+      join_column_constants(kernel_, starts);
+    }
     plan_.buffers_epilogue = plan_.products.size() > 1 || context_.favours_size ||
                              !has_short_epilogue(kernel_.body, kShortIntegerEpilogue, plan_.lanes);
     return plan_;
@@ -163,12 +171,13 @@ class IntegerTilePlanner {
     Array starts(DType::I32, {align_up(columns(), plan_.lanes)});
     for (int64_t c = 0; c < columns(); ++c)
       starts.set_bits(c, wrap_bits(DType::I32, bias_at(bias, c) + row.offset * factors.weights.sum(c)));
-    product.starts = kernel_.add_weights(context_.weights, starts);
-    product.weights = kernel_.add_weights(
-        context_.weights,
+    product.start = load(kernel_.add_table(starts), {kernel_.column()});
+    product.weights = kernel_.add_table(
         pack_bytes(factors.weights, plan_.packed_columns, plan_.step_depth(), plan_.format == DotFormat::Halves));
 
-    product.total = load(kernel_.add_operand(DType::I32, {}), {kernel_.column()});
+    Value* totals = kernel_.add_operand(DType::I32, {});
+    totals->range = (biased ? biased : sum).range();
+    product.total = load(totals, {kernel_.column()});
     kernel_.body = kernel_.body.transformed([&](const Expr& expr, auto) {
       return expr == biased ? product.total : expr == sum ? cast(sum.dtype(), product.total - bias) : Expr();
     });
@@ -178,7 +187,8 @@ class IntegerTilePlanner {
   // A step of a vector unit is long enough to hide its loop. Elsewhere the loop's instructions count.
   int choose_unroll(int64_t steps) const {
     if (context_.favours_size || cpu_.caches.l2_bytes > 0) return 1;
-    return steps % 2 == 0 ? 2 : 1;
+    constexpr int64_t kManySteps = 16;
+    return steps % 4 == 0 && steps >= kManySteps ? 4 : steps % 2 == 0 ? 2 : 1;
   }
 
   Kernel& kernel_;

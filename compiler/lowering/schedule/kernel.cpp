@@ -105,7 +105,9 @@ KernelBody KernelBody::at(const Exprs& position) const {
 
 const Array* Kernel::constant_behind(const Expr& read) const {
   const auto operand = read.is(ExprKind::Load) ? operands.find(read.value()) : operands.end();
-  const Value* tensor = operand == operands.end() ? nullptr : operand->second.value;
+  if (operand == operands.end()) return nullptr;
+  if (operand->second.table) return &*operand->second.table;
+  const Value* tensor = operand->second.value;
   return tensor && tensor->constant ? &*tensor->constant : nullptr;
 }
 
@@ -115,10 +117,16 @@ Value* Kernel::add_operand(DType dtype, const Operand& operand) {
   return tensor;
 }
 
-Value* Kernel::add_weights(WeightPool& weights, const Array& array) {
-  Value* tensor = add_operand(array.dtype(), {nullptr, weights.add(array)});
-  tensor->range = range_of(array);
+Value* Kernel::add_table(const Array& table) {
+  Value* tensor = add_operand(table.dtype(), {.table = table});
+  tensor->range = range_of(table);
   return tensor;
+}
+
+Value* Kernel::add_view(const Value* tensor, Range range) {
+  Value* view = add_operand(tensor->dtype(), {.viewed = tensor});
+  view->range = range;
+  return view;
 }
 
 Value* Kernel::flat(const Value* tensor) {

@@ -4,7 +4,6 @@
 #include <unordered_map>
 
 #include "compiler/ir/walk.h"
-#include "compiler/lowering/weights.h"
 
 namespace ingot::lowering {
 
@@ -36,10 +35,15 @@ class Kernel {
  public:
   // The memory behind one of the kernel's flat tensors.
   struct Operand {
-    // Null for packed weights, which are at `weights_offset`.
+    // Null for what planning has made: packed weights, a table or a view.
     const Value* value = nullptr;
+    // Of packed weights.
     int64_t weights_offset = 0;
     bool is_written = false;
+    // It goes into the weights if the code reads it.
+    std::optional<Array> table;
+    // Another flat tensor, which has the same memory.
+    const Value* viewed = nullptr;
   };
 
   static Kernel for_compute(const Op& op);
@@ -61,14 +65,15 @@ class Kernel {
   Expr row() const { return indices(domain)[domain.size() - 2]; }
   const Expr& row_count() const { return domain[domain.size() - 2]; }
   Exprs reductions() const { return collect(body.exprs(), ExprKind::Reduce); }
-  // The constant that `read` loads from. Null for any other expression, and once the constant is packed.
+  // The constant or table that `read` loads from. Null for any other expression, and once the constant is packed.
   const Array* constant_behind(const Expr& read) const;
   // Arithmetic operations, counting a multiply-add as two.
   Expr work() const;
 
   Value* add_operand(DType dtype, const Operand& operand);
-  // A new operand that is a copy of `array` in the weights.
-  Value* add_weights(WeightPool& weights, const Array& array);
+  Value* add_table(const Array& table);
+  // For reading those elements of a flat tensor that are known to be in `range`.
+  Value* add_view(const Value* tensor, Range range);
   // Changes the domain; `positions` gives each old axis in terms of indices(new_domain).
   void reindex(const Shape& new_domain, const Exprs& positions);
 

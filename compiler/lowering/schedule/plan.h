@@ -180,9 +180,10 @@ struct IntegerProduct {
   size_t row_buffer = 0;
   int64_t steps = 0;
   int unroll = 1;
-  // Operands of the kernel: the packed weights, and what each column's accumulator starts from.
+  // The operand that holds the packed weights.
   Value* weights = nullptr;
-  Value* starts = nullptr;
+  // What the accumulator of the kernel's column starts from.
+  Expr start;
   // Added to each weight as it is widened.
   int weight_offset = 0;
 };

@@ -56,6 +56,7 @@ Expr task_count(const Tiles& plan) {
 
 decltype(KernelPlan::loops) plan_loops(Kernel& kernel, const PlanContext& context) {
   if (auto plan = plan_integer_tiles(kernel, context)) return *plan;
+  simplify_requantization(kernel, context);
   if (auto plan = plan_dot_tiles(kernel, context)) return *plan;
   if (auto plan = plan_register_tiles(kernel, context)) return *plan;
   if (auto plan = plan_transpose(kernel, context)) return *plan;
@@ -75,7 +76,6 @@ KernelPlan plan_kernel(Kernel& kernel, PlanContext context) {
   // On a microcontroller an integer tile takes every register, so unrolling it would only add spills and code.
   const Exprs sums = collect(kernel.body.exprs(), is_product);
   plan.keeps_loops = context.cpu.caches.l2_bytes == 0 && !sums.empty() && is_integer(sums[0].dtype());
-  simplify_requantization(kernel, context);
   plan.loops = plan_loops(kernel, context);
   if (context.uses_threads) {
     const Expr tasks = std::visit([](const auto& loops) { return task_count(loops); }, plan.loops);

@@ -6,6 +6,7 @@
 #include "compiler/ir/estimate.h"
 #include "compiler/ir/range.h"
 #include "compiler/ir/reductions.h"
+#include "compiler/lowering/schedule/column_constants.h"
 #include "compiler/lowering/schedule/packing.h"
 #include "compiler/lowering/schedule/sparse_row.h"
 #include "compiler/lowering/schedule/sum_blocks.h"
@@ -62,6 +63,7 @@ class TilePlanner {
     plan_.packed_columns = problem_.packed_columns;
     if (favours_speed_ && rows.range().low <= 1) sparse_factor_ = sparse_factor(kernel_, plan_.lanes);
     pack_weights();
+    if (has_scalar_integers_) join_column_constants(kernel_);
     reductions_ = kernel_.reductions();
     plan_.buffers_epilogue = !(
         (favours_speed_ || has_scalar_integers_) && reductions_.size() == 1 &&

@@ -56,14 +56,29 @@ class RequantizationRewriter {
 
   // x + addend. Without vectors, a mul_high whose factor can be doubled is the high word of a 64-bit multiply-add,
   // which is one instruction on a Cortex-M with the DSP extension.
-  Expr add_to(const Expr& x, const Expr& addend, Recurse recurse) const {
+  Expr add_to(const Expr& x, Expr addend, Recurse recurse) {
     if (!x.is(ExprKind::MulHigh)) return recurse(x) + addend;
     const Expr a = recurse(x.arg(0));
-    const Expr b = recurse(x.arg(1));
+    Expr b = recurse(x.arg(1));
     if (context_.cpu.lanes() > 1 || !fits({2 * a.range().low, 2 * a.range().high}, DType::I32))
       return binary(ExprKind::MulHigh, a, b) + addend;
+    // Compilers miss that instruction if an operand is a literal. And layers that differ only in their scales can
+    // share a kernel that loads them.
+    if (b.is_constant()) {
+      Value* pair = kernel_.add_table(Array::from_ints(DType::I32, {2}, {*b.as_int(), addend.as_int().value_or(0)}));
+      b = load(pair, {0});
+      if (addend.is_constant()) addend = load(pair, {1});
+    }
     const Expr start = (cast(DType::I64, addend) << 32) | (int64_t{1} << 31);
-    return cast(DType::I32, (cast(DType::I64, a << 1) * cast(DType::I64, b) + start) >> 32);
+    return cast(DType::I32, (cast(DType::I64, doubled(a)) * cast(DType::I64, b) + start) >> 32);
+  }
+
+  // A bias is doubled beforehand, since an addition can shift its other operand for nothing.
+  Expr doubled(const Expr& a) {
+    for (int side = 0; side < 2 && a.is(ExprKind::Add); ++side) {
+      if (kernel_.constant_behind(a.arg(side))) return tabulated(a.arg(side) << 1) + (a.arg(1 - side) << 1);
+    }
+    return a << 1;
   }
 
   // An i32 function of one element of a constant, as a load from a table of its values. Any other stays as it is.
@@ -78,7 +93,7 @@ class RequantizationRewriter {
       if (!value.is_constant()) return expr;
       table.set_bits(i, value.bits());
     }
-    return load(kernel_.add_weights(context_.weights, table), reads[0].args());
+    return load(kernel_.add_table(table), reads[0].args());
   }
 
   Kernel& kernel_;

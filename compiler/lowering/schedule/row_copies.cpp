@@ -9,6 +9,9 @@
 namespace ingot::lowering {
 namespace {
 
+// From this length on, a run hides the cost of its loop and of its test for padding.
+constexpr int64_t kLongRun = 16;
+
 RowCopy plan_copy(const Exprs& axes, const Expr& element, const PlanContext& context) {
   // Written as a reduction, to have contiguous axes joined.
   const Expr joined = join_reduced_axes(Expr::make(ExprKind::Reduce, element.dtype(), join_axes({{element}, axes})));
@@ -21,7 +24,7 @@ RowCopy plan_copy(const Exprs& axes, const Expr& element, const PlanContext& con
     copy.vectors = context.vectors_for(length, {copied}, run);
     while (copy.vectors.lanes > length) copy.vectors.lanes /= 2;
   } else if (!context.favours_size && !copied.is(ExprKind::When)) {
-    copy.unroll = static_cast<int>(std::min<int64_t>(length, context.cpu.tuning.unroll));
+    copy.unroll = static_cast<int>(length <= kLongRun ? length : kLongRun / 2);
   }
   return copy;
 }
@@ -45,8 +48,6 @@ Expr holds_throughout(const Expr& guard, const Exprs& axes) {
 
 RowBuffer plan_row_buffer(const Exprs& axes, const Expr& element, int64_t length, const PlanContext& context) {
   RowBuffer buffer{length, plan_copy(axes, element, context)};
-  // Testing each run costs little if runs are long.
-  constexpr int64_t kLongRun = 16;
   const bool has_long_runs =
       buffer.anywhere.is_guard_per_run && *buffer.anywhere.axes.back().arg(0).as_int() >= kLongRun;
   if (!element.is(ExprKind::When) || has_long_runs || context.favours_size) return buffer;

@@ -54,7 +54,7 @@ bool works_on_ramps(const Expr& expr, const Expr& axis) {
 bool is_widening_load(const Expr& expr, const Expr& axis) {
   if (!expr.is(ExprKind::Cast) || expr.dtype() != DType::F32 || !expr.arg(0).is(ExprKind::Load)) return false;
   const DType from = expr.arg(0).dtype();
-  return (from == DType::F16 || from == DType::I8) && stride_along(offset_of(expr.arg(0)), axis).is_one();
+  return (is_half(from) || from == DType::I8) && stride_along(offset_of(expr.arg(0)), axis).is_one();
 }
 
 bool is_convex(const Expr& condition, const Expr& axis) {

@@ -16,7 +16,7 @@ bool is_zero_or_one(const Expr& stride);
 bool has_vector_form(const Expr& expr);
 // A cast or a comparison of ramps: i64 positions that move by a fixed step along `axis`, and can be i32 lanes.
 bool works_on_ramps(const Expr& expr, const Expr& axis);
-// A cast to float32 of contiguous float16 or int8 elements.
+// A cast to float32 of contiguous float16, bfloat16 or int8 elements.
 bool is_widening_load(const Expr& expr, const Expr& axis);
 // Whether a condition that holds in the first lane and the last holds in all, as inequalities on ramps do.
 bool is_convex(const Expr& condition, const Expr& axis);
