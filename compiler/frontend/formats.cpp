@@ -10,6 +10,7 @@
 #include "compiler/frontend/tflite/format.h"
 #include "compiler/support/error.h"
 #include "compiler/support/files.h"
+#include "compiler/support/near_names.h"
 
 namespace ingot {
 
@@ -23,22 +24,49 @@ std::span<const Format> formats() {
   return table;
 }
 
-std::unique_ptr<LoadedModel> open_model(const LoadOptions& options) {
+namespace {
+
+std::string start_of(const std::string& path) {
   constexpr int64_t kStartBytes = 1 << 20;
-  if (!is_file(options.model)) return formats().front().load(options);
-  const InputFile file(options.model);
-  const std::string start = file.read(0, std::min(file.size(), kStartBytes));
-  if (can_export_with_keras(start)) return open_with_keras(options);
+  const InputFile file(path);
+  return file.read(0, std::min(file.size(), kStartBytes));
+}
+
+const Format& format_of(std::string_view start) {
   for (const Format& format : formats().subspan(1)) {
-    if (!format.recognises(start)) continue;
-    if (!options.checkpoint.empty() || !options.tags.empty()) {
-      throw UserError(fmt::format("{} does not apply to '{}', which is in the {} format",
-                                  options.tags.empty() ? "--checkpoint" : "--tags", options.model, format.name))
-          .help("leave it out");
-    }
-    return format.load(options);
+    if (format.recognises(start)) return format;
   }
-  return formats().front().load(options);
+  return formats().front();
+}
+
+// Only TensorFlow's models are folders, but people pass the folder that they downloaded another into.
+std::unique_ptr<LoadedModel> open_folder(const LoadOptions& options) {
+  try {
+    return formats().front().load(options);
+  } catch (UserError& error) {
+    std::vector<std::string> models;
+    for (const std::string& name : list_folder(options.model)) {
+      const std::string path = join_path(options.model, name);
+      if (is_file(path) && &format_of(start_of(path)) != &formats().front()) models.push_back(path);
+    }
+    if (!models.empty()) error.help("for a model of another format, pass its file: " + quoted_list(models));
+    throw;
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<LoadedModel> open_model(const LoadOptions& options) {
+  if (is_folder(options.model)) return open_folder(options);
+  const std::string start = is_file(options.model) ? start_of(options.model) : "";
+  if (can_export_with_keras(start)) return open_with_keras(options);
+  const Format& format = format_of(start);
+  if (&format != &formats().front() && (!options.checkpoint.empty() || !options.tags.empty())) {
+    throw UserError(fmt::format("{} does not apply to '{}', which is in the {} format",
+                                options.tags.empty() ? "--checkpoint" : "--tags", options.model, format.name))
+        .help("leave it out");
+  }
+  return format.load(options);
 }
 
 }  // namespace ingot

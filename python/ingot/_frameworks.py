@@ -14,14 +14,21 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ._program import Error
 
 Example = Mapping[str, Any] | None
 
 
-def export(model: Any, folder: Path, example: Example) -> Path:
+def _by_name(model: Any, example: Any) -> Example:
+    """One array, or a tuple of them, takes the names of the model's first parameters."""
+    if example is None or isinstance(example, Mapping):
+        return example
+    function = getattr(model, "forward", None) or getattr(model, "call", model)
+    return dict(zip(inspect.signature(function).parameters, example if isinstance(example, tuple) else [example]))
+
+
+def export(model: Any, folder: Path, example: Any) -> Path:
+    example = _by_name(model, example)
     path = folder / "model"
     packages = [base.__module__.partition(".")[0] for base in type(model).__mro__]
     keras = next((package for package in packages if package in ("keras", "tf_keras")), None)
@@ -113,7 +120,7 @@ def _export_torch(model: Any, path: Path, example: Example) -> None:
 
     if example is None:
         raise _needs_example("a PyTorch module")
-    tensors = {name: torch.as_tensor(np.asarray(value)) for name, value in example.items()}
+    tensors = {name: torch.as_tensor(value) for name, value in example.items()}
     names = [name for name in inspect.signature(model.forward).parameters if name in tensors]
     names += [name for name in tensors if name not in names]
     modes = {module: module.training for module in model.modules()}

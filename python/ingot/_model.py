@@ -59,7 +59,7 @@ def _remove_folder(folder: Path, owner: int) -> None:
 class _Source:
     """What a model was compiled from, so that it can be compiled again for another target."""
 
-    def __init__(self, model: Any, example: Mapping[str, Any] | None, options: Options) -> None:
+    def __init__(self, model: Any, example: Any, options: Options) -> None:
         # It holds the library, its report, and a framework's export.
         self.work = Path(tempfile.mkdtemp(prefix="ingot-"))
         weakref.finalize(self, _remove_folder, self.work, os.getpid())
@@ -177,7 +177,7 @@ def load(folder: FilePath, *, threads: int = 1, seed: int = 0, link: Sequence[Fi
 def compile(
     model: Any,
     *,
-    example: Mapping[str, Any] | None = None,
+    example: Any = None,
     threads: int = 1,
     seed: int = 0,
     link: Sequence[FilePath] = (),
@@ -185,7 +185,7 @@ def compile(
 ) -> Model:
     """Compiles any file or folder that Ingot reads, a Keras model, a tf.function, a tf.Module or a torch.nn.Module.
 
-    `example` has inputs by name, for an object that does not know their types. Their first axis is left free.
+    `example` has inputs, by name or in order, for an object that does not know their types. The first axis is free.
     """
     report = options.pop("report", None)
     source = _Source(model, example, options)

@@ -69,6 +69,12 @@ TEST_CASE_METHOD(Workspace, "a Keras file is exported by the Python that INGOT_P
   CHECK_THAT(require_status(1, concatenate(command, {"--report", "model.h5"}), path()), mentions("would overwrite"));
 }
 
+TEST_CASE_METHOD(Workspace, "a file's content tells its format, and a folder's error names such a file") {
+  write_file(path("download/model.pb"), std::string("\x1c\0\0\0TFL3", 8));
+  CHECK_THAT(ingot(1, {"inspect", "download"}), mentions("pass its file: 'download/model.pb'"));
+  CHECK_THAT(ingot(1, {"inspect", "download/model.pb", "--tags", "serve"}), mentions("in the TFLite format"));
+}
+
 TEST_CASE_METHOD(Workspace, "--config gives inputs, outputs and field names") {
   write_file(path("config.pbtxt"), R"(
       feed { id { node_name: "x" } shape { dim { size: 3 } dim { size: 2 } } name: "samples" }
