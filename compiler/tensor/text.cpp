@@ -3,6 +3,7 @@
 
 #include "compiler/tensor/broadcast.h"
 #include "compiler/tensor/elementwise.h"
+#include "compiler/tensor/unicode_data.h"
 
 namespace ingot::tensor {
 
@@ -16,6 +17,25 @@ Value* texts_constant(Builder& b, const std::vector<std::string>& texts) {
 
 Value* ints_constant(Builder& b, const Ints& numbers) {
   return b.constant(Array::from_ints(DType::I64, {std::ssize(numbers)}, numbers));
+}
+
+Value* words_constant(Builder& b, const std::vector<int32_t>& words) {
+  return b.constant(Array::from_ints(DType::I32, {std::ssize(words)}, {words.begin(), words.end()}));
+}
+
+Value* change_case(Builder& b, Value* strings, bool to_upper) {
+  std::vector<int32_t> from, to;
+  for (const CaseChange& change : case_changes(to_upper)) {
+    from.push_back(change.from);
+    to.insert(to.end(), change.to.begin(), change.to.end());
+  }
+  Values operands = {strings, words_constant(b, from), words_constant(b, to)};
+  for (const char* property : {"Cased", "Case_Ignorable"}) {
+    operands.push_back(words_constant(
+        b,
+        (to_upper ? CharacterSet() : CharacterSet::with_property(property, "", kUnicodeOfStringOps).value()).bounds()));
+  }
+  return map_with_kernel(b, "unicode_change_case", operands, DType::String);
 }
 
 Value* map_with_kernel(Builder& b, std::string kernel, const Values& operands, DType result, Effect effect) {

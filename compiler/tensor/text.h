@@ -9,7 +9,11 @@ ir::Value* text_constant(ir::Builder& b, const std::string& text);
 ir::Value* texts_constant(ir::Builder& b, const std::vector<std::string>& texts);
 // An i64 vector.
 ir::Value* ints_constant(ir::Builder& b, const Ints& numbers);
+// An i32 vector.
+ir::Value* words_constant(ir::Builder& b, const std::vector<int32_t>& words);
 
+// By Unicode's full mappings, for UTF-8.
+ir::Value* change_case(ir::Builder& b, ir::Value* strings, bool to_upper);
 // Calls a kernel whose one result has the shape of its first operand.
 ir::Value* map_with_kernel(ir::Builder& b, std::string kernel, const ir::Values& operands, DType result,
                            ir::Effect effect = ir::Effect::None);

@@ -8,9 +8,8 @@ add_library(ingot_tensorflow STATIC ${core_sources} ${op_sources})
 ingot_list_op_files()
 target_link_libraries(ingot_tensorflow PUBLIC ingot_options ingot_load ingot_tensor)
 
-# Unicode tables and message descriptors are compiled into the library's constants.
-find_package(ICU 72 REQUIRED COMPONENTS uc)
+# Message descriptors are compiled into the library's constants.
 find_package(Protobuf REQUIRED)
 find_path(INGOT_FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
 target_include_directories(ingot_tensorflow SYSTEM PRIVATE ${INGOT_FLATBUFFERS_INCLUDE_DIR})
-target_link_libraries(ingot_tensorflow PRIVATE ICU::uc ingot_proto)
+target_link_libraries(ingot_tensorflow PRIVATE ingot_proto)

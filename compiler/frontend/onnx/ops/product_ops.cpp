@@ -4,8 +4,8 @@
 #include "compiler/frontend/onnx/ops/common.h"
 #include "compiler/frontend/onnx/quantized.h"
 #include "compiler/tensor/einsum.h"
+#include "compiler/tensor/linear_algebra.h"
 #include "compiler/tensor/product.h"
-#include "compiler/tensor/recurrent.h"
 
 namespace ingot::onnx {
 
@@ -96,38 +96,11 @@ void import_einsum(OpContext& ctx) {
                  einsum(ctx, left + "->" + result, operands.size() == 1 ? operands : Values{so_far, operands.back()}));
 }
 
-// One step of Gaussian elimination with partial pivoting, on [matrices, n, n]. Gives them and the determinants so far.
-Values eliminate_column(Builder& b, Value* matrices, Value* determinants, const Expr& column) {
-  Value* candidates = b.compute(remove_axis(matrices->shape(), 2), [&](const Exprs& i) {
-    return select(less(i[1], column), -one(matrices->dtype()),
-                  unary(ExprKind::Abs, load(matrices, {i[0], i[1], column})));
-  });
-  Value* pivot_rows = position_of_extreme(b, Reducer::Max, candidates, 1);
-  const auto pivot_row = [&](const Expr& matrix) { return to_size(load(pivot_rows, {matrix})); };
-  const auto pivot = [&](const Expr& matrix) { return load(matrices, {matrix, pivot_row(matrix), column}); };
-  Value* reduced = b.compute(matrices->shape(), [&](const Exprs& i) {
-    const Expr row = select(equal(i[1], pivot_row(i[0])), column, i[1]);
-    const Expr factor =
-        select(equal(pivot(i[0]), 0), zero(matrices->dtype()), load(matrices, {i[0], row, column}) / pivot(i[0]));
-    return load(matrices, {i[0], row, i[2]}) - factor * load(matrices, {i[0], pivot_row(i[0]), i[2]});
-  });
-  return {reduced, b.compute(determinants->shape(), [&](const Exprs& i) {
-            return load(determinants, i) * select(equal(pivot_row(i[0]), column), pivot(i[0]), -pivot(i[0]));
-          })};
-}
-
 void import_det(OpContext& ctx) {
   Builder& b = ctx.builder();
   Value* x = typed_input(ctx, 0, kFloats);
-  require_min_rank(ctx, x, 2);
-  const Expr size = ctx.require_equal(x->size(-2), x->size(-1), "the rows and columns");
-  const Shape batch = axes_between(x->shape(), 0, x->rank() - 2);
-  Value* matrices = b.reshape(cast_tensor(b, widened(x->dtype()), x), {product(batch), size, size});
-  const Values initial = {matrices, b.fill({product(batch)}, one(matrices->dtype()))};
-  const StepResults last = run_steps(b, size, size, initial, {}, [&](const Expr& column, const Values& state) {
-    return StepResults{eliminate_column(b, state[0], state[1], column), {}};
-  });
-  ctx.set_output(0, b.reshape(cast_tensor(b, x->dtype(), last.state[1]), batch));
+  Value* square = square_matrices(ctx, cast_tensor(b, widened(x->dtype()), x));
+  ctx.set_output(0, cast_tensor(b, x->dtype(), determinant(b, square)));
 }
 
 }  // namespace

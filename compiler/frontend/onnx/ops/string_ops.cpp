@@ -4,6 +4,7 @@
 #include "compiler/frontend/onnx/ops/common.h"
 #include "compiler/frontend/onnx/ops/key_lookup.h"
 #include "compiler/interpreter/fold.h"
+#include "compiler/tensor/regex.h"
 #include "compiler/tensor/rows.h"
 #include "compiler/tensor/text.h"
 
@@ -35,6 +36,33 @@ void import_split(OpContext& ctx) {
   });
   ctx.set_output(0, b.reshape(padded, join_axes({x->shape(), {longest}})));
   ctx.set_output(1, b.reshape(lengths, x->shape()));
+}
+
+void import_full_match(OpContext& ctx) {
+  Value* program = compile_regex(ctx, ctx.get<std::string>("pattern"), 0, true);
+  ctx.set_output(0,
+                 map_with_kernel(ctx.builder(), "regex_match", {typed_input(ctx, 0, kStrings), program}, DType::Bool));
+}
+
+// Drops stop words from a vector or a single row. If none is left, one empty string is.
+void import_normalizer(OpContext& ctx) {
+  Builder& b = ctx.builder();
+  Value* x = typed_input(ctx, 0, kStrings);
+  if (x->rank() != 1) ctx.require_equal(ctx.input_of_rank(0, 2)->size(0), 1, "the number of rows and 1");
+  ctx.ignore({"locale"});
+  Value* words = flatten(b, x);
+  const bool minds_case = ctx.flag("is_case_sensitive");
+  if (const auto stop_words = ctx.get<std::vector<std::string>>("stopwords", {}); !stop_words.empty()) {
+    const auto folded = [&](Value* texts) { return minds_case ? texts : change_case(b, texts, false); };
+    Value* stops = find_keys(ctx, evaluate_constant(folded(texts_constant(b, stop_words))).value(), folded(words));
+    words = take_rows(b, words,
+                      kept_positions(b, words->size(0), [&](const Expr& n) { return less(load(stops, {n}), 0); }));
+  }
+  const std::string_view action = ctx.choice("case_change_action", {"NONE", "LOWER", "UPPER"});
+  if (action != "NONE") words = change_case(b, words, action == "UPPER");
+  const Expr count = maximum(words->size(0), 1);
+  ctx.set_output(0, b.reshape(pad(b, words, {{0}, {}, {count}}, zero(DType::String)),
+                              with_axis(x->shape(), x->rank() - 1, count)));
 }
 
 // The pool of n-grams as a trie over token numbers. Node 0 is the root.
@@ -147,6 +175,9 @@ void add_string_ops(OpTable& table) {
     ctx.set_output(0, map_string_pairs(ctx, "strings_add", typed_inputs(ctx, 0, 2, kStrings), DType::String));
   });
   table.add({"StringSplit"}, import_split);
+  table.add({"RegexFullMatch"}, import_full_match, {"The pattern has up to 100,000 bytes, without `\\C`."});
+  table.add({"StringNormalizer"}, import_normalizer,
+            {"Letter case follows Unicode's default rules, whatever the locale."});
   table.add({"TfIdfVectorizer"}, import_tf_idf);
 }
 

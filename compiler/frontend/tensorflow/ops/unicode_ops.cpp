@@ -4,7 +4,7 @@
 #include <cctype>
 
 #include "compiler/frontend/tensorflow/ops/text_common.h"
-#include "compiler/frontend/tensorflow/ops/unicode_data.h"
+#include "compiler/tensor/unicode_data.h"
 #include "runtime/text/encoding.h"
 
 namespace ingot::tf {
@@ -12,10 +12,6 @@ namespace ingot::tf {
 using namespace ir;
 
 namespace {
-
-Value* words_constant(Builder& b, const std::vector<int32_t>& words) {
-  return b.constant(Array::from_ints(DType::I32, {std::ssize(words)}, {words.begin(), words.end()}));
-}
 
 rt::Encoding input_encoding(const OpContext& ctx) {
   using enum rt::Encoding;
@@ -87,18 +83,7 @@ Value* change_case(OpContext& ctx, bool to_upper) {
     return map_with_kernel(b, "strings_change_ascii_case", {strings, ints_constant(b, {to_upper ? 'a' : 'A'})},
                            DType::String);
   }
-  std::vector<int32_t> from, to;
-  for (const CaseChange& change : case_changes(to_upper)) {
-    from.push_back(change.from);
-    to.insert(to.end(), change.to.begin(), change.to.end());
-  }
-  Values operands = {strings, words_constant(b, from), words_constant(b, to)};
-  for (const char* property : {"Cased", "Case_Ignorable"}) {
-    operands.push_back(words_constant(
-        b,
-        (to_upper ? CharacterSet() : CharacterSet::with_property(property, "", kUnicodeOfStringOps).value()).bounds()));
-  }
-  return map_with_kernel(b, "unicode_change_case", operands, DType::String);
+  return tensor::change_case(b, strings, to_upper);
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 // tf.text's splitting at white space and at changes of script, and its trimming of segments to a total length.
 #include "compiler/frontend/tensorflow/ops/tokenisers/tokens.h"
-#include "compiler/frontend/tensorflow/ops/unicode_data.h"
+#include "compiler/tensor/unicode_data.h"
 
 namespace ingot::tf {
 

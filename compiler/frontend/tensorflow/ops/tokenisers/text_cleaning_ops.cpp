@@ -6,7 +6,7 @@
 
 #include "compiler/frontend/tensorflow/ops/tokenisers/flat_model.h"
 #include "compiler/frontend/tensorflow/ops/tokenisers/tokens.h"
-#include "compiler/frontend/tensorflow/ops/unicode_data.h"
+#include "compiler/tensor/unicode_data.h"
 
 namespace ingot::tf {
 

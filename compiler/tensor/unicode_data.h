@@ -11,7 +11,7 @@
 
 struct USet;
 
-namespace ingot::tf {
+namespace ingot::tensor {
 
 constexpr const char* kUnicodeOfRegexes = "15.0";
 // For case, scripts and punctuation.
@@ -68,4 +68,4 @@ struct NormalisationTables {
 
 const NormalisationTables& normalisation_tables(Decomposition kind);
 
-}  // namespace ingot::tf
+}  // namespace ingot::tensor

@@ -1,18 +1,18 @@
 // A recursive-descent parser. Character classes become sets of code points as they are read.
-#include "compiler/frontend/tensorflow/ops/regex_syntax.h"
+#include "compiler/tensor/regex_syntax.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cctype>
 
-#include "compiler/frontend/tensorflow/ops/unicode_data.h"
 #include "compiler/support/error.h"
+#include "compiler/tensor/unicode_data.h"
 #include "runtime/text/parse_number.h"
 #include "runtime/text/regex_program.h"
 #include "runtime/text/utf8.h"
 
-namespace ingot::tf {
+namespace ingot::tensor {
 namespace {
 
 using enum Regex::Kind;
@@ -345,4 +345,4 @@ class Parser {
 
 ParsedRegex parse_regex(std::string_view pattern) { return Parser(pattern).parse(); }
 
-}  // namespace ingot::tf
+}  // namespace ingot::tensor

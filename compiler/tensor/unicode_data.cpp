@@ -1,6 +1,6 @@
 // The only file that calls ICU. A version is pinned by leaving out the characters that came after it, and by undoing
 // the few changes that later versions made to older characters.
-#include "compiler/frontend/tensorflow/ops/unicode_data.h"
+#include "compiler/tensor/unicode_data.h"
 
 #define U_SHOW_CPLUSPLUS_API 0
 #include <unicode/uchar.h>
@@ -15,7 +15,7 @@
 #include "compiler/support/error.h"
 #include "compiler/support/function_ref.h"
 
-namespace ingot::tf {
+namespace ingot::tensor {
 namespace {
 
 using SetPointer = std::unique_ptr<USet, void (*)(USet*)>;
@@ -200,4 +200,4 @@ const NormalisationTables& normalisation_tables(Decomposition kind) {
   return tables[kind];
 }
 
-}  // namespace ingot::tf
+}  // namespace ingot::tensor

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace ingot::tf {
+namespace ingot::tensor {
 
 struct Regex {
   enum class Kind { Sequence, Choice, Repeat, Group, Set, Anchor };
@@ -30,4 +30,4 @@ struct ParsedRegex {
 // Throws UserError, with what is wrong.
 ParsedRegex parse_regex(std::string_view pattern);
 
-}  // namespace ingot::tf
+}  // namespace ingot::tensor
