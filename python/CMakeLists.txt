@@ -15,6 +15,7 @@ set_target_properties(ingot_python PROPERTIES OUTPUT_NAME _native PREFIX "" SUFF
 target_compile_features(ingot_python PRIVATE cxx_std_20)
 target_compile_definitions(ingot_python PRIVATE Py_LIMITED_API=0x030b0000)
 target_include_directories(ingot_python PRIVATE ${root})
+target_include_directories(ingot_python SYSTEM PRIVATE ${root}/runtime/include)
 target_link_libraries(ingot_python PRIVATE Python::Module Threads::Threads ${CMAKE_DL_LIBS})
 
 if(NOT SKBUILD)

@@ -8,6 +8,7 @@ execute_process(COMMAND ${INGOT_LLVM_CONFIG} --version --includedir --libdir
                 OUTPUT_VARIABLE llvm OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 string(REPLACE "\n" ";" llvm "${llvm}")
 list(POP_FRONT llvm llvm_version llvm_headers llvm_libraries)
+set(llvm_headers ${llvm_headers} PARENT_SCOPE)
 if(llvm_version VERSION_LESS 19)
   message(FATAL_ERROR "Ingot needs LLVM 19, but ${INGOT_LLVM_CONFIG} is ${llvm_version}. Install llvm-19-dev.")
 endif()

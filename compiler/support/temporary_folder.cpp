@@ -1,4 +1,5 @@
-// A temporary folder is locked for as long as it is in use. One that is not was left by a process that was killed.
+// A temporary folder is marked for as long as it is in use. One that is not was left by a process that was killed.
+// The mark is a record lock, which FolderLock does not wait for, so a temporary folder can be a compile's output.
 #include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -10,6 +11,8 @@
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
+#include <map>
+#include <mutex>
 
 #include "compiler/support/error.h"
 #include "compiler/support/files.h"
@@ -51,13 +54,41 @@ void remove_tree(int parent, const char* name) {
   ::unlinkat(parent, name, AT_REMOVEDIR);
 }
 
+int open_folder(const std::string& path) { return ::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC); }
+
+// The descriptor that holds each folder's mark.
+std::map<const TemporaryFolder*, int>& marks() {
+  static std::map<const TemporaryFolder*, int> descriptors;
+  return descriptors;
+}
+std::mutex marks_mutex;
+
+void mark(const TemporaryFolder& folder) {
+  const std::lock_guard guard(marks_mutex);
+  struct flock request{.l_type = F_RDLCK};
+  ::fcntl(marks()[&folder] = open_folder(folder.path()), F_OFD_SETLK, &request);
+}
+
+void unmark(const TemporaryFolder& folder) {
+  const std::lock_guard guard(marks_mutex);
+  ::close(marks().extract(&folder).mapped());
+}
+
+bool is_unmarked(const std::string& path) {
+  const int descriptor = open_folder(path);
+  struct flock probe{.l_type = F_WRLCK};
+  const bool is_free = ::fcntl(descriptor, F_OFD_GETLK, &probe) == 0 && probe.l_type == F_UNLCK;
+  ::close(descriptor);
+  return is_free;
+}
+
 }  // namespace
 
 TemporaryFolder::TemporaryFolder() : TemporaryFolder(system_temporary_folder()) {}
 
 TemporaryFolder::TemporaryFolder(const std::string& parent) {
   remove_abandoned(parent);
-  // Until it is locked, another process may take it for abandoned.
+  // Until it is marked, another process may take it for abandoned.
   do {
     path_ = join_path(real_path(parent), std::string(kPrefix).append(kUniquePart));
     if (::mkdtemp(path_.data()) == nullptr) {
@@ -65,6 +96,8 @@ TemporaryFolder::TemporaryFolder(const std::string& parent) {
     }
     lock_.emplace(path_, FolderLock::Mode::Write);
   } while (!is_folder(path_));
+  mark(*this);
+  lock_.reset();
   swap_temporary_folder(nullptr, path_.c_str());
 }
 
@@ -74,13 +107,14 @@ void TemporaryFolder::remove_abandoned(const std::string& parent) {
     const std::string name = entry->path().filename();
     if (!name.starts_with(kPrefix) || name.size() != kPrefix.size() + kUniquePart.size()) continue;
     const FolderLock lock(entry->path(), FolderLock::Mode::WriteIfFree);
-    if (lock.is_held()) remove_tree(AT_FDCWD, entry->path().c_str());
+    if (lock.is_held() && is_unmarked(entry->path())) remove_tree(AT_FDCWD, entry->path().c_str());
   }
 }
 
 TemporaryFolder::~TemporaryFolder() {
   remove_tree(AT_FDCWD, path_.c_str());
   swap_temporary_folder(path_.c_str(), nullptr);
+  unmark(*this);
 }
 
 void TemporaryFolder::remove_all_now() {

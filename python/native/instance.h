@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/include/ingot_threads.h"
+#include "ingot_threads.h"
 
 namespace ingot::python {
 

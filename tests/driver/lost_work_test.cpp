@@ -227,6 +227,13 @@ TEST_CASE_METHOD(Workspace, "the next compile removes the staging folder of one 
   CHECK(list_folder(path()) == Strings{"a", "adder.pbtxt"});
 }
 
+TEST_CASE_METHOD(Workspace, "a temporary folder that is in use is not swept, and can be the output") {
+  const TemporaryFolder used(path());
+  require_success({"timeout", "60", kIngot, "compile", "adder.pbtxt", "-o", used.path(), "--no-build"}, path());
+  compile({"--no-build"});
+  CHECK(is_file(used / "model.h"));
+}
+
 TEST_CASE_METHOD(Workspace, "an interrupt stops the C++ compiler, and what that has started") {
   const std::string stubbornness = GENERATE("", "trap '' TERM\n");
   write_file(path("cxx"),
