@@ -5,6 +5,7 @@
 #include "runtime/ports.h"
 #include "runtime/processor.h"
 #include "runtime/snapshot.h"
+#include "runtime/undo_log.h"
 
 namespace ingot::rt::core {
 namespace {
@@ -38,25 +39,38 @@ inline ingot_status prepare(Instance& self, int32_t entry, const ingot_input* in
   return INGOT_OK;
 }
 
+inline ingot_status run_code(Instance& self, int32_t entry) {
+  const RunFunction run = model().code[entry].runs[model().cpu_count > 1 ? self.cpu : 0];
+  if (!model().sets_float_mode) return run(&self, self.scratch.data);
+  const CallMode mode;
+  return run(&self, self.scratch.data);
+}
+
 inline ingot_status run_prepared(Instance& self, int32_t entry) {
-  // What is known to be too small fails the call before it changes any state.
-  for (int32_t index = 0; index < self.entry->output_count; ++index) {
-    if (self.given_outputs[index].buffer == nullptr) continue;
-    if (const ingot_status status = check_buffer(self, index, planned_output_bytes(self)[index])) return status;
-  }
   const int64_t planned = self.unused_scratch.data - self.scratch.data;
   if (model().takes_scratch) {
     self.taken = 0;
     self.context.strings = self.context.temporaries = {};
   }
-  ingot_status status = model().has_string_ports ? take_string_inputs(self) : INGOT_OK;
-  if (status == INGOT_OK) {
-    const CallMode mode;
-    status = model().code[entry].runs[model().cpu_count > 1 ? self.cpu : 0](&self, self.scratch.data);
+  if (has_undo_log()) begin_undo_log(self);
+  Block unwanted = self.outputs;
+  ingot_status status = claim_outputs(self, false);
+  if (status == INGOT_OK && model().has_string_ports) status = take_string_inputs(self);
+  if (status == INGOT_OK) status = run_code(self, entry);
+  if (status == INGOT_OK) status = claim_outputs(self, true);
+  if (status == INGOT_OK) deliver_outputs(self);
+  if (has_undo_log() && (status == INGOT_OUT_OF_MEMORY || status == INGOT_BUFFER_TOO_SMALL)) undo_call(self);
+  if (self.outputs.data != unwanted.data) {
+    // A failed call keeps the old outputs, since a second try may need them as inputs.
+    if (status != INGOT_OK) {
+      const Block claimed = self.outputs;
+      self.outputs = unwanted;
+      unwanted = claimed;
+    }
+    release_block(self, unwanted);
   }
-  if (status == INGOT_OK) status = deliver_outputs(self);
   if (!model().takes_scratch) return status;
-  note_dynamic_bytes(self, self.taken);
+  note_dynamic_bytes(self, self.taken - (has_undo_log() ? undo_log_of(self).bytes : 0));
   if (self.chunks != nullptr) {
     release_chunks(self);
     // So that the next such call allocates nothing. If this fails, that call takes chunks again.
@@ -110,6 +124,7 @@ INGOT_API ingot_status ingot_api_create(const ingot_options* options, ingot_inst
   self.cpu = static_cast<size_t>(cpu);
   if (model().takes_scratch) self.context.take = take_scratch;
   if (model().has_growing_state) self.context.reserve_state = reserve_state;
+  if (has_undo_log()) self.context.log_state = log_state;
   self.context.string_base = model().weights;
   self.context.message = part_at<char>(self, model().message_offset);
   self.context.message_capacity = model().message_bytes;

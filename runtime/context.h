@@ -82,6 +82,9 @@ struct Context {
   void* (*take)(Context* context, int64_t bytes);
   // Makes room for `bytes`, keeping the contents. False if there is no memory, and then nothing has changed.
   bool (*reserve_state)(Context* context, State* state, int64_t bytes);
+  // Null, or to be called before a state's bytes are overwritten, so that a failed call can put them back. False if
+  // there is no memory, and then they must stay as they are.
+  bool (*log_state)(Context* context, State* state, int64_t offset, int64_t bytes);
   // Null unless a sanitizer watches. It lets `bytes` be touched, and not the kFenceBytes after them.
   void (*fence)(void* memory, int64_t bytes);
   const void* string_base;
@@ -104,6 +107,10 @@ inline void* reserve(Context& context, Buffer& buffer, int64_t bytes, int64_t ke
   copy_bytes(memory, from_word<void>(buffer.address), kept < buffer.capacity ? kept : buffer.capacity);
   buffer = {to_word(memory), capacity};
   return memory;
+}
+
+inline bool log_before_writing(Context& context, State& state, int64_t offset, int64_t bytes) {
+  return context.log_state == nullptr || context.log_state(&context, &state, offset, bytes);
 }
 
 // Goes on to the next block that has room for `bytes`. False if there is no memory.

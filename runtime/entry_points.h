@@ -9,6 +9,7 @@
 #include "runtime/ports.h"
 #include "runtime/processor.h"
 #include "runtime/string_collector.h"
+#include "runtime/undo_log.h"
 
 namespace ingot::rt::core {
 namespace {
@@ -38,10 +39,24 @@ INGOT_ENTRY int32_t ingot_rt_output(void* context, int64_t index, const void* da
   return INGOT_OK;
 }
 
+// Once every output whose size depends on data has been given. After it, delivering them cannot fail.
+INGOT_ENTRY int32_t ingot_rt_claim_outputs(void* context) { return claim_outputs(instance_of(context), true); }
+
 INGOT_ENTRY void* ingot_rt_state(void* context, int64_t index) { return states_of(instance_of(context))[index].data; }
 
 INGOT_ENTRY int64_t ingot_rt_state_size(void* context, int64_t index) {
   return states_of(instance_of(context))[index].size;
+}
+
+// For writes that may have to be undone; see undo_log.h.
+INGOT_ENTRY void* ingot_rt_spare_state(void* context, int64_t index) {
+  return switch_to_spare(instance_of(context), static_cast<size_t>(index));
+}
+
+INGOT_ENTRY int32_t ingot_rt_log_state(void* context, int64_t index, int64_t offset, int64_t bytes) {
+  Instance& self = instance_of(context);
+  if (log_state(&self.context, states_of(self) + index, offset, bytes)) return INGOT_OK;
+  return fail_with(self, INGOT_OUT_OF_MEMORY, "out of memory");
 }
 
 // ---- Memory ----

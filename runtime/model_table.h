@@ -15,6 +15,8 @@ namespace ingot::rt::core {
 constexpr size_t instance_bytes(size_t pointer_bytes) { return pointer_bytes == 8 ? 352 : 208; }
 
 constexpr size_t kOutputAlignment = 16;
+// The room for the header of each record in the undo log.
+constexpr size_t kUndoRecordBytes = 32;
 
 using PlanFunction = int64_t (*)(void* context, int64_t* output_bytes);
 using RunFunction = int32_t (*)(void* context, uint8_t* scratch);
@@ -34,6 +36,8 @@ struct StateInfo {
   // Its place in the state buffer.
   size_t offset;
   size_t capacity;
+  // Of its second copy, or 0; see undo_log.h.
+  size_t spare_offset;
   int32_t grows;
   int32_t is_random;
 };
@@ -50,8 +54,9 @@ struct Model {
   size_t state_bytes;
   size_t max_dynamic_bytes;
   // Offsets in the state buffer. `ports` is a 64-bit word for each output, then one for each input.
-  // The outputs have all the rest.
+  // The outputs have all the rest. `undo_offset` is 0 if no write ever has to be undone.
   size_t state_records_offset;
+  size_t undo_offset;
   size_t ports_offset;
   size_t timers_offset;
   size_t message_offset;
@@ -67,6 +72,7 @@ struct Model {
   int32_t takes_scratch;
   int32_t has_growing_state;
   int32_t is_bounded;
+  int32_t sets_float_mode;
   // Of the states' names, types and shapes.
   uint32_t state_fingerprint;
 };

@@ -60,9 +60,12 @@ constexpr int kLanesOf = sizeof(V) / sizeof(V{}[0]);
 #endif
 
 // Clang's builtins work on any vector, and need no header.
-#if defined(__clang__) && __has_builtin(__builtin_elementwise_fma) && __has_builtin(__builtin_elementwise_sqrt)
+#ifdef __clang__
+#if __has_builtin(__builtin_elementwise_fma) && __has_builtin(__builtin_elementwise_sqrt)
 #define INGOT_ELEMENTWISE 1
-#else
+#endif
+#endif
+#ifndef INGOT_ELEMENTWISE
 #define INGOT_ELEMENTWISE 0
 #endif
 

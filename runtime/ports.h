@@ -132,26 +132,41 @@ inline void copy_strings_out(Instance& self, const String* handles, size_t count
   }
 }
 
-// Generated code has left each output's `data` in memory that does not outlast the call. The inputs are dead by
-// now, which is why they may be the last call's outputs.
-inline ingot_status deliver_outputs(Instance& self) {
+// Checks the caller's buffers, and takes memory for the other outputs. Until generated code has given the sizes that
+// depend on data, it takes none if there are any. The last call's outputs may be this one's inputs, so their block is
+// not released here.
+inline ingot_status claim_outputs(Instance& self, bool has_sizes) {
   const ingot_entry& entry = *self.entry;
   int64_t* bytes = planned_output_bytes(self);
   int64_t own_bytes = 0;
   int64_t dynamic_bytes = 0;
+  bool is_complete = true;
   for (int32_t index = 0; index < entry.output_count; ++index) {
     const ingot_output& output = self.given_outputs[index];
-    const bool is_dynamic = bytes[index] < 0 || holds_strings(entry.outputs[index]);
-    bytes[index] = output_bytes(self, entry.outputs[index], output);
-    if (is_dynamic) dynamic_bytes += round_up(bytes[index], kOutputAlignment);
+    if (bytes[index] < 0 && has_sizes) {
+      bytes[index] = output_bytes(self, entry.outputs[index], output);
+      dynamic_bytes += round_up(bytes[index], kOutputAlignment);
+    }
+    is_complete &= bytes[index] >= 0;
     if (const ingot_status status = check_buffer(self, index, bytes[index])) return status;
     if (output.buffer == nullptr) own_bytes += round_up(bytes[index], kOutputAlignment);
   }
-  if (!make_room(self, self.outputs, own_bytes)) {
-    return fail_with(self, INGOT_OUT_OF_MEMORY, "out of memory: the outputs need {} bytes", own_bytes);
+  if (is_complete && own_bytes > static_cast<int64_t>(self.outputs.capacity)) {
+    uint8_t* memory = own_bytes < kTooLarge ? allocate(self.options, static_cast<size_t>(own_bytes)) : nullptr;
+    if (memory == nullptr) {
+      return fail_with(self, INGOT_OUT_OF_MEMORY, "out of memory: the outputs need {} bytes", own_bytes);
+    }
+    self.outputs = {memory, static_cast<size_t>(own_bytes)};
   }
   note_dynamic_bytes(self, static_cast<size_t>(dynamic_bytes));
+  return INGOT_OK;
+}
 
+// Generated code has left each output's `data` in memory that does not outlast the call. The inputs are dead by
+// now, which is why they may be the last call's outputs.
+inline void deliver_outputs(Instance& self) {
+  const ingot_entry& entry = *self.entry;
+  const int64_t* bytes = planned_output_bytes(self);
   uint8_t* next = self.outputs.data;
   for (int32_t index = 0; index < entry.output_count; ++index) {
     const ingot_port& port = entry.outputs[index];
@@ -169,7 +184,6 @@ inline ingot_status deliver_outputs(Instance& self) {
     }
     output.data = to;
   }
-  return INGOT_OK;
 }
 
 }  // namespace

@@ -11,7 +11,15 @@
 // ---- Making vectors ----
 
 template <typename To, typename From>
-INGOT_INLINE To bit_cast(From value) { return __builtin_bit_cast(To, value); }
+INGOT_INLINE To bit_cast(From value) {
+#if defined(__clang__) || __GNUC__ >= 11
+  return __builtin_bit_cast(To, value);
+#else
+  To result;
+  __builtin_memcpy(&result, &value, sizeof result);
+  return result;
+#endif
+}
 
 template <typename To, typename From>
 INGOT_INLINE To convert(From value) { return __builtin_convertvector(value, To); }

@@ -128,7 +128,7 @@ Runner::Runner(const RunnerOptions& options)
       lock_(std::in_place, options.folder, FolderLock::Mode::Read),
       manifest_(read_linkable_folder(options)),
       target_(resolve_target(manifest_.triple, manifest_.cpus)) {
-  if (target_.is_bare_metal() && options.cc.empty()) {
+  if (target_.is_bare_metal() && !is_host(target_) && options.cc.empty()) {
     throw UserError(fmt::format("a library for {} runs only as part of a firmware", target_.triple))
         .help("to check the model's results, compile it for this machine too");
   }

@@ -6,6 +6,7 @@
 #include "compiler/backend/common/blueprint.h"
 #include "compiler/backend/common/embedded.h"
 #include "compiler/backend/common/folder.h"
+#include "compiler/backend/common/system_names.h"
 #include "compiler/backend/cpp/project.h"
 #include "compiler/backend/headers.h"
 #include "compiler/backend/llvm/compile.h"
@@ -25,10 +26,17 @@ void check_name(const std::string& name) {
     throw UserError(fmt::format("'{}' cannot be a library's name", name))
         .help(fmt::format("--name takes a letter and then letters, digits and underscores, {} at most", kLongestName));
   }
-  // NAME.h would hide a header that the library itself includes.
-  const bool is_header = name == "stdint" || name == "stddef" || name == "stdlib" || name == "features";
-  if (is_header || to_upper(name) == "INGOT" || to_upper(name).starts_with("INGOT_")) {
+  const std::string help = fmt::format("choose another, such as --name {}_model", name);
+  if (to_upper(name) == "INGOT" || to_upper(name).starts_with("INGOT_")) {
     throw UserError(fmt::format("the name '{}' is reserved", name)).help("choose another with --name");
+  }
+  if (is_core_system_header(name)) {
+    throw UserError(fmt::format("{}.h would hide the C library's header of that name", name)).help(help);
+  }
+  for (const char* function : kModelFunctions) {
+    if (!is_system_symbol(name + "_" + function)) continue;
+    throw UserError(fmt::format("{}_{} would replace the C library's function of that name", name, function))
+        .help(help);
   }
 }
 
@@ -36,7 +44,7 @@ void check_namespace(const std::string& whole) {
   for (size_t start = 0; !whole.empty() && start != std::string::npos;) {
     const size_t end = whole.find("::", start);
     const std::string part = whole.substr(start, end - start);
-    if (!is_identifier(part) || is_reserved(part) || whole == "ingot") {
+    if (!is_identifier(part) || is_reserved(part) || whole == "ingot" || (start == 0 && is_global_name(part))) {
       throw UserError(fmt::format("'{}' cannot be a C++ namespace", whole))
           .help("--namespace takes names like acme::speech");
     }

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "compiler/backend/common/embedded.h"
+#include "compiler/backend/common/system_names.h"
 #include "compiler/support/join.h"
 #include "compiler/target/targets.h"
 
@@ -48,6 +51,26 @@ std::string initial_outputs(const std::vector<loop::Port>& ports) {
   return ports.empty() ? "0" : join(std::vector<std::string>(ports.size(), "{NULL, {0}, NULL, 0}"));
 }
 
+std::string quantization_constants(const std::string& prefix, const std::vector<loop::Port>& ports,
+                                   const std::vector<std::string>& fields) {
+  std::string text;
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (ports[i].scale == 0) continue;
+    // Fields may differ in letter case alone.
+    const auto is_alike = [&](const std::string& field) { return to_upper(field) == to_upper(fields[i]); };
+    const std::string field = std::ranges::count_if(fields, is_alike) == 1 ? to_upper(fields[i]) : fields[i];
+    text += fmt::format("#define {0}_{1}_SCALE {2:#.9g}f\n#define {0}_{1}_ZERO_POINT ({3})\n", prefix, field,
+                        ports[i].scale, ports[i].zero_point);
+  }
+  return text;
+}
+
+std::string quantization(const std::string& prefix, const loop::Entry& entry, const EntryNames& names) {
+  const std::string text = quantization_constants(prefix + "_INPUT", entry.inputs, names.inputs) +
+                           quantization_constants(prefix + "_OUTPUT", entry.outputs, names.outputs);
+  return text.empty() ? "" : "\n/* An integer q stands for the real number SCALE * (q - ZERO_POINT). */\n" + text;
+}
+
 std::string memory_constants(const Blueprint& blueprint) {
   const MemoryLayout& memory = blueprint.memory;
   const std::string prefix = to_upper(blueprint.options.name);
@@ -86,26 +109,31 @@ std::string c_header(const Blueprint& blueprint) {
   for (size_t i = 0; i < module.entries.size(); ++i) {
     const loop::Entry& entry = module.entries[i];
     const EntryNames& names = blueprint.entries[i];
+    const std::string macro_prefix = to_upper(names.prefix);
     entries += fill_template("entry.h.in",
                              {{"name", name},
                               {"title", names.key.empty() ? "Running" : "Running '" + comment_text(entry.name) + "'"},
                               {"prefix", names.prefix},
-                              {"PREFIX", to_upper(name) + (names.key.empty() ? "" : "_" + to_upper(names.key))},
+                              {"PREFIX", macro_prefix},
+                              {"quantization", quantization(macro_prefix, entry, names)},
                               {"inputs", c_fields("INGOT_INPUT_OF", entry.inputs, names.inputs)},
                               {"outputs", c_fields("INGOT_OUTPUT_OF", entry.outputs, names.outputs)},
                               {"initial_inputs", initial_inputs(entry.inputs)},
                               {"initial_outputs", initial_outputs(entry.outputs)}});
   }
-  return fill_template("model.h.in", {{"name", name},
-                                      {"NAME", to_upper(name)},
-                                      {"triple", module.target.triple},
-                                      {"cpus", join(cpu_names(module.target))},
-                                      {"alignment", std::to_string(blueprint.memory.alignment)},
-                                      {"weight_bytes", std::to_string(module.weights.bytes)},
-                                      {"min_state_bytes", std::to_string(blueprint.memory.state_bytes)},
-                                      {"memory", memory_constants(blueprint)},
-                                      {"entries", entries},
-                                      {"custom_ops", custom_ops(module)}});
+  return fill_template(
+      "model.h.in",
+      {{"name", name},
+       {"NAME", to_upper(name)},
+       {"system_header", is_rare_system_header(name) ? fill_template("system_header.h.in", {{"name", name}}) : ""},
+       {"triple", module.target.triple},
+       {"cpus", join(cpu_names(module.target))},
+       {"alignment", std::to_string(blueprint.memory.alignment)},
+       {"weight_bytes", std::to_string(module.weights.bytes)},
+       {"min_state_bytes", std::to_string(blueprint.memory.state_bytes)},
+       {"memory", memory_constants(blueprint)},
+       {"entries", entries},
+       {"custom_ops", custom_ops(module)}});
 }
 
 std::string cpp_header(const Blueprint& blueprint) {
@@ -126,8 +154,7 @@ std::string cpp_header(const Blueprint& blueprint) {
                                        {"inputs", for_ports(entry.inputs, names.inputs, "inputs.{0}.as_input(), ")},
                                        {"outputs", for_ports(entry.outputs, names.outputs, ", outputs.{0}")}});
   }
-  // These are taken in the global namespace.
-  const bool is_taken = is_reserved(options.name) || options.name == "main" || options.name == "std";
+  const bool is_taken = is_reserved(options.name) || is_global_name(options.name);
   const std::string fallback = options.name + (is_taken ? "_model" : "");
   return fill_template("model.hpp.in", {{"name", options.name},
                                         {"namespace", options.cpp_namespace.empty() ? fallback : options.cpp_namespace},

@@ -8,8 +8,9 @@
 namespace ingot::loop {
 namespace {
 
-// Marks a Let as a temporary, in Statement::count.
+// These mark a Let as a temporary or an alias, in Statement::count.
 constexpr int64_t kTemporary = 1;
+constexpr int64_t kAlias = 2;
 // A longer expression is easier to read in pieces.
 constexpr int kMaxInlinedNodes = 16;
 
@@ -28,9 +29,7 @@ void count_uses(const Block& block, UseCounts& uses) {
   }
 }
 
-bool is_temporary(const Statement& statement) {
-  return statement.kind == StatementKind::Let && statement.count == kTemporary;
-}
+bool is_temporary(const Statement& statement) { return statement.kind == StatementKind::Let && statement.count != 0; }
 
 // Backwards, so that dropping one frees those that it used.
 void drop_unused(Block& block, UseCounts& uses) {
@@ -76,7 +75,8 @@ void inline_single_uses(Block& block, UseCounts& uses) {
     inline_single_uses(statement.otherwise, uses);
     if (!is_temporary(statement)) {
       movable.clear();
-    } else if (uses[statement.name] == 1 && node_count(statement.args[0]) <= kMaxInlinedNodes) {
+    } else if (statement.count == kTemporary && uses[statement.name] == 1 &&
+               node_count(statement.args[0]) <= kMaxInlinedNodes) {
       movable[statement.name] = i;
     }
   }
@@ -109,6 +109,12 @@ Expr Code::temporary_at(int depth, const Expr& value, std::string_view hint) {
   if (value->op == Op::Variable || value->op == Op::Constant) return value;
   const std::string name = fresh_name(hint);
   blocks_[depth].statements.push_back({StatementKind::Let, name, {value}, {}, {}, value->type, kTemporary});
+  return variable(name, value->type);
+}
+
+Expr Code::alias(std::string_view hint, const Expr& value, std::string remark) {
+  const std::string name = fresh_name(hint);
+  add({StatementKind::Let, name, {value}, {}, {}, value->type, kAlias, std::move(remark)});
   return variable(name, value->type);
 }
 

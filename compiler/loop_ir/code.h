@@ -21,6 +21,8 @@ class Code {
   Expr temporary(const Expr& value, std::string_view hint = "t") { return temporary_at(depth(), value, hint); }
   // The same in an enclosing block, before the statement that is being built.
   Expr temporary_at(int depth, const Expr& value, std::string_view hint);
+  // Names a pure value for the reader. finish() drops it if it has no use, but never folds it into one.
+  Expr alias(std::string_view hint, const Expr& value, std::string remark);
   // Evaluated here, and once.
   Expr let(std::string_view hint, const Expr& value);
   Expr declare(std::string_view hint, const Expr& initial);

@@ -37,6 +37,15 @@ Expr number(const Expr& like, double value) {
   return constant(like->type, bits_from_double(kDTypes[static_cast<int>(like->type.scalar)], value));
 }
 
+Expr named_constant(std::string name, Type type, int64_t value) {
+  return std::make_shared<const Node>(Node{Op::Constant, type, {}, static_cast<uint64_t>(value), std::move(name)});
+}
+
+Expr weights_at(int64_t offset, Scalar element, std::string name) {
+  return std::make_shared<const Node>(
+      Node{Op::Weights, pointer_to(element, true), {}, static_cast<uint64_t>(offset), std::move(name)});
+}
+
 Expr variable(std::string name, Type type) { return named(Op::Variable, type, std::move(name)); }
 Expr text(std::string bytes) { return named(Op::Text, pointer_to(Scalar::U8, true), std::move(bytes)); }
 Expr address_of(std::string function) { return named(Op::Address, kVoidPointer, std::move(function)); }

@@ -26,6 +26,8 @@ Expr constant(Type type, uint64_t bits);
 inline Expr i64(int64_t number) { return constant(kI64, static_cast<uint64_t>(number)); }
 // A number of the same type and lanes as `like`.
 Expr number(const Expr& like, double value);
+Expr named_constant(std::string name, Type type, int64_t value);
+Expr weights_at(int64_t offset, Scalar element, std::string name);
 Expr variable(std::string name, Type type);
 Expr text(std::string bytes);
 Expr address_of(std::string function);

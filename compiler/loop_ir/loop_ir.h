@@ -24,9 +24,11 @@ struct Type {
 };
 
 enum class Op : uint8_t {
-  Constant,  // `bits` in every lane: sign- or zero-extended for integers, IEEE bits for floats; 0 for a pointer
+  // `bits` in every lane: sign- or zero-extended for integers, IEEE bits for floats; 0 for a pointer.
+  // An integer may have a `name` for the reader: one of ingot.h's, or else one that has this value everywhere.
+  Constant,
   Variable,  // `name`
-  Weights,   // const u8*: the start of the weights
+  Weights,   // a const pointer, `bits` bytes into the weights; `name` is its symbol in Module::weights, or empty
   Text,      // const u8*: the bytes of `name`, and a zero
   Address,   // void*: the module's function `name`
   // args: pointer, element index (i64 or i32), and for a partial vector an i64 count in [1, lanes]. A partial load
@@ -130,6 +132,8 @@ struct Statement {
   Block otherwise;
   Type type;
   int64_t count = 0;
+  // For the reader, at the end of a Let's line. May hold any bytes.
+  std::string remark;
 };
 
 struct Parameter {

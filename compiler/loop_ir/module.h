@@ -1,6 +1,7 @@
 // What lowering hands to a back end: the code, the weights, and all that the API around them must know.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -24,6 +25,9 @@ struct Port {
   std::string name;
   DType dtype = DType::F32;
   std::vector<PortSize> sizes;
+  // An integer `q` stands for `scale * (q - zero_point)`. The scale is 0 if the port is not quantised.
+  float scale = 0;
+  int32_t zero_point = 0;
 };
 
 // One buffer of the memory plan.
@@ -61,6 +65,8 @@ struct Entry {
   std::optional<int64_t> scratch_bytes;
   // Whether it also takes memory as it runs (Context::take): for data-dependent sizes, strings or runtime kernels.
   bool takes_more_scratch = false;
+  // For each state that has records in the undo log: the most scratch that they take, or -1 if that depends on data.
+  std::map<int, int64_t> undo_bytes;
   std::vector<PlannedBuffer> buffers;
   std::vector<Step> steps;
 };
@@ -75,6 +81,8 @@ struct State {
   // See ir::State.
   bool grows = false;
   bool is_random = false;
+  // Whether it has a second copy, for writes that may have to be undone.
+  bool has_spare = false;
 };
 
 // The read-only data, in pieces so that a large model is not held twice. Gaps are zeros.
@@ -83,7 +91,14 @@ struct Weights {
     int64_t offset = 0;
     Array data;
   };
+  // What the code calls the array at an offset, when it reads it as one type.
+  struct Symbol {
+    std::string name;
+    // Its type and shape, as a comment. May hold any bytes.
+    std::string description;
+  };
   std::vector<Piece> pieces;
+  std::map<std::pair<int64_t, Scalar>, Symbol> symbols;
   int64_t bytes = 0;
 };
 

@@ -80,6 +80,7 @@ std::string escaped(std::string_view text) {
 std::string print_constant(const Node& node) {
   const Scalar scalar = node.type.scalar;
   if (node.type.is_pointer) return "null";
+  if (!node.name.empty()) return node.name;
   const std::string value = scalar == Scalar::F32
                                 ? fmt::format("{}", std::bit_cast<float>(static_cast<uint32_t>(node.bits)))
                             : scalar == Scalar::F64 ? fmt::format("{}", std::bit_cast<double>(node.bits))
@@ -134,7 +135,7 @@ void append(const Block& block, int depth, std::string& text) {
       append(statement.otherwise, depth + 1, text);
       text += indent + "}";
     }
-    text += '\n';
+    text += statement.remark.empty() ? "\n" : "  # " + escaped(statement.remark) + "\n";
   }
 }
 
@@ -159,7 +160,7 @@ std::string print(const Expr& expr) {
   switch (node.op) {
     case Op::Constant: return print_constant(node);
     case Op::Variable: return node.name;
-    case Op::Weights: return std::string(name);
+    case Op::Weights: return node.name.empty() ? fmt::format("{}<{}>", name, node.bits) : node.name;
     case Op::Text: return '"' + escaped(node.name) + '"';
     case Op::Address: return "&" + node.name;
     case Op::Call: return fmt::format("@{}({})", node.name, print_all(node.args));
@@ -198,6 +199,9 @@ std::string print(const Function& function) {
 
 std::string print(const Module& module) {
   std::string text = fmt::format("target {}\nweights {} bytes\n", module.target.triple, module.weights.bytes);
+  for (const auto& [place, symbol] : module.weights.symbols) {
+    text += fmt::format("weight {} at {}  # {}\n", symbol.name, place.first, escaped(symbol.description));
+  }
   for (const State& state : module.states) {
     text += fmt::format("state \"{}\" {} bytes{}\n", escaped(state.name), state.initial_bytes,
                         state.grows ? ", grows" : "");

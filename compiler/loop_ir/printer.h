@@ -10,7 +10,7 @@ namespace ingot::loop {
 std::string print(const Expr& expr);
 std::string print(const Block& block);
 std::string print(const Function& function);
-// Every function, with the entries and states. Of the weights, only the size.
+// Every function, with the entries and states. Of the weights, only the names and places.
 std::string print(const Module& module);
 
 }  // namespace ingot::loop

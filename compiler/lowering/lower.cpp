@@ -5,6 +5,7 @@
 
 #include "compiler/ir/named_sizes.h"
 #include "compiler/lowering/entry/lower_entry.h"
+#include "compiler/lowering/entry/state_writes.h"
 #include "runtime/context.h"
 
 namespace ingot {
@@ -12,8 +13,13 @@ namespace {
 
 using namespace lowering;
 
-loop::Port describe_port(const Function& function, const std::string& name, const Value* tensor) {
+loop::Port describe_port(const Function& function, const std::string& name, const Value* tensor,
+                         const std::map<std::string, Quantization>& quantized) {
   loop::Port port{name, tensor->dtype(), {}};
+  if (const auto found = quantized.find(name); found != quantized.end()) {
+    port.scale = found->second.scale;
+    port.zero_point = found->second.zero_point;
+  }
   for (const Expr& size : tensor->shape()) {
     loop::PortSize& described = port.sizes.emplace_back();
     described.fixed = size.as_int().value_or(-1);
@@ -32,8 +38,8 @@ std::string add_plan_function(Unit& unit, const Function& function, const Storag
   const loop::Expr output_bytes = loop::variable("output_bytes", loop::pointer_to(loop::Scalar::I64));
   int64_t index = 0;
   for (const Value* output : function.body.yields) {
-    const bool is_known = follows_from_input_sizes(output->shape()) && output->dtype() != DType::String;
-    frame.emitter.code.store(output_bytes, loop::i64(index++), is_known ? frame.byte_count(output) : loop::i64(-1));
+    frame.emitter.code.store(output_bytes, loop::i64(index++),
+                             has_planned_bytes(output) ? frame.byte_count(output) : loop::i64(-1));
   }
   frame.emitter.code.return_value(frame.lay_out());
   const std::vector<loop::Parameter> parameters = {{frame.context->name, frame.context->type},
@@ -69,11 +75,12 @@ loop::Entry lower_function(std::deque<Unit>& units, const Function& function) {
   loop::Entry entry{function.name};
   entry.takes_more_scratch = memory.buffer_count > 0;
   for (const Input& input : function.inputs) {
-    entry.inputs.push_back(describe_port(function, input.name, input.value));
+    entry.inputs.push_back(describe_port(function, input.name, input.value, function.input_quantization));
     entry.takes_more_scratch |= input.value->dtype() == DType::String;
   }
   for (size_t i = 0; i < function.output_names.size(); ++i) {
-    entry.outputs.push_back(describe_port(function, function.output_names[i], function.body.yields[i]));
+    entry.outputs.push_back(
+        describe_port(function, function.output_names[i], function.body.yields[i], function.output_quantization));
   }
   for_each_op(function.body, [&](const Op& op) {
     entry.takes_more_scratch |= op.kind == OpKind::Call && op.effect != Effect::Foreign && op.effect != Effect::Draws;
@@ -85,6 +92,7 @@ loop::Entry lower_function(std::deque<Unit>& units, const Function& function) {
     entry.run_functions.push_back(lowered.function);
     entry.buffers = describe_buffers(storages, memory, lowered.step_positions);
     entry.steps = std::move(lowered.steps);
+    entry.undo_bytes = std::move(lowered.undo_bytes);
   }
   if (units[0].options.profile) module.timers.insert(module.timers.end(), entry.steps.begin(), entry.steps.end());
   return entry;
@@ -98,13 +106,13 @@ loop::Module lower(const Program& program, const Target& target, const LowerOpti
   WeightPool weights(module.weights, module.alignment);
   std::deque<Unit> units;
   for (int cpu = 0; cpu < target.cpus.size(); ++cpu) units.emplace_back(module, weights, options, cpu);
-  for (const Function& function : program.functions) module.entries.push_back(lower_function(units, function));
   for (const State& state : program.states) {
     const Array& initial = state.initial;
     const bool is_zero = initial.size() == 0 || (initial.is_splat() && initial.bits_at(0) == 0);
     module.states.push_back({state.name, initial.dtype(), initial.shape(), is_zero ? -1 : weights.add(initial),
                              initial.byte_count(), state.grows, state.is_random});
   }
+  for (const Function& function : program.functions) module.entries.push_back(lower_function(units, function));
   return module;
 }
 

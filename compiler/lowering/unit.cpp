@@ -60,9 +60,15 @@ std::string Unit::add(loop::Function function) {
   return entry->second;
 }
 
-loop::Expr Unit::weights_pointer(loop::Scalar element, int64_t offset) const {
-  const loop::Expr base = loop::node(loop::Op::Weights, loop::pointer_to(loop::Scalar::U8, true), {});
-  return loop::bitcast(loop::pointer_to(element, true), loop::offset(base, loop::i64(offset)));
+loop::Expr Unit::weights_pointer(loop::Scalar element, int64_t offset) {
+  auto& symbols = module.weights.symbols;
+  const auto [entry, is_new] = symbols.try_emplace({offset, element});
+  if (is_new) {
+    // The letter keeps it apart from every variable's name.
+    entry->second = {fmt::format("{}_w{}", loop::identifier_from(node, 32), symbols.size() - 1),
+                     weights.describe(offset)};
+  }
+  return loop::weights_at(offset, element, entry->second.name);
 }
 
 }  // namespace ingot::lowering

@@ -16,13 +16,16 @@ class Unit {
 
   // Adds a function, unless the unit has the same code already, and returns its name. `function.name` is a hint.
   std::string add(loop::Function function);
-  loop::Expr weights_pointer(loop::Scalar element, int64_t offset) const;
+  // The first to ask for an array names it, after `node`.
+  loop::Expr weights_pointer(loop::Scalar element, int64_t offset);
   bool may_use_threads() const { return !module.target.is_bare_metal() && !options.optimize_size; }
 
   loop::Module& module;
   WeightPool& weights;
   const LowerOptions& options;
   const Cpu& cpu;
+  // The graph node whose code is being made.
+  std::string node;
   // The maths functions made so far, by operator and lanes.
   std::unordered_map<std::string, std::string> helpers;
 

@@ -65,8 +65,20 @@ int64_t WeightPool::add(const Array& array) {
 
 int64_t WeightPool::add_derived(const Array& source, const std::string& recipe, FunctionRef<Array()> make) {
   const auto [entry, is_new] = derived_.emplace(std::tuple(first_copy(source), source.dtype(), recipe), 0);
-  if (is_new) entry->second = place(make());
+  if (!is_new) return entry->second;
+  entry->second = place(make());
+  if (!recipe.empty()) source_shapes_.emplace(entry->second, to_string(source.shape()));
   return entry->second;
+}
+
+std::string WeightPool::describe(int64_t offset) const {
+  // An empty array shares its offset with the next.
+  const Array& array =
+      std::prev(std::ranges::upper_bound(weights_.pieces, offset, {}, &loop::Weights::Piece::offset))->data;
+  const std::string type(to_string(array.dtype()));
+  const auto source = source_shapes_.find(offset);
+  const std::string stored = to_string(array.shape());
+  return source == source_shapes_.end() ? type + stored : type + source->second + ", packed as " + stored;
 }
 
 uint64_t WeightPool::add_string(Bits handle) {

@@ -24,6 +24,8 @@ class WeightPool {
   int64_t& panel_width(const Array& source) { return panel_widths_[first_copy(source)]; }
   // The run-time handle of a compile-time string.
   uint64_t add_string(Bits handle);
+  // The type and shape of the array at that offset, and of what it was derived from.
+  std::string describe(int64_t offset) const;
 
  private:
   // Arrays that differ nearly always do so early.
@@ -44,6 +46,7 @@ class WeightPool {
   std::unordered_map<const void*, std::pair<Array, const void*>> first_copies_;
   std::unordered_map<const void*, int64_t> panel_widths_;
   std::unordered_map<Bits, uint64_t> strings_;
+  std::unordered_map<int64_t, std::string> source_shapes_;
 };
 
 }  // namespace ingot::lowering

@@ -36,6 +36,34 @@ INGOT_PLATFORM(.triple = "wasm32-wasi", .architecture = Wasm32, .system = Wasi, 
 INGOT_PLATFORM(.triple = "thumbv7em-none-eabihf", .architecture = CortexM, .pointer_bytes = 4,
                .default_cpu = "cortex-m4", .machine_spellings = "thumbv7em armv7em arm",
                .system_spellings = "none-eabihf", .gnu_prefix = "arm-none-eabi-", .macro = "__arm__")
+// The other microcontrollers lay out data as that one does, and its bitcode names no calling convention. So they share
+// it, which spares Ingot's own build several minutes.
+INGOT_PLATFORM(.triple = "thumbv8m.main-none-eabihf", .architecture = CortexM, .pointer_bytes = 4,
+               .default_cpu = "cortex-m33", .machine_spellings = "thumbv8m.main armv8m.main", .system_spellings = "none-eabihf",
+               .abi = "thumbv7em-none-eabihf", .gnu_prefix = "arm-none-eabi-", .macro = "__arm__")
+INGOT_PLATFORM(.triple = "thumbv8.1m.main-none-eabihf", .architecture = CortexM, .pointer_bytes = 4,
+               .default_cpu = "cortex-m55", .machine_spellings = "thumbv8.1m.main armv8.1m.main", .system_spellings = "none-eabihf",
+               .abi = "thumbv7em-none-eabihf", .gnu_prefix = "arm-none-eabi-", .macro = "__arm__")
+INGOT_PLATFORM(.triple = "thumbv6m-none-eabi", .architecture = CortexM, .pointer_bytes = 4,
+               .default_cpu = "cortex-m0plus", .machine_spellings = "thumbv6m armv6m", .system_spellings = "none-eabi",
+               .abi = "thumbv7em-none-eabihf", .gnu_prefix = "arm-none-eabi-", .macro = "__arm__")
+INGOT_PLATFORM(.triple = "thumbv7m-none-eabi", .architecture = CortexM, .pointer_bytes = 4,
+               .default_cpu = "cortex-m3", .machine_spellings = "thumbv7m armv7m", .system_spellings = "none-eabi",
+               .abi = "thumbv7em-none-eabihf", .gnu_prefix = "arm-none-eabi-", .macro = "__arm__")
+INGOT_PLATFORM(.triple = "thumbv7em-none-eabi", .architecture = CortexM, .pointer_bytes = 4,
+               .default_cpu = "cortex-m4", .machine_spellings = "thumbv7em armv7em", .system_spellings = "none-eabi",
+               .abi = "thumbv7em-none-eabihf", .gnu_prefix = "arm-none-eabi-", .macro = "__arm__")
+INGOT_PLATFORM(.triple = "thumbv8m.main-none-eabi", .architecture = CortexM, .pointer_bytes = 4,
+               .default_cpu = "cortex-m33", .machine_spellings = "thumbv8m.main armv8m.main", .system_spellings = "none-eabi",
+               .abi = "thumbv7em-none-eabihf", .gnu_prefix = "arm-none-eabi-", .macro = "__arm__")
+INGOT_PLATFORM(.triple = "thumbv8.1m.main-none-eabi", .architecture = CortexM, .pointer_bytes = 4,
+               .default_cpu = "cortex-m55", .machine_spellings = "thumbv8.1m.main armv8.1m.main", .system_spellings = "none-eabi",
+               .abi = "thumbv7em-none-eabihf", .gnu_prefix = "arm-none-eabi-", .macro = "__arm__")
+INGOT_PLATFORM(.triple = "riscv32-none-elf", .architecture = Riscv32, .pointer_bytes = 4,
+               .default_cpu = "rv32imc", .machine_spellings = "riscv32 riscv32imc riscv32imac", .system_spellings = "elf none-elf",
+               .abi = "thumbv7em-none-eabihf", .gnu_prefix = "riscv64-unknown-elf-", .macro = "__riscv")
+// Scalar C++ for any little-endian core. Its memory sizes allow for 64-bit pointers.
+INGOT_PLATFORM(.triple = "portable", .architecture = Portable, .default_cpu = "generic", .macro = "__cplusplus")
 INGOT_PLATFORM(.triple = "arm64-apple-macos11", .architecture = Aarch64, .system = MacOs, .default_cpu = "armv8-a",
                .machine_spellings = "aarch64 arm64", .system_spellings = "macos macosx darwin", .macro = "__aarch64__")
 INGOT_PLATFORM(.triple = "x86_64-apple-macos11", .architecture = X86_64, .system = MacOs, .default_cpu = "x86-64-v3",
@@ -96,3 +124,56 @@ INGOT_CPU(.name = "cortex-m7", .architecture = CortexM, .only_for_triple = "thum
           .features = kFma | kFloat16 | kDsp, .caches = {4 << 10, 0},
           .llvm_cpu = "cortex-m7", .llvm_features = "+thumb-mode,+strict-align,-fp64",
           .compiler_options = "-mcpu=cortex-m7 -mthumb -mfpu=fpv5-sp-d16 -mfloat-abi=hard -mno-unaligned-access")
+INGOT_CPU(.name = "cortex-m33", .architecture = CortexM, .only_for_triple = "thumbv8m.main-none-eabihf", .registers = 32,
+          .features = kFma | kFloat16 | kDsp, .caches = {0, 0},
+          .llvm_cpu = "cortex-m33", .llvm_features = "+thumb-mode,+strict-align",
+          .compiler_options = "-mcpu=cortex-m33 -mthumb -mfpu=fpv5-sp-d16 -mfloat-abi=hard -mno-unaligned-access")
+INGOT_CPU(.name = "cortex-m55", .architecture = CortexM, .only_for_triple = "thumbv8.1m.main-none-eabihf",
+          .vector_bytes = 16, .registers = 8, .features = kFma | kFloat16 | kDsp | kHelium, .caches = {4 << 10, 0},
+          .llvm_cpu = "cortex-m55", .llvm_features = "+thumb-mode,+strict-align",
+          .compiler_options = "-mcpu=cortex-m55 -mthumb -mfloat-abi=hard -mno-unaligned-access")
+// GCC 12 does not know it by name.
+INGOT_CPU(.name = "cortex-m85", .architecture = CortexM, .only_for_triple = "thumbv8.1m.main-none-eabihf",
+          .vector_bytes = 16, .registers = 8, .features = kFma | kFloat16 | kDsp | kHelium, .caches = {4 << 10, 0},
+          .llvm_cpu = "cortex-m85", .llvm_features = "+thumb-mode,+strict-align,-pacbti",
+          .compiler_options = "-march=armv8.1-m.main+mve.fp+fp.dp -mthumb -mfloat-abi=hard -mno-unaligned-access")
+
+// The soft-float ABI. These use no floating-point or vector register, so the core need not have any.
+INGOT_CPU(.name = "cortex-m0", .architecture = CortexM, .only_for_triple = "thumbv6m-none-eabi", .registers = 8,
+          .features = kSoftFloat, .caches = {0, 0}, .tuning = {.general_registers = 8},
+          .llvm_cpu = "cortex-m0", .llvm_features = "+thumb-mode,+strict-align,+soft-float,-fpregs",
+          .compiler_options = "-mcpu=cortex-m0 -mthumb -mfloat-abi=soft -mno-unaligned-access")
+INGOT_CPU(.name = "cortex-m0plus", .architecture = CortexM, .only_for_triple = "thumbv6m-none-eabi", .registers = 8,
+          .features = kSoftFloat, .caches = {0, 0}, .tuning = {.general_registers = 8},
+          .llvm_cpu = "cortex-m0plus", .llvm_features = "+thumb-mode,+strict-align,+soft-float,-fpregs",
+          .compiler_options = "-mcpu=cortex-m0plus -mthumb -mfloat-abi=soft -mno-unaligned-access")
+INGOT_CPU(.name = "cortex-m3", .architecture = CortexM, .only_for_triple = "thumbv7m-none-eabi", .registers = 13,
+          .features = kSoftFloat, .caches = {0, 0}, .tuning = {.general_registers = 13},
+          .llvm_cpu = "cortex-m3", .llvm_features = "+thumb-mode,+strict-align,+soft-float,-fpregs",
+          .compiler_options = "-mcpu=cortex-m3 -mthumb -mfloat-abi=soft -mno-unaligned-access")
+INGOT_CPU(.name = "cortex-m4", .architecture = CortexM, .only_for_triple = "thumbv7em-none-eabi", .registers = 13,
+          .features = kSoftFloat | kDsp, .caches = {0, 0}, .tuning = {.general_registers = 13},
+          .llvm_cpu = "cortex-m4", .llvm_features = "+thumb-mode,+strict-align,+soft-float,-fpregs",
+          .compiler_options = "-mcpu=cortex-m4 -mthumb -mfloat-abi=soft -mno-unaligned-access")
+INGOT_CPU(.name = "cortex-m7", .architecture = CortexM, .only_for_triple = "thumbv7em-none-eabi", .registers = 13,
+          .features = kSoftFloat | kDsp, .caches = {0, 0}, .tuning = {.general_registers = 13},
+          .llvm_cpu = "cortex-m7", .llvm_features = "+thumb-mode,+strict-align,+soft-float,-fpregs",
+          .compiler_options = "-mcpu=cortex-m7 -mthumb -mfloat-abi=soft -mno-unaligned-access")
+INGOT_CPU(.name = "cortex-m33", .architecture = CortexM, .only_for_triple = "thumbv8m.main-none-eabi", .registers = 13,
+          .features = kSoftFloat | kDsp, .caches = {0, 0}, .tuning = {.general_registers = 13},
+          .llvm_cpu = "cortex-m33", .llvm_features = "+thumb-mode,+strict-align,+soft-float,-fpregs",
+          .compiler_options = "-mcpu=cortex-m33 -mthumb -mfloat-abi=soft -mno-unaligned-access")
+INGOT_CPU(.name = "cortex-m55", .architecture = CortexM, .only_for_triple = "thumbv8.1m.main-none-eabi", .registers = 13,
+          .features = kSoftFloat | kDsp, .caches = {0, 0}, .tuning = {.general_registers = 13},
+          .llvm_cpu = "cortex-m55", .llvm_features = "+thumb-mode,+strict-align,+soft-float,-fpregs,-mve",
+          .compiler_options = "-mcpu=cortex-m55 -mthumb -mfloat-abi=soft -mno-unaligned-access")
+INGOT_CPU(.name = "cortex-m85", .architecture = CortexM, .only_for_triple = "thumbv8.1m.main-none-eabi", .registers = 13,
+          .features = kSoftFloat | kDsp, .caches = {0, 0}, .tuning = {.general_registers = 13},
+          .llvm_cpu = "cortex-m85", .llvm_features = "+thumb-mode,+strict-align,+soft-float,-fpregs,-mve,-pacbti",
+          .compiler_options = "-march=armv8.1-m.main+dsp -mthumb -mfloat-abi=soft -mno-unaligned-access")
+
+INGOT_CPU(.name = "rv32imc", .architecture = Riscv32, .registers = 26, .features = kSoftFloat, .caches = {0, 0},
+          .tuning = {.general_registers = 26}, .llvm_cpu = "generic-rv32", .llvm_features = "+32bit,+m,+c",
+          .compiler_options = "-march=rv32imc -mabi=ilp32 -ffreestanding")
+
+INGOT_CPU(.name = "generic", .architecture = Portable, .caches = {0, 0})

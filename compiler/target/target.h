@@ -91,13 +91,14 @@ struct Platform {
   std::string system_spellings;
   // The INGOT_ABI whose bitcode the LLVM back end links. Empty if that is `triple`.
   std::string abi;
-  // Of the GNU cross compilers. Empty where the compiler is Clang.
+  // Of the GNU cross compilers. Empty where there are none.
   std::string gnu_prefix;
   // A macro that only compilers for this architecture define.
   std::string macro;
 
   // Without an operating system there are no threads, and memory is scarce.
   bool is_bare_metal() const { return system == System::None; }
+  bool uses_clang() const { return gnu_prefix.empty() && architecture != Architecture::Portable; }
   const std::string& runtime_abi() const { return abi.empty() ? triple : abi; }
 };
 

@@ -41,6 +41,9 @@ constexpr std::string_view kHost = "aarch64-linux-gnu";
 #error "Ingot itself runs on x86-64 and aarch64 Linux"
 #endif
 
+// GCC has one triple for every Cortex-M, and for both float ABIs.
+constexpr std::string_view kGnuCortexM = "arm-none-eabi";
+
 bool has_word(const std::string& words, std::string_view word) {
   const std::vector<std::string> list = split_command(words);
   return std::find(list.begin(), list.end(), word) != list.end();
@@ -59,8 +62,7 @@ bool is_spelling_of(const Platform& platform, std::string_view triple) {
 
 const Platform& find_platform(std::string_view triple) {
   if (triple.empty()) triple = kHost;
-  // GCC has one triple for both float ABIs.
-  if (triple == "arm-none-eabi") triple = "arm-none-eabihf";
+  if (triple == kGnuCortexM) triple = "arm-none-eabihf";
   std::vector<std::string> known;
   for (const Platform& platform : table().platforms) {
     if (triple == platform.triple || is_spelling_of(platform, triple)) return platform;
@@ -76,6 +78,19 @@ std::vector<const Cpu*> cpus_of(const Platform& platform) {
     if (cpu.only_for_triple.empty() || cpu.only_for_triple == platform.triple) cpus.push_back(&cpu);
   }
   return cpus;
+}
+
+// On Cortex-M the CPU decides the architecture's version, and the triple only the float ABI. GCC's triple leaves that
+// open too, and gets hard float if the CPU has a row for it.
+const Platform& platform_for_cpu(std::string_view triple, const std::string& name) {
+  const Platform& given = find_platform(triple);
+  if (given.architecture != Architecture::CortexM) return given;
+  for (const Cpu& cpu : table().cpus) {
+    if (cpu.name != name || cpu.architecture != Architecture::CortexM) continue;
+    const bool is_same_abi = cpu.only_for_triple.ends_with("hf") == given.triple.ends_with("hf");
+    if (is_same_abi || triple == kGnuCortexM) return find_platform(cpu.only_for_triple);
+  }
+  return given;
 }
 
 const Cpu* native_cpu(const Platform& platform) {
@@ -98,7 +113,14 @@ const Cpu* find_cpu(const Platform& platform, const std::string& name) {
     known.push_back(cpu->name);
   }
   if (platform.triple == kHost) known.emplace_back("native");
-  throw UserError(fmt::format("unknown CPU '{}' for {}", name, platform.triple)).help("--cpu takes " + join(known));
+  UserError error(fmt::format("unknown CPU '{}' for {}", name, platform.triple));
+  error.help("--cpu takes " + join(known));
+  for (const Platform& other : table().platforms) {
+    const std::vector<const Cpu*> cpus = cpus_of(other);
+    if (std::ranges::count(cpus, name, &Cpu::name) == 0) continue;
+    throw error.help(fmt::format("for {}, pass --target {}", name, other.triple));
+  }
+  throw error;
 }
 
 Command compiler_for(const Target& target, const char* variable, const char* host, const char* gnu, const char* clang) {
@@ -106,7 +128,7 @@ Command compiler_for(const Target& target, const char* variable, const char* hos
   if (command.empty() && is_host(target)) command = {host};
   if (command.empty() && !target.gnu_prefix.empty()) command = {target.gnu_prefix + gnu};
   if (command.empty()) command = {find_program(fmt::format("{}-19", clang)) ? fmt::format("{}-19", clang) : clang};
-  if (target.gnu_prefix.empty()) command.push_back("--target=" + target.triple);
+  if (target.uses_clang()) command.push_back("--target=" + target.triple);
   if (target.architecture != Architecture::X86_64) {
     for (std::string& flag : split_command(target.cpus[0].compiler_options)) command.push_back(std::move(flag));
   }
@@ -116,7 +138,7 @@ Command compiler_for(const Target& target, const char* variable, const char* hos
 }  // namespace
 
 Target resolve_target(std::string_view triple, const std::vector<std::string>& cpus) {
-  const Platform& platform = find_platform(triple);
+  const Platform& platform = platform_for_cpu(triple, cpus.empty() ? "" : cpus[0]);
   // Sorted by address, which is the table's order.
   std::set<const Cpu*> rows;
   for (const std::string& name : cpus.empty() ? std::vector<std::string>{""} : cpus) {
@@ -142,7 +164,7 @@ std::vector<std::string> cpu_names(const Target& target) {
   return names;
 }
 
-bool is_host(const Target& target) { return target.triple == kHost; }
+bool is_host(const Target& target) { return target.triple == kHost || target.architecture == Architecture::Portable; }
 
 std::vector<std::string> c_compiler(const Target& target) { return compiler_for(target, "CC", "cc", "gcc", "clang"); }
 

@@ -107,10 +107,4 @@ Expr require_size(Checker& checker, const Expr& size, std::string_view what) {
   return checked;
 }
 
-std::string literal_message(std::string_view text) {
-  std::string message;
-  for (const char letter : text) message.append(letter == '{' ? 2 : 1, letter);
-  return message;
-}
-
 }  // namespace ingot::tensor

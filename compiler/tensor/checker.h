@@ -6,6 +6,7 @@
 
 #include "compiler/ir/builder.h"
 #include "compiler/support/error.h"
+#include "compiler/support/message_text.h"
 
 namespace ingot::tensor {
 
@@ -45,7 +46,5 @@ class Checker {
 
 // Returns `size`, checked to be in [0, kMaxSize]. `what` names it: "the depth".
 ir::Expr require_size(Checker& checker, const ir::Expr& size, std::string_view what);
-// Text from the model, made safe to be part of a check's message.
-std::string literal_message(std::string_view text);
 
 }  // namespace ingot::tensor

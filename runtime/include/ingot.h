@@ -169,6 +169,18 @@ typedef struct ingot_entry {
   int32_t output_count;
 } ingot_entry;
 
+/* An integer `q` of a quantised input or output stands for the real number `scale * (q - zero_point)`. */
+typedef struct ingot_quantization {
+  float scale; /* 0 if it is not quantised */
+  int32_t zero_point;
+} ingot_quantization;
+
+/* One for each of an entry's inputs, and one for each of its outputs. */
+typedef struct ingot_entry_quantization {
+  const ingot_quantization* inputs;
+  const ingot_quantization* outputs;
+} ingot_entry_quantization;
+
 typedef struct ingot_kernel {
   const char* name;
   const char* nodes; /* the graph nodes that it computes, one a line */
@@ -209,6 +221,8 @@ typedef struct ingot_model {
   ingot_status (*restore)(ingot_instance* instance, const void* snapshot, size_t bytes);
   size_t (*dynamic_bytes)(const ingot_instance* instance);
   const ingot_timer* (*timers)(const ingot_instance* instance); /* one for each of `kernels` */
+  /* One for each entry, or null if no input or output is quantised. */
+  const ingot_entry_quantization* quantization;
 } ingot_model;
 
 /* ---- Custom ops: the functions that --custom-op names ---- */

@@ -1,5 +1,5 @@
-// Changing lookup tables. The table is the call's state, and is valid after any failure. Keys and values are
-// [rows, width].
+// Changing lookup tables. The table is the call's state. It is valid after any failure but a lack of memory, which
+// the undo log repairs. Keys and values are [rows, width].
 #pragma once
 
 #include "runtime/text/table_format.h"
@@ -13,34 +13,41 @@ class TableEditor : public TableView {
       : TableView({reinterpret_cast<const char*>(call.state->data), call.state->size}),
         call_(call),
         key_buffer_(call),
-        value_buffer_(call) {}
+        value_buffer_(call) {
+    log(0, sizeof header);
+  }
 
   // Calls `Status change(TableEntry)` for each row of the operands, until one fails. Without values, only keys are set.
   template <typename Change>
   Status for_each_row(Change change) {
     const bool has_values = call_.operand_count > 1;
     const TableRows keys(call_, call_.operands[0]), values(call_, call_.operands[has_values ? 1 : 0]);
-    for (int64_t row = 0; row < call_.operands[0].size(0) && !is_damaged; ++row) {
+    for (int64_t row = 0; row < call_.operands[0].size(0) && !is_damaged && !is_log_full_; ++row) {
       TableEntry entry{keys.encode(row, key_buffer_), {}};
       if (has_values) entry.value = values.encode(row, value_buffer_);
       if (key_buffer_.failed() || value_buffer_.failed()) return call_.out_of_memory();
       const Status status = change(entry);
       if (!is_damaged) save_header();
-      if (status != kOk) return status;
+      if (status != kOk && !is_log_full_) return status;
     }
+    if (is_log_full_) return call_.out_of_memory();
     return is_damaged ? fail_on_damaged_table(call_) : kOk;
   }
 
-  void save_header() { write_unaligned(call_.state->data, header); }
+  void save_header() {
+    if (!is_log_full_) write_unaligned(call_.state->data, header);
+  }
 
   Status put(TableEntry entry) {
     const uint32_t hash = table_hash(entry.key);
     Search search = find(entry.key, hash);
     if (search.found && search.value.size == entry.value.size) {
-      copy_bytes(call_.state->data + (search.value.data - bytes_.data), entry.value.data, entry.value.size);
+      const int64_t at = search.value.data - bytes_.data;
+      if (log(at, entry.value.size)) copy_bytes(call_.state->data + at, entry.value.data, entry.value.size);
       return kOk;
     }
     if (search.found) release(search.index);
+    if (is_log_full_) return call_.out_of_memory();
     const bool is_full = 2 * (header.entry_count + int64_t{1}) > header.slot_count;
     const bool is_wasteful = int64_t{2} * header.dead_bytes > bytes_.size;
     if (is_full || is_wasteful) {
@@ -60,15 +67,23 @@ class TableEditor : public TableView {
   }
 
   void clear() {
+    if (!log(0, bytes_.size)) return;
     header.slot_count = header.entry_count = header.dead_bytes = 0;
     set_size(slots_at());
     save_header();
   }
 
  private:
+  // Whether those bytes may be overwritten. Once that is false, it stays so.
+  bool log(int64_t offset, int64_t bytes) {
+    is_log_full_ = is_log_full_ || !log_before_writing(call_.context, *call_.state, offset, bytes);
+    return !is_log_full_;
+  }
+
   void set_size(int64_t size) { call_.state->size = bytes_.size = size; }
   void set_slot(uint32_t index, TableSlot slot) {
-    write_unaligned(call_.state->data + slots_at() + index * kTableSlotBytes, slot);
+    const int64_t at = slots_at() + index * kTableSlotBytes;
+    if (log(at, kTableSlotBytes)) write_unaligned(call_.state->data + at, slot);
   }
 
   bool reserve_bytes(int64_t size) {
@@ -120,7 +135,8 @@ class TableEditor : public TableView {
     is_damaged |= entries != header.entry_count || record_bytes > bytes_.size || entries > slots / 2;
     if (is_damaged) return fail_on_damaged_table(call_);
     char* copy = call_.temporary<char>(bytes_.size);
-    if (!copy || !reserve_bytes(slots_at() + slots * kTableSlotBytes + record_bytes)) return call_.out_of_memory();
+    if (!copy || !log(0, bytes_.size) || !reserve_bytes(slots_at() + slots * kTableSlotBytes + record_bytes))
+      return call_.out_of_memory();
     save_header();
     copy_bytes(copy, bytes_.data, bytes_.size);
     TableView old({copy, bytes_.size});
@@ -141,6 +157,7 @@ class TableEditor : public TableView {
 
   Call& call_;
   TextWriter key_buffer_, value_buffer_;
+  bool is_log_full_ = false;
 };
 
 // (keys, values, f32 load factor of a dense table)

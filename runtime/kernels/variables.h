@@ -19,6 +19,7 @@ inline Status store_variable(Call& call) {
     size += call.text(tensor.data<String>()[n]).size;
   }
   if (size >= kTooLarge || !call.context.reserve_state(&call.context, call.state, size)) return call.out_of_memory();
+  if (!log_before_writing(call.context, *call.state, 0, kTooLarge)) return call.out_of_memory();
   call.state->size = 0;
   const auto append = [&](const void* bytes, int64_t length) {
     copy_bytes(call.state->data + call.state->size, bytes, length);

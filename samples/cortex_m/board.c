@@ -1,4 +1,4 @@
-/* Start-up code for a Cortex-M with a floating-point unit, and output through semihosting. */
+/* Start-up code for a Cortex-M, and output through semihosting. */
 #include "board.h"
 
 #include <string.h>
@@ -31,7 +31,9 @@ static void fault(void) {
 }
 
 void board_start(void) {
+#ifdef __ARM_FP
   COPROCESSOR_ACCESS |= kUseFloatingPoint;
+#endif
   CONFIGURATION |= kTrapUnaligned;
   __asm__ volatile("dsb\nisb" : : : "memory");
   memcpy(board_data, board_data_image, (size_t)(board_data_end - board_data));

@@ -10,20 +10,20 @@ SECTIONS {
   .vectors : { KEEP(*(.vectors)) } > FLASH
   /* Before the rule for .rodata, which would take them. Name another region to put them in external flash. */
   .weights : { *(.rodata.ingot_weights) } > FLASH
-  .text : { *(.text .text.* .rodata .rodata.*) } > FLASH
+  .text : { *(.text .text.* .rodata .rodata.* .srodata*) } > FLASH
   /* Nothing unwinds the stack. */
-  /DISCARD/ : { *(.ARM.exidx* .note.GNU-stack) }
+  /DISCARD/ : { *(.ARM.exidx* .eh_frame .note.GNU-stack) }
 
   .data : ALIGN(4) {
     board_data = .;
-    *(.data .data.*)
+    *(.data .data.* .sdata*)
     board_data_end = .;
   } > RAM AT > FLASH
   board_data_image = LOADADDR(.data);
 
   .bss (NOLOAD) : {
     board_bss = .;
-    *(.bss .bss.* COMMON)
+    *(.bss .bss.* .sbss* COMMON)
     board_bss_end = .;
   } > RAM
 

@@ -119,7 +119,9 @@ TEST_CASE("triples are understood in their usual spellings") {
   CHECK(resolve_target("x86_64-redhat-linux", {}).triple == "x86_64-linux-gnu");
   // Each has another byte order or ABI than the nearest known target.
   for (const char* triple : {"arm-linux-gnueabi",
-                             "thumbv7em-none-eabi",
+                             "thumbv7m-none-eabihf",
+                             "riscv32be-none-elf",
+                             "riscv64-unknown-elf",
                              "aarch64-linux-android",
                              "x86_64-linux-gnux32",
                              "mips",
@@ -147,6 +149,12 @@ TEST_CASE("triples are understood in their usual spellings") {
   }
   CHECK_THROWS_WITH(resolve_target("aarch64-linux-gnu", {"cortex-m4"}), mentions("--cpu takes armv8-a"));
   CHECK_THROWS_WITH(resolve_target("arm-none-eabi", {"cortex-m4", "cortex-m7"}), mentions("one CPU"));
+  CHECK_THROWS_WITH(resolve_target("", {"cortex-m55"}), mentions("pass --target thumbv8.1m.main-none-eabihf"));
+  CHECK(resolve_target("arm-none-eabi", {"cortex-m3"}).triple == "thumbv7m-none-eabi");
+  CHECK(resolve_target("arm-none-eabi", {"cortex-m33"}).triple == "thumbv8m.main-none-eabihf");
+  CHECK(resolve_target("thumbv7em-none-eabi", {"cortex-m33"}).triple == "thumbv8m.main-none-eabi");
+  CHECK_THROWS_WITH(resolve_target("thumbv7em-none-eabihf", {"cortex-m3"}),
+                    mentions("pass --target thumbv7m-none-eabi"));
   CHECK_THROWS_AS(resolve_target("wasm32", {"native"}), UserError);
 }
 

@@ -52,6 +52,32 @@ TEST_CASE("a looping model runs in exactly its stated memory on every target") {
                               triple == "arm-none-eabi" ? Command{"--max-code=12288", "--max-ram=16384"} : Command{}));
 }
 
+TEST_CASE("every microcontroller gives TensorFlow's results, and its instructions are counted") {
+  const auto [triple, cpu, backend] = GENERATE(table<std::string, std::string, std::string>({
+      {"arm-none-eabi", "cortex-m0plus", "cpp"},
+      {"thumbv6m-none-eabi", "cortex-m0", "llvm"},
+      {"thumbv7m-none-eabi", "cortex-m3", "llvm"},
+      {"thumbv7em-none-eabi", "cortex-m4", "cpp"},
+      {"thumbv7em-none-eabi", "cortex-m7", "llvm"},
+      {"thumbv8m.main-none-eabi", "cortex-m33", "llvm"},
+      {"thumbv8.1m.main-none-eabi", "cortex-m55", "llvm"},
+      {"arm-none-eabi", "cortex-m33", "llvm"},
+      {"arm-none-eabi", "cortex-m55", "llvm"},
+      {"arm-none-eabi", "cortex-m85", "cpp"},
+      {"arm-none-eabi", "cortex-m85", "llvm"},
+      {"riscv32-unknown-elf", "rv32imc", "cpp"},
+      {"riscv32-unknown-elf", "rv32imc", "llvm"},
+  }));
+  CAPTURE(triple, cpu, backend);
+  const TemporaryFolder folder;
+  if (!compile({"--input=samples=time<=64", "--backend", backend, "--target", triple, "--cpu", cpu}, folder)) return;
+  const std::string figures = require_success(measure(folder));
+  // The call makes some 50,000 multiply-adds. Helium does four at once, and soft float takes up to 200 steps for one.
+  const int instructions = std::stoi(figures.substr(figures.rfind(' ')));
+  CHECK_THAT(figures, mentions("instructions"));
+  CHECK((instructions > 10'000 && instructions < 30'000'000));
+}
+
 #ifdef __x86_64__
 TEST_CASE("the tiles of each x86-64 vector unit give TensorFlow's results") {
   const std::string cpu = GENERATE("x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4");

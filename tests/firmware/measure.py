@@ -1,13 +1,14 @@
 #!/usr/bin/python3
 """Runs a compiled library of bounded memory under an emulator, with no heap, and prints what it takes in bytes.
 
-For Cortex-M the library is linked into a firmware with the start-up code of samples/cortex_m. Inputs and outputs must
-be numbers. The exit status is 1 if a result is wrong or a limit is passed.
+A bare-metal library is linked into a firmware for a board of boards.py, and the last call's instructions are counted
+too. Inputs and outputs must be numbers. The exit status is 1 if a result is wrong or a limit is passed.
 """
 
 import argparse
 import json
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -16,9 +17,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from boards import HERE, SAMPLE, board_of, firmware_commands
 
-HERE = Path(__file__).resolve().parent
-BOARD = HERE.parents[1] / "samples/cortex_m"
 WASI = HERE.parent / "backend/programs/wasi.cjs"
 
 # The command that links, and the command that runs.
@@ -28,19 +28,8 @@ HOSTED = {
     "arm-linux-gnueabihf": (["arm-linux-gnueabihf-gcc", "-static"], ["qemu-arm"]),
     "riscv64-linux-gnu": (["riscv64-linux-gnu-gcc", "-static"], ["qemu-riscv64"]),
     "wasm32-wasi": (["clang-19", "--target=wasm32-wasi"], ["node", "--no-warnings", str(WASI)]),
+    "portable": (["cc"], []),
 }
-BOARDS = {"cortex-m4": ("fpv4-sp-d16", "mps2-an386"), "cortex-m7": ("fpv5-sp-d16", "mps2-an500")}
-
-
-def toolchain(manifest: dict[str, Any]) -> tuple[list[str], list[str]]:
-    if manifest["target"] in HOSTED:
-        return HOSTED[manifest["target"]]
-    cpu = manifest["cpus"][0]
-    fpu, machine = BOARDS[cpu]
-    link = ["arm-none-eabi-gcc", f"-mcpu={cpu}", f"-mfpu={fpu}", "-mfloat-abi=hard", "-mno-unaligned-access"]
-    link += ["-DBARE_METAL", "-nostartfiles", "--specs=nano.specs", "-Wl,--gc-sections,-z,noexecstack"]
-    link += ["-T", str(BOARD / "mps2-an386.ld"), str(BOARD / "board.c")]
-    return link, ["qemu-system-arm", "-machine", machine, "-display", "none", "-semihosting", "-kernel"]
 
 
 def run(command: list[Any]) -> str:
@@ -95,7 +84,7 @@ def code_bytes(manifest: dict[str, Any], archive: Path, program: Path, weights: 
         loaded = (".text", ".rodata", ".srodata", ".data", "CODE", "DATA")
         return sum(size for name, size in section_bytes(archive) if name.startswith(loaded)) - weights
     # All of the firmware but the weights and the test's inputs.
-    feeds = re.findall(r"^\d+ (\d+) \w feed_", run(["arm-none-eabi-nm", "-S", "-td", program]), re.M)
+    feeds = re.findall(r"^\d+ (\d+) \w feed_", run(["llvm-nm-19", "-S", "-td", program]), re.M)
     flash = sum(size for name, size in section_bytes(program) if name in (".vectors", ".text", ".data"))
     return flash - sum(map(int, feeds))
 
@@ -108,6 +97,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--atol", type=float, default=1e-5)
     parser.add_argument("--max-code", type=int)
     parser.add_argument("--max-ram", type=int, help="for state, scratch and stack together")
+    parser.add_argument("--max-instructions", type=int)
+    parser.add_argument("--keep", type=Path, metavar="FILE", help="where to leave the linked program")
     return parser.parse_args()
 
 
@@ -116,26 +107,37 @@ def main() -> None:
     manifest = json.loads((options.folder / "ingot.json").read_text())
     constants = read_constants(options.folder, manifest["name"])
     archive = options.folder / f"lib{manifest['name']}.a"
-    link, emulator = toolchain(manifest)
+    triple, cpu = manifest["target"], manifest["cpus"][0]
     with tempfile.TemporaryDirectory() as temporary:
+        link, emulator = HOSTED.get(triple) or firmware_commands(triple, cpu, Path(temporary))
         program = Path(temporary) / "program"
         (program.parent / "calls.h").write_text(calls_header(manifest, constants, [feed for feed, _ in options.call]))
-        includes = [f"-I{folder}" for folder in (temporary, options.folder, BOARD)]
+        includes = [f"-I{folder}" for folder in (temporary, options.folder, SAMPLE)]
         run([*link, "-Os", *includes, HERE / "main.c", archive, "-lm", "-o", program])
         numbers = map(int, run([*emulator, program]).split())
+        if options.keep:
+            shutil.copy(program, options.keep)
         code = code_bytes(manifest, archive, program, constants["WEIGHT_BYTES"])
 
     for _, expect in options.call:
         for port in manifest["functions"][0]["outputs"]:
             got, want = read_output(numbers, port), np.load(expect)[port["name"]]
-            if got.shape != want.shape or not np.allclose(got, want, options.rtol, options.atol, equal_nan=True):
+            rtol, atol = (options.rtol, options.atol) if got.dtype.kind in "fc" else (0, 0)
+            if got.shape != want.shape or not np.allclose(got, want, rtol, atol, equal_nan=True):
                 sys.exit(f"output '{port['name']}' differs from {expect}")
-    stack = next(numbers)
+    stack, ticks = numbers
     weights, state, scratch = (constants[f"{part}_BYTES"] for part in ("WEIGHT", "STATE", "SCRATCH"))
-    print(f"code {code}, weights {weights}, state {state}, scratch {scratch}, stack {stack}")
-    for what, used, limit in [("code", code, options.max_code), ("RAM", state + scratch + stack, options.max_ram)]:
-        if limit is not None and used > limit:
-            sys.exit(f"{used} bytes of {what} are more than {limit}")
+    # No ticks: there is no counter, or the call outlasted it.
+    instructions = round(ticks * board_of(cpu).instructions_per_tick) if ticks else None
+    counted = "" if instructions is None else f", instructions {instructions}"
+    print(f"code {code}, weights {weights}, state {state}, scratch {scratch}, stack {stack}{counted}")
+    for what, used, limit in [
+        ("bytes of code", code, options.max_code),
+        ("bytes of RAM", state + scratch + stack, options.max_ram),
+        ("instructions", instructions, options.max_instructions),
+    ]:
+        if limit is not None and (used is None or used > limit):
+            sys.exit(f"{used} {what} are more than {limit}" if used else f"{what} were not counted")
 
 
 if __name__ == "__main__":

@@ -16,6 +16,9 @@ constexpr int64_t kBareMetalMessageBytes = 128;
 constexpr int64_t kMostOutputBytes = int64_t{1} << 30;
 // An rt::State: a pointer, padded, and two 64-bit sizes.
 constexpr int64_t kStateRecordBytes = 24;
+// An UndoLog, and a StateAtStart, with 64-bit pointers.
+constexpr int64_t kUndoLogBytes = 16;
+constexpr int64_t kStateAtStartBytes = 24;
 
 bool is_string(const loop::Port& port) { return port.dtype == DType::String; }
 
@@ -53,11 +56,20 @@ Needs needs_of(const loop::Entry& entry, int64_t alignment, int64_t dynamic_byte
   }
   if (needs.is_dynamic) needs.output_bytes += dynamic_bytes;
   needs.scratch_bytes = align_up(entry.scratch_bytes.value_or(0), alignment);
-  if (takes_dynamic_scratch(entry)) {
-    needs.is_dynamic = true;
-    needs.scratch_bytes += dynamic_bytes;
-  }
+  needs.is_dynamic |= takes_dynamic_scratch(entry);
   return needs;
+}
+
+int64_t undo_scratch(const loop::Module& module, const loop::Entry& entry, const MemoryLayout& layout) {
+  int64_t total = 0;
+  for (const auto& [index, bytes] : entry.undo_bytes) {
+    const loop::State& state = module.states[index];
+    if (state.grows && layout.dynamic_bytes == 0) continue;
+    const int64_t size = state.initial_bytes + (state.grows ? layout.dynamic_bytes : 0);
+    // At worst, records of parts until they take as much as the state, and then one of the whole.
+    total += bytes >= 0 ? bytes : align_up(2 * size + rt::core::kUndoRecordBytes, layout.alignment) + layout.alignment;
+  }
+  return total;
 }
 
 }  // namespace
@@ -84,7 +96,9 @@ MemoryLayout lay_out_memory(const loop::Module& module, const LibraryOptions& op
   int64_t most_inputs = 0;
   int64_t most_outputs = 0;
   for (const loop::Entry& entry : module.entries) {
-    const Needs needs = needs_of(entry, layout.alignment, layout.dynamic_bytes);
+    Needs needs = needs_of(entry, layout.alignment, layout.dynamic_bytes);
+    needs.scratch_bytes += layout.extra_scratch.emplace_back((takes_dynamic_scratch(entry) ? layout.dynamic_bytes : 0) +
+                                                             undo_scratch(module, entry, layout));
     most = {most.has_bounded_plan && needs.has_bounded_plan, most.is_dynamic || needs.is_dynamic,
             std::max(most.scratch_bytes, needs.scratch_bytes), std::max(most.output_bytes, needs.output_bytes)};
     if (has_string_ports(entry)) most_inputs = std::max(most_inputs, std::ssize(entry.inputs));
@@ -102,6 +116,10 @@ MemoryLayout lay_out_memory(const loop::Module& module, const LibraryOptions& op
     return MemoryLayout::Span{offset, bytes};
   };
   layout.state_records = place(std::ssize(module.states) * kStateRecordBytes, 8);
+  const bool may_undo =
+      std::ranges::any_of(module.states, &loop::State::has_spare) ||
+      std::ranges::any_of(module.entries, [](const auto& entry) { return !entry.undo_bytes.empty(); });
+  if (may_undo) layout.undo_log = place(kUndoLogBytes + std::ssize(module.states) * kStateAtStartBytes, 8);
   layout.ports = place((most_outputs + most_inputs) * 8, 8);
   layout.timers = place(std::ssize(module.timers) * static_cast<int64_t>(sizeof(ingot_timer)), 8);
   layout.message = place(options.optimize_size           ? 1
@@ -110,6 +128,7 @@ MemoryLayout lay_out_memory(const loop::Module& module, const LibraryOptions& op
                          1);
   for (const loop::State& state : module.states) {
     layout.states.push_back(place(state.initial_bytes + (state.grows ? layout.dynamic_bytes : 0), layout.alignment));
+    layout.spares.push_back(state.has_spare ? place(state.initial_bytes, layout.alignment).offset : 0);
   }
   layout.outputs = place(align_up(layout.is_bounded ? most.output_bytes : 0, layout.alignment), layout.alignment);
 

@@ -27,8 +27,12 @@ struct MemoryLayout {
     int64_t bytes = 0;
   };
   // The parts of the state buffer that follow the rt::Instance; see runtime/model_table.h.
-  Span state_records, ports, timers, message, outputs;
+  Span state_records, undo_log, ports, timers, message, outputs;
   std::vector<Span> states;
+  // The offset of each state's second copy, or 0.
+  std::vector<int64_t> spares;
+  // For each entry, the scratch that is set aside beyond its plan: for sizes that depend on data, and for the undo log.
+  std::vector<int64_t> extra_scratch;
 };
 
 bool has_string_ports(const loop::Entry& entry);

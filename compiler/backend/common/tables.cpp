@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 
+#include "compiler/loop_ir/types.h"
 #include "compiler/target/targets.h"
 #include "runtime/model_table.h"
 
@@ -55,6 +57,25 @@ int64_t descriptor_bytes(int pointer_bytes) {
   return kNarrowBytes + (static_cast<int64_t>(sizeof(ingot_model)) - kNarrowBytes) / sizeof(void*) * pointer_bytes;
 }
 
+bool computes_floats(const loop::Block& block) {
+  const auto has_float = [](const auto& self, const loop::Expr& expr) -> bool {
+    return is_float(expr->type.scalar) ||
+           std::ranges::any_of(expr->args, [&](const auto& arg) { return self(self, arg); });
+  };
+  return std::ranges::any_of(block, [&](const loop::Statement& statement) {
+    return std::ranges::any_of(statement.args, [&](const auto& arg) { return has_float(has_float, arg); }) ||
+           computes_floats(statement.body) || computes_floats(statement.otherwise);
+  });
+}
+
+// A microcontroller may have no floating-point unit, or leave it off for an integer model.
+bool sets_float_mode(const loop::Module& module) {
+  if (!module.target.is_bare_metal()) return true;
+  if (module.target.cpus[0].has(kSoftFloat)) return false;
+  return !module.runtime_kernels.empty() ||
+         std::ranges::any_of(module.functions, [](const auto& function) { return computes_floats(function.body); });
+}
+
 class TableMaker {
  public:
   explicit TableMaker(const Blueprint& blueprint)
@@ -103,6 +124,26 @@ class TableMaker {
     return add_array("entries", "ingot_entry", std::move(rows));
   }
 
+  Datum add_quantization() {
+    const auto is_quantized = [](const loop::Port& port) { return port.scale != 0; };
+    const auto has_quantized = [&](const loop::Entry& entry) {
+      return std::ranges::any_of(entry.inputs, is_quantized) || std::ranges::any_of(entry.outputs, is_quantized);
+    };
+    if (std::ranges::none_of(module_.entries, has_quantized)) return null();
+    Rows entries;
+    const auto add = [&](const char* kind, const std::vector<loop::Port>& ports) {
+      Rows rows;
+      for (const loop::Port& port : ports) {
+        rows.push_back({{Datum::Kind::Float, std::bit_cast<uint32_t>(port.scale)}, int32(port.zero_point)});
+      }
+      return add_array(fmt::format("{}_quantization{}", kind, entries.size()), "ingot_quantization", std::move(rows));
+    };
+    for (const loop::Entry& entry : module_.entries) {
+      entries.push_back({add("input", entry.inputs), add("output", entry.outputs)});
+    }
+    return add_array("quantization", "ingot_entry_quantization", std::move(entries));
+  }
+
   Datum add_kernels() {
     Rows rows;
     for (const loop::Step& step : module_.timers) {
@@ -133,6 +174,9 @@ class TableMaker {
                              "restore", "dynamic_bytes", "timers"}) {
       row.push_back(symbol(fmt::format("ingot_api_{}", name)));
     }
+    row.push_back(add_quantization());
+    // The portable target's pointers may be of any size.
+    if (options_.backend == Backend::Cpp) row[0] = symbol("sizeof(ingot_model)");
     tables_.push_back({kDescriptorTable, "ingot_model", Table::Form::Struct, {std::move(row)}});
   }
 
@@ -144,7 +188,7 @@ class TableMaker {
       rows.push_back(
           {function(entry.plan_function, 0),
            add_array(fmt::format("runs{}", rows.size()), "RunFunction", std::move(runs), Table::Form::ArrayOfValues),
-           size(takes_dynamic_scratch(entry) ? memory_.dynamic_bytes : 0)});
+           size(memory_.extra_scratch[rows.size()])});
     }
     return add_array("code", "EntryCode", std::move(rows));
   }
@@ -154,7 +198,8 @@ class TableMaker {
     for (const loop::State& state : module_.states) {
       const MemoryLayout::Span& span = memory_.states[rows.size()];
       rows.push_back({state.initial_offset >= 0 ? weights(state.initial_offset) : null(), size(state.initial_bytes),
-                      size(span.offset), size(span.bytes), int32(state.grows), int32(state.is_random)});
+                      size(span.offset), size(span.bytes), size(memory_.spares[rows.size()]), int32(state.grows),
+                      int32(state.is_random)});
     }
     return add_array("states", "StateInfo", std::move(rows));
   }
@@ -176,6 +221,7 @@ class TableMaker {
         {"state_bytes", size(memory_.state_bytes)},
         {"max_dynamic_bytes", size(memory_.dynamic_bytes)},
         {"state_records_offset", size(memory_.state_records.offset)},
+        {"undo_offset", size(memory_.undo_log.offset)},
         {"ports_offset", size(memory_.ports.offset)},
         {"timers_offset", size(memory_.timers.offset)},
         {"message_offset", size(memory_.message.offset)},
@@ -187,10 +233,12 @@ class TableMaker {
         {"most_outputs", int32(most_outputs)},
         {"message_bytes", int32(memory_.message.bytes)},
         {"has_string_ports", int32(std::any_of(all.begin(), all.end(), has_string_ports))},
-        {"takes_scratch", int32(std::any_of(all.begin(), all.end(), takes_dynamic_scratch))},
+        {"takes_scratch",
+         int32(std::any_of(all.begin(), all.end(), takes_dynamic_scratch) || memory_.undo_log.bytes > 0)},
         {"has_growing_state",
          int32(std::any_of(states.begin(), states.end(), [](const auto& state) { return state.grows; }))},
         {"is_bounded", int32(memory_.is_bounded)},
+        {"sets_float_mode", int32(sets_float_mode(module_))},
         {"state_fingerprint", {Datum::Kind::Uint32, fingerprint_of(states)}},
     });
     tables_.push_back({kModelTable, "Model", Table::Form::Struct, {std::move(row)}});

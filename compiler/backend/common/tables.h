@@ -13,7 +13,8 @@ struct Datum {
   enum class Kind : uint8_t {
     Int32,
     Uint32,
-    Size,  // size_t
+    Size,   // size_t
+    Float,  // `number` has its bits
     Null,
     Text,      // const char*
     Weights,   // their start, plus `number`

@@ -8,6 +8,7 @@
 
 #include "compiler/backend/common/names.h"
 #include "compiler/backend/common/spelling.h"
+#include "compiler/loop_ir/loop_expr.h"
 #include "compiler/support/error.h"
 #include "compiler/support/join.h"
 
@@ -90,6 +91,7 @@ std::string ExpressionPrinter::typed(const loop::Expr& expr) const {
 std::string ExpressionPrinter::print_as(const loop::Type& type, const loop::Expr& expr) const {
   const loop::Type& own = expr->type;
   const bool converts = (own.scalar == type.scalar || type.scalar == Scalar::Void) && (type.is_const || !own.is_const);
+  if (type.is_pointer && expr->op == Op::Constant) return "nullptr";
   if (!type.is_pointer || converts) return print(expr);
   return fmt::format("({}){}", type_name(type), operand(expr, Precedence::Unary));
 }
@@ -117,6 +119,7 @@ ExpressionPrinter::Spelling ExpressionPrinter::helper(const std::string& name,
 
 ExpressionPrinter::Spelling ExpressionPrinter::constant(const loop::Node& node) const {
   const loop::Type& type = node.type;
+  if (!node.name.empty()) return {node.name};
   if (type.is_pointer) return {fmt::format("({})nullptr", type_name(type)), Precedence::Unary};
   if (type.lanes > 1 && node.bits == 0) return {type_name(type) + "{}"};
   const std::string text =
@@ -135,6 +138,9 @@ ExpressionPrinter::Spelling ExpressionPrinter::conversion(const loop::Node& node
 
 ExpressionPrinter::Spelling ExpressionPrinter::bitcast(const loop::Node& node) const {
   const loop::Expr& value = node.args[0];
+  // C++ adds const by itself.
+  const bool adds_const = value->type.is_pointer && node.type == loop::pointer_to(value->type.scalar, true);
+  if (adds_const && value->op == Op::Variable) return spell(value);
   if (!node.type.is_pointer && !value->type.is_pointer)
     return helper(fmt::format("bit_cast<{}>", type_name(node.type)), node.args);
   const char* through = node.type.is_pointer && value->type.is_pointer ? "" : "(uintptr_t)";
@@ -214,7 +220,9 @@ ExpressionPrinter::Spelling ExpressionPrinter::spell(const loop::Expr& expr) con
   switch (node.op) {
     case Op::Constant: return constant(node);
     case Op::Variable: return {variable_name(node.name)};
-    case Op::Weights: return {"weights"};
+    case Op::Weights:
+      if (!node.name.empty()) return {node.name};
+      return {fmt::format("({})(weights + {})", type(), node.bits), Precedence::Unary};
     case Op::Text: return {"(const u8*)" + string_literal(node.name), Precedence::Unary};
     case Op::Address:
       return {"(void*)" + (functions_.contains(node.name) ? function_name(node.name) : "::" + node.name),

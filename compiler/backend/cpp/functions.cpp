@@ -2,32 +2,56 @@
 
 #include <fmt/core.h>
 
+#include <map>
 #include <unordered_set>
 
 #include "compiler/backend/common/names.h"
 #include "compiler/backend/common/spelling.h"
 #include "compiler/backend/cpp/expressions.h"
+#include "compiler/backend/cpp/wrap.h"
 #include "compiler/support/join.h"
 
 namespace ingot {
 namespace {
 
 using loop::StatementKind;
-using Names = std::unordered_set<std::string>;
 
-// The variables that are read, and the functions that are called or pointed to.
-void collect_uses(const loop::Expr& expr, Names& names) {
-  if (expr->op == loop::Op::Variable || expr->op == loop::Op::Call || expr->op == loop::Op::Address)
-    names.insert(expr->name);
-  for (const loop::Expr& arg : expr->args) collect_uses(arg, names);
-}
+struct Uses {
+  // The variables and weights that are read, and the functions that are called or pointed to.
+  std::unordered_set<std::string> names;
+  // The named constants that ingot.h does not have.
+  std::map<std::string, int64_t> constants;
 
-void collect_uses(const loop::Block& block, Names& names) {
-  for (const loop::Statement& statement : block) {
-    for (const loop::Expr& arg : statement.args) collect_uses(arg, names);
-    collect_uses(statement.body, names);
-    collect_uses(statement.otherwise, names);
+  void add(const loop::Expr& expr) {
+    if (expr->op == loop::Op::Constant) {
+      if (!expr->name.empty() && !expr->name.starts_with("INGOT_"))
+        constants[expr->name] = static_cast<int64_t>(expr->bits);
+    } else if (expr->op != loop::Op::Text && !expr->name.empty()) {
+      names.insert(expr->name);
+    }
+    for (const loop::Expr& arg : expr->args) add(arg);
   }
+
+  void add(const loop::Block& block) {
+    for (const loop::Statement& statement : block) {
+      for (const loop::Expr& arg : statement.args) add(arg);
+      add(statement.body);
+      add(statement.otherwise);
+    }
+  }
+};
+
+std::string print_constants(const loop::Weights& weights, const Uses& uses) {
+  std::string text;
+  for (const auto& [place, symbol] : weights.symbols) {
+    if (!uses.names.contains(symbol.name)) continue;
+    append_wrapped(fmt::format("INGOT_WEIGHTS({}, {}, {})", type_name({place.second}), symbol.name, place.first),
+                   comment_text(symbol.description), 0, text);
+  }
+  if (!text.empty()) text = "\n// The weights: the type, name and byte offset of each array.\n" + text;
+  if (!uses.constants.empty()) text += '\n';
+  for (const auto& [name, value] : uses.constants) text += fmt::format("constexpr i64 {} = {};\n", name, value);
+  return text;
 }
 
 class FunctionPrinter {
@@ -35,12 +59,12 @@ class FunctionPrinter {
   FunctionPrinter(const loop::Function& function, const ExpressionPrinter& expressions, int alignment,
                   std::string& text)
       : function_(function), expressions_(expressions), alignment_(alignment), text_(text) {
-    collect_uses(function.body, used_);
+    used_.add(function.body);
   }
 
   void print(bool is_used) {
     text_ += '\n';
-    for (const std::string& comment : function_.comment_lines) line("// " + comment_text(comment));
+    for (const std::string& comment : function_.comment_lines) line("", comment);
     std::vector<std::string> parameters;
     for (const loop::Parameter& parameter : function_.parameters) {
       parameters.push_back(fmt::format("{}{}{} {}", mark(parameter.name), type_name(parameter.type),
@@ -57,14 +81,14 @@ class FunctionPrinter {
   }
 
  private:
-  void line(std::string_view text) {
-    text_.append(2 * depth_, ' ');
-    text_ += text;
-    text_ += '\n';
+  void line(std::string_view code, const std::string& comment = "") {
+    append_wrapped(code, comment_text(comment), 2 * depth_, text_);
   }
 
   std::string name(const std::string& variable) const { return expressions_.variable_name(variable); }
-  const char* mark(const std::string& variable) const { return used_.contains(variable) ? "" : "[[maybe_unused]] "; }
+  const char* mark(const std::string& variable) const {
+    return used_.names.contains(variable) ? "" : "[[maybe_unused]] ";
+  }
   std::string argument(const loop::Statement& statement, int index) const {
     return expressions_.print(statement.args[index]);
   }
@@ -90,9 +114,10 @@ class FunctionPrinter {
     const bool is_constant = statement.kind == StatementKind::Let;
     if (!is_constant) types_[statement.name] = type;
     line(fmt::format(
-        "{}{}{}{} {} = {};", mark(statement.name), is_constant && !type.is_pointer ? "const " : "", type_name(type),
-        is_constant && type.is_pointer ? " const" : "", name(statement.name),
-        type.is_pointer && statement.args[0]->op == loop::Op::Constant ? "nullptr" : argument(statement, 0)));
+             "{}{}{}{} {} = {};", mark(statement.name), is_constant && !type.is_pointer ? "const " : "",
+             type_name(type), is_constant && type.is_pointer ? " const" : "", name(statement.name),
+             type.is_pointer && statement.args[0]->op == loop::Op::Constant ? "nullptr" : argument(statement, 0)),
+         statement.remark);
   }
 
   void print_for(const loop::Statement& statement) {
@@ -130,7 +155,7 @@ class FunctionPrinter {
         return line(statement.args.empty()
                         ? "return;"
                         : "return " + expressions_.print_as(function_.result, statement.args[0]) + ";");
-      case StatementKind::Comment: return line("// " + comment_text(statement.name));
+      case StatementKind::Comment: return line("", statement.name);
     }
   }
 
@@ -138,7 +163,7 @@ class FunctionPrinter {
   const ExpressionPrinter& expressions_;
   int alignment_;
   std::string& text_;
-  Names used_;
+  Uses used_;
   // Of the variables that can be assigned.
   std::unordered_map<std::string, loop::Type> types_;
   int depth_ = 0;
@@ -148,20 +173,20 @@ class FunctionPrinter {
 
 std::string print_functions(const loop::Module& module, int cpu) {
   ExpressionPrinter::Functions functions;
-  Names used;
+  Uses used;
   for (const loop::Function& function : module.functions) {
     if (function.cpu != cpu) continue;
     functions[function.name] = &function;
-    collect_uses(function.body, used);
+    used.add(function.body);
   }
-  for (const loop::Entry& entry : module.entries) used.insert({entry.plan_function, entry.run_functions[cpu]});
+  for (const loop::Entry& entry : module.entries) used.names.insert({entry.plan_function, entry.run_functions[cpu]});
 
   const ExpressionPrinter expressions(module.target, cpu, functions);
-  std::string text;
+  std::string text = print_constants(module.weights, used);
   for (const loop::Function& function : module.functions) {
     if (function.cpu != cpu) continue;
     FunctionPrinter(function, expressions, local_alignment(module.target.cpus[cpu]), text)
-        .print(used.contains(function.name));
+        .print(used.names.contains(function.name));
   }
   return text;
 }

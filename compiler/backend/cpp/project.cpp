@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "compiler/backend/common/embedded.h"
 #include "compiler/backend/common/output_file.h"
@@ -50,6 +51,7 @@ std::string print_datum(const Blueprint& blueprint, const Datum& datum) {
     case Datum::Kind::Int32:
     case Datum::Kind::Size: return std::to_string(datum.number);
     case Datum::Kind::Uint32: return fmt::format("{:#x}", datum.number);
+    case Datum::Kind::Float: return fmt::format("{:#.9g}f", std::bit_cast<float>(static_cast<uint32_t>(datum.number)));
     case Datum::Kind::Null: return "nullptr";
     case Datum::Kind::Text: return string_literal(datum.text);
     case Datum::Kind::Weights: return fmt::format("{} + {}", blueprint.weights_symbol(), datum.number);
@@ -135,13 +137,17 @@ void append_as_array(const loop::Weights& weights, OutputFile& file) {
   file.append(text + "};\n}\n");
 }
 
+bool has_weights_as_array(const Blueprint& blueprint) {
+  return blueprint.options.weights_as_array || blueprint.module.target.architecture == Architecture::Portable;
+}
+
 void write_weights(const Blueprint& blueprint, Folder& folder) {
   const std::string name = blueprint.weights_symbol();
   const Substitutions values = {{"name", blueprint.options.name},
                                 {"weights", name},
                                 {"alignment", std::to_string(blueprint.weights_alignment())},
                                 {"bytes", std::to_string(blueprint.weights_object_bytes())}};
-  const bool as_array = blueprint.options.weights_as_array;
+  const bool as_array = has_weights_as_array(blueprint);
   if (!as_array) folder.write(name + ".cpp", fill_template("weights.cpp.in", values));
   OutputFile file(folder.add(name + (as_array ? ".cpp" : ".bin")));
   file.resize(0);
@@ -154,14 +160,13 @@ void write_weights(const Blueprint& blueprint, Folder& folder) {
   }
 }
 
+// These come after the user's flags, which must not change a result: floats follow IEEE, integers wrap, and only fma()
+// fuses. Link-time optimisation would compile the code again with other flags, and loses the weights' .incbin.
+Command exactness_flags() { return {"-fno-fast-math", "-fno-math-errno", "-ffp-contract=off", "-fwrapv", "-fno-lto"}; }
+
 Command compile_flags(const Blueprint& blueprint) {
-  // Integers wrap, and only fma() fuses. The rest keeps the C++ library out.
-  Command flags = {blueprint.options.optimize_size ? "-Os" : "-O2",
-                   "-fwrapv",
-                   "-ffp-contract=off",
-                   "-fno-math-errno",
-                   "-fno-exceptions",
-                   "-fno-rtti",
+  // The last three keep the C++ library out.
+  Command flags = {blueprint.options.optimize_size ? "-Os" : "-O2", "-fno-exceptions", "-fno-rtti",
                    "-fno-threadsafe-statics"};
   const System system = blueprint.module.target.system;
   if (system == System::Linux) flags.push_back("-fPIC");
@@ -174,7 +179,7 @@ Command compile_flags(const Blueprint& blueprint) {
 std::string cmake_lists(const Blueprint& blueprint) {
   const std::string weights = blueprint.weights_symbol();
   const Cpu& cpu = blueprint.module.target.cpus[0];
-  std::string flags = to_shell_text(compile_flags(blueprint));
+  std::string flags = to_shell_text(compile_flags(blueprint)) + "\n  " + to_shell_text(exactness_flags());
   if (cpu.x86_level == 0 && !cpu.compiler_options.empty()) flags += fmt::format("\n  {}", cpu.compiler_options);
   const std::string dependency = fmt::format(
       "set_source_files_properties({0}.cpp PROPERTIES OBJECT_DEPENDS \"${{CMAKE_CURRENT_SOURCE_DIR}}/{0}.bin\")",
@@ -183,7 +188,7 @@ std::string cmake_lists(const Blueprint& blueprint) {
                        {{"name", blueprint.options.name},
                         {"weights", weights},
                         {"flags", flags},
-                        {"weights_dependency", blueprint.options.weights_as_array ? "" : dependency}});
+                        {"weights_dependency", has_weights_as_array(blueprint) ? "" : dependency}});
 }
 
 }  // namespace
@@ -199,8 +204,9 @@ void write_cpp_project(const Blueprint& blueprint, Folder& folder) {
 void build_cpp_project(const Blueprint& blueprint, const Folder& folder, const Objects& objects) {
   Command common = cxx_compiler(blueprint.module.target);
   // Clang's own headers are enough, so the other system's SDK is not needed.
-  if (blueprint.module.target.gnu_prefix.empty()) common.push_back("-nostdlibinc");
-  for (const Command& flags : {Command{"-std=c++17", "-I."}, compile_flags(blueprint), environment_words("CXXFLAGS")}) {
+  if (blueprint.module.target.uses_clang()) common.push_back("-nostdlibinc");
+  for (const Command& flags :
+       {Command{"-std=c++17", "-I."}, compile_flags(blueprint), environment_words("CXXFLAGS"), exactness_flags()}) {
     common.insert(common.end(), flags.begin(), flags.end());
   }
   for (const auto& [stem, object] :

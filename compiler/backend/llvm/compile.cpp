@@ -205,6 +205,9 @@ void write_weights(const Context& context, const Blueprint& blueprint, LLVMModul
 }  // namespace
 
 void check_llvm_target(const Target& target) {
+  if (target.architecture == Architecture::Portable) {
+    throw UserError("the portable target is C++ for your own compiler").help("pass --backend cpp");
+  }
   if (find_embedded_file(bitcode_name(target, "core"))) return;
   throw UserError(fmt::format("this build of Ingot has no LLVM runtime for {}", target.triple))
       .help("pass --backend cpp, or build Ingot with -DINGOT_LLVM_TARGETS=all");
@@ -216,7 +219,13 @@ void compile_with_llvm(const Blueprint& blueprint, Folder& folder, const Objects
   const Module module = load_runtime(context, blueprint.module);
   LLVMSetModuleIdentifier(module.get(), name.data(), name.size());
   LLVMSetSourceFileName(module.get(), name.data(), name.size());
-  const Machine machine = make_machine(context, blueprint.module.target, LLVMGetTarget(module.get()));
+  const Target& target = blueprint.module.target;
+  // A platform that borrows another's bitcode lays out data as that one does.
+  if (!target.abi.empty())
+    LLVMSetTarget(module.get(), take_message(LLVMNormalizeTargetTriple(target.triple.c_str())).c_str());
+  const Machine machine = make_machine(context, target, LLVMGetTarget(module.get()));
+  const Owned<LLVMTargetDataRef, LLVMDisposeTargetData> layout(LLVMCreateTargetDataLayout(machine.get()));
+  LLVMSetModuleDataLayout(module.get(), layout.get());
 
   ModuleBuilder unit(blueprint, module.get());
   emit_functions(unit);

@@ -310,7 +310,7 @@ class FunctionEmitter {
         const auto [value, is_slot] = found->second;
         return is_slot ? LLVMBuildLoad2(b_, type_of(node.type), value, "") : value;
       }
-      case Op::Weights: return unit_.weights();
+      case Op::Weights: return unit_.weights(static_cast<int64_t>(node.bits));
       case Op::Text: return unit_.text(node.name);
       case Op::Address: return function_address(node.name);
       case Op::Load: return emit_load(node);

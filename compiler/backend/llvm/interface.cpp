@@ -33,12 +33,11 @@ class InterfaceEmitter {
       case Datum::Kind::Int32:
       case Datum::Kind::Uint32: return unit_.integer(32, datum.number);
       case Datum::Kind::Size: return unit_.integer(8 * unit_.target().pointer_bytes, datum.number);
+      case Datum::Kind::Float:
+        return LLVMConstBitCast(unit_.integer(32, datum.number), unit_.type_of({loop::Scalar::F32}));
       case Datum::Kind::Null: return LLVMConstNull(unit_.pointer_type());
       case Datum::Kind::Text: return unit_.text(datum.text);
-      case Datum::Kind::Weights: {
-        LLVMValueRef offset = unit_.integer(64, datum.number);
-        return LLVMConstInBoundsGEP2(unit_.integer_type(8), unit_.weights(), &offset, 1);
-      }
+      case Datum::Kind::Weights: return unit_.weights(datum.number);
       case Datum::Kind::Function: return unit_.own_function(datum.text);
       case Datum::Kind::Symbol: break;
     }

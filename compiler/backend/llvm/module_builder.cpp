@@ -27,6 +27,11 @@ LLVMValueRef ModuleBuilder::integer(int bits, int64_t value) const {
   return LLVMConstInt(integer_type(bits), static_cast<uint64_t>(value) & ~uint64_t{0} >> (64 - bits), false);
 }
 
+LLVMValueRef ModuleBuilder::weights(int64_t offset) const {
+  LLVMValueRef bytes = integer(64, offset);
+  return LLVMConstGEP2(integer_type(8), weights_, &bytes, 1);
+}
+
 LLVMValueRef ModuleBuilder::text(const std::string& bytes) {
   LLVMValueRef& global = texts_[bytes];
   if (global != nullptr) return global;

@@ -40,7 +40,7 @@ class ModuleBuilder {
   LLVMTypeRef type_of(const loop::Type& type) const;
   LLVMValueRef integer(int bits, int64_t value) const;
 
-  LLVMValueRef weights() const { return weights_; }
+  LLVMValueRef weights(int64_t offset) const;
   // A constant with the bytes and a zero.
   LLVMValueRef text(const std::string& bytes);
   // A local function with the attributes that all have. It is known by `name` here, whatever LLVM calls it.

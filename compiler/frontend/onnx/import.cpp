@@ -84,7 +84,7 @@ Value* output_tensor(Builder& b, const Graph& graph, const std::string& name, co
   if (!item.is(Item::Kind::Tensor))
     port_type({.name = name, .container = item.has_value ? "optional" : "sequence"}, "output");
   if (item.has_value)
-    b.check(load(item.has_value), tensor::literal_message(fmt::format("the optional output '{}' is empty", name)));
+    b.check(load(item.has_value), literal_message(fmt::format("the optional output '{}' is empty", name)));
   return item.value;
 }
 

@@ -1,15 +1,30 @@
 #include "compiler/lowering/entry/call_frame.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "compiler/ir/named_sizes.h"
 #include "compiler/support/error.h"
+#include "compiler/support/join.h"
 
 namespace ingot::lowering {
 namespace {
 
 constexpr int64_t kSafeByteCount = int64_t{1} << 46;
+
+// The words of an rt::Buffer.
 constexpr int kBufferWords = 2;
+loop::Expr buffer_word(int word) {
+  return loop::named_constant(word == 0 ? "kAddress" : "kCapacity", loop::kI64, word);
+}
+
+// "f32[?,128]"
+std::string describe_type(const Value* tensor) {
+  std::vector<std::string> sizes;
+  for (const Expr& size : tensor->shape()) sizes.push_back(size.is_constant() ? std::to_string(*size.as_int()) : "?");
+  return fmt::format("{}[{}]", to_string(tensor->dtype()), join(sizes, ","));
+}
 
 loop::Expr bytes_at(const loop::Expr& pointer) {
   return loop::bitcast(loop::pointer_to(loop::Scalar::U8, pointer->type.is_const), pointer);
@@ -81,23 +96,54 @@ void CallFrame::begin_run() {
     const loop::Expr data =
         loop::call("ingot_rt_input", loop::kVoidPointer, {context, loop::i64(static_cast<int64_t>(i))});
     const loop::Type type = loop::pointer_to(loop::memory_scalar(input.value->dtype()), true);
-    inputs_[input.value] = emitter.code.temporary(loop::bitcast(type, data), input.name);
+    inputs_[input.value] = emitter.code.alias(input.name, loop::bitcast(type, data), describe_type(input.value));
     if (input.value->rank() == 0) load_scalar(input.value);
   }
-  for (int word = 0; word < kBufferWords * memory_.buffer_count; ++word) {
-    emitter.code.store(loop::bitcast(loop::pointer_to(loop::Scalar::I64), scratch), loop::i64(word), loop::i64(0));
+  if (memory_.buffer_count == 0) return;
+  emitter.code.comment("The buffers that grow start empty.");
+  clear(scratch, loop::i64(int64_t{8} * kBufferWords * memory_.buffer_count));
+}
+
+void CallFrame::name_memory(int storage, const Value* tensor) {
+  if (storage < 0) return;
+  loop::Code& code = emitter.code;
+  const loop::Expr record = buffer(storage);
+  const loop::Expr variable =
+      record ? code.alias(name_of(tensor) + " buffer", record, describe_type(tensor))
+             : code.alias(name_of(tensor), pointer(storage, tensor->dtype()), describe_type(tensor));
+  names_[storage].push_back({variable, code.depth(), code.block_id(code.depth())});
+}
+
+loop::Expr CallFrame::find_name(int storage) {
+  std::vector<Name>& names = names_[storage];
+  const loop::Code& code = emitter.code;
+  while (!names.empty() &&
+         (names.back().depth > code.depth() || code.block_id(names.back().depth) != names.back().block)) {
+    names.pop_back();
   }
+  return names.empty() ? nullptr : names.back().variable;
+}
+
+loop::Expr CallFrame::state_number(int state) const {
+  const std::string name = loop::identifier_from(emitter.unit.module.states[state].name, 32);
+  return loop::named_constant(fmt::format("{}_s{}", name, state), loop::kI64, state);
+}
+
+loop::Expr CallFrame::state_pointer(int state) const {
+  return loop::call("ingot_rt_state", loop::kVoidPointer, {context, state_number(state)});
 }
 
 loop::Expr CallFrame::buffer(int storage) {
   if (storage < 0 || memory_.placements[storage].kind != Placement::Kind::Growing) return nullptr;
+  if (loop::Expr name = find_name(storage)) return name;
   const loop::Expr records = loop::bitcast(loop::pointer_to(loop::Scalar::U64), scratch);
   return loop::offset(records, loop::i64(int64_t{kBufferWords} * memory_.placements[storage].number));
 }
 
 loop::Expr CallFrame::pointer(int storage, DType dtype) {
   const loop::Type type = loop::pointer_to(loop::memory_scalar(dtype));
-  if (const loop::Expr record = buffer(storage)) return loop::bitcast(type, loop::load(record, loop::i64(0)));
+  if (const loop::Expr record = buffer(storage)) return loop::bitcast(type, loop::load(record, buffer_word(0)));
+  if (const loop::Expr name = find_name(storage)) return loop::bitcast(type, name);
   const Placement& placement = memory_.placements[storage];
   // The slot's size has been checked, so an offset inside it cannot overflow.
   Expr offset = placement.offset.bytes;
@@ -114,15 +160,14 @@ loop::Expr CallFrame::pointer(const Value* tensor) {
   if (!owner->op) return inputs_.at(owner);
   const int state = storages_.state_of(owner);
   INGOT_ASSERT(state >= 0);
-  return loop::bitcast(loop::pointer_to(element),
-                       loop::call("ingot_rt_state", loop::kVoidPointer, {context, loop::i64(state)}));
+  return loop::bitcast(loop::pointer_to(element), state_pointer(state));
 }
 
 void CallFrame::reserve(int storage, const Value* tensor, const Value* kept) {
   const loop::Expr record = buffer(storage);
   if (!record) return fence(storage, tensor);
   const loop::Expr bytes = byte_count(tensor) + loop::i64(memory_.margin);
-  const loop::Expr capacity = loop::convert(loop::Scalar::I64, loop::load(record, loop::i64(1)));
+  const loop::Expr capacity = loop::convert(loop::Scalar::I64, loop::load(record, buffer_word(1)));
   emitter.code.if_then(loop::binary(loop::Op::LessEqual, capacity, bytes), [&] {
     const loop::Expr memory = loop::call("ingot_rt_reserve", loop::kVoidPointer,
                                          {context, record, bytes, kept ? byte_count(kept) : loop::i64(0)});
@@ -150,11 +195,12 @@ void CallFrame::clear(const loop::Expr& to, const loop::Expr& bytes) {
 void CallFrame::move(const std::vector<Move>& moves) {
   loop::Code& code = emitter.code;
   for (const Move& move : moves) {
+    if (!find_name(move.to)) name_memory(move.to, move.tensor ? move.tensor : move.result);
     if (move.may_swap && buffer(move.from) && buffer(move.to)) {
       for (int word = 0; word < kBufferWords; ++word) {
-        const loop::Expr held = code.let("swapped", loop::load(buffer(move.to), loop::i64(word)));
-        code.store(buffer(move.to), loop::i64(word), loop::load(buffer(move.from), loop::i64(word)));
-        code.store(buffer(move.from), loop::i64(word), held);
+        const loop::Expr held = code.let("swapped", loop::load(buffer(move.to), buffer_word(word)));
+        code.store(buffer(move.to), buffer_word(word), loop::load(buffer(move.from), buffer_word(word)));
+        code.store(buffer(move.from), buffer_word(word), held);
       }
       continue;
     }
@@ -186,7 +232,10 @@ void CallFrame::load_scalar(Value* scalar) {
 
 void CallFrame::fail(Status status, const std::string& message, const Exprs& details) {
   constexpr size_t kDetails = 4;
-  const loop::Expr code = loop::constant(loop::kI32, status);
+  const char* name = status == kFailed      ? "INGOT_FAILED"
+                     : status == kCancelled ? "INGOT_CANCELLED"
+                                            : "INGOT_OUT_OF_MEMORY";
+  const loop::Expr code = loop::named_constant(name, loop::kI32, status);
   if (emitter.unit.options.optimize_size) return emitter.code.return_value(code);
   std::vector<loop::Expr> arguments = {context, code, loop::text(message)};
   for (size_t i = 0; i < kDetails; ++i)

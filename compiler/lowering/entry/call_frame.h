@@ -1,4 +1,4 @@
-// Where an entry point's tensors are at run time: the code that follows the storage and memory plans.
+// Where an entry's tensors are during a call. It writes the code that carries out the storage and memory plans.
 #pragma once
 
 #include "compiler/lowering/emit/emitter.h"
@@ -22,6 +22,10 @@ class CallFrame {
   // Reads the inputs, and empties the growing buffers.
   void begin_run();
 
+  // Gives the tensor's memory a name, for the rest of the current block.
+  void name_memory(const Value* tensor) { name_memory(storages_.storage_of(tensor), tensor); }
+  loop::Expr state_number(int state) const;
+  loop::Expr state_pointer(int state) const;
   loop::Expr pointer(const Value* tensor);
   loop::Expr pointer(int storage, DType dtype);
   // The rt::Buffer of a tensor in growing storage, else null.
@@ -46,6 +50,16 @@ class CallFrame {
   void return_unless_ok(const loop::Expr& status);
 
  private:
+  // A name for a storage's memory, or for its rt::Buffer if it grows.
+  struct Name {
+    loop::Expr variable;
+    int depth;
+    uint64_t block;
+  };
+
+  void name_memory(int storage, const Value* tensor);
+  // The latest that is in scope, or null.
+  loop::Expr find_name(int storage);
   loop::Expr buffer(int storage);
   void reserve(int storage, const Value* tensor, const Value* kept);
   void fence(int storage, const Value* tensor);
@@ -55,6 +69,7 @@ class CallFrame {
   const MemoryPlan& memory_;
   std::unordered_map<const Value*, loop::Expr> inputs_;
   std::vector<loop::Expr> slot_starts_;
+  std::unordered_map<int, std::vector<Name>> names_;
 };
 
 // What a value's variables are named after.

@@ -5,9 +5,11 @@
 #include "compiler/lowering/entry/carried.h"
 #include "compiler/lowering/entry/loop_strings.h"
 #include "compiler/lowering/entry/runtime_calls.h"
+#include "compiler/lowering/entry/state_writes.h"
 #include "compiler/lowering/entry/step_log.h"
 #include "compiler/lowering/lower_kernel.h"
 #include "compiler/support/error.h"
+#include "compiler/support/message_text.h"
 
 namespace ingot::lowering {
 namespace {
@@ -15,9 +17,7 @@ namespace {
 using StepKind = loop::Step::Kind;
 
 std::string message_about(const Op& op, const std::string& text) {
-  std::string message;
-  for (const char c : describe_origin(op)) message.append(c == '{' ? 2 : 1, c);
-  return message + ": " + text;
+  return literal_message(describe_origin(op)) + ": " + text;
 }
 
 // A loop whose weights just overflow the second-level cache would miss on all of them, each time. Reading them
@@ -45,18 +45,20 @@ class EntryLowering {
         function_(function),
         storages_(storages),
         frame_(unit, function, storages, memory),
+        writes_(frame_, function, storages, memory),
         steps_(frame_, storages.liveness(), first_timer) {}
 
   LoweredEntry run() {
     frame_.begin_run();
-    calls_.declare_words(function_);
+    calls_.declare_records(function_);
     lower(function_.body);
     lower_outputs();
-    code_.return_value(loop::constant(loop::kI32, 0));
+    code_.return_value(loop::named_constant("INGOT_OK", loop::kI32, 0));
     const std::vector<loop::Parameter> parameters = {{frame_.context->name, frame_.context->type},
                                                      {frame_.scratch->name, frame_.scratch->type}};
     const std::string name = unit_.add({"run " + function_.name, {}, parameters, loop::kI32, code_.finish()});
-    return {unit_.options.fences ? add_fenced(name, parameters) : name, steps_.steps(), steps_.positions()};
+    return {unit_.options.fences ? add_fenced(name, parameters) : name, steps_.steps(), steps_.positions(),
+            writes_.undo_bytes()};
   }
 
  private:
@@ -70,7 +72,21 @@ class EntryLowering {
     return unit_.add({"fenced " + function_.name, {}, parameters, loop::kI32, code.finish()});
   }
 
+  void claim_outputs() {
+    code_.comment("Nothing after this can run out of memory, so the writes to the state that follow are final.");
+    for (size_t i = 0; i < function_.body.yields.size(); ++i) {
+      const Value* output = function_.body.yields[i];
+      if (has_planned_bytes(output)) continue;
+      // Only the bytes of strings depend on their elements.
+      const bool is_read = output->dtype() == DType::String;
+      calls_.give_output(static_cast<int64_t>(i), output,
+                         is_read ? frame_.pointer(output) : loop::constant(loop::kVoidPointer, 0));
+    }
+    frame_.return_unless_ok(loop::call("ingot_rt_claim_outputs", loop::kI32, {frame_.context}));
+  }
+
   void lower_outputs() {
+    unit_.node = "output";
     const std::vector<Move>& copies = storages_.moves(function_.body);
     frame_.move(copies);
     for (size_t i = 0; i < function_.body.yields.size(); ++i) {
@@ -115,6 +131,7 @@ class EntryLowering {
   }
 
   void lower_update(const Op& op) {
+    writes_.before_update(op);
     if (!storages_.is_in_place(op)) {
       frame_.reserve(op.result());
       frame_.copy(frame_.pointer(op.result()), frame_.pointer(op.operands[0]), frame_.byte_count(op.result()));
@@ -151,25 +168,24 @@ class EntryLowering {
   }
 
   void lower_call(const Op& op) {
+    code_.comment(describe_origin(op));
+    writes_.before_call(op);
     calls_.pass_tensors(op);
     steps_.timed(op, StepKind::RuntimeCall, 0, [&](loop::Step&) { calls_.invoke(op); });
     calls_.read_sizes(op);
     load_scalars(op);
   }
 
-  loop::Expr state_pointer(int state) {
-    return loop::call("ingot_rt_state", loop::kVoidPointer, {frame_.context, loop::i64(state)});
-  }
-
   void lower_read_state(const Op& op) {
     Value* result = op.result();
     if (result->owns_a_size()) {
-      const loop::Expr size = loop::call("ingot_rt_state_size", loop::kI64, {frame_.context, loop::i64(op.number)});
+      const loop::Expr size =
+          loop::call("ingot_rt_state_size", loop::kI64, {frame_.context, frame_.state_number(op.number)});
       emitter_.bind(result->size(0), code_.temporary(size, "size"));
     }
     if (storages_.storage_of(result) >= 0) {
       frame_.reserve(result);
-      frame_.copy(frame_.pointer(result), state_pointer(op.number), frame_.byte_count(result));
+      frame_.copy(frame_.pointer(result), frame_.state_pointer(op.number), frame_.byte_count(result));
     }
     load_scalars(op);
   }
@@ -177,7 +193,7 @@ class EntryLowering {
   void lower_write_state(const Op& op) {
     const Value* tensor = op.operands[0];
     if (storages_.state_of(tensor) != op.number)
-      frame_.copy(state_pointer(op.number), frame_.pointer(tensor), frame_.byte_count(tensor));
+      frame_.copy(writes_.destination(op), frame_.pointer(tensor), frame_.byte_count(tensor));
   }
 
   void lower_nested(const Region& region) {
@@ -237,6 +253,12 @@ class EntryLowering {
   }
 
   void lower(const Op& op) {
+    if (&op == writes_.claims_outputs_before()) claim_outputs();
+    unit_.node = op.origins.empty() ? "constant" : op.origins[0].node;
+    if (op.kind != OpKind::Reshape) {
+      for (const Value* result : op.results) frame_.name_memory(result);
+      for (const Value* argument : op.arguments) frame_.name_memory(argument);
+    }
     switch (op.kind) {
       case OpKind::Compute: return lower_compute(op);
       case OpKind::Update: return lower_update(op);
@@ -267,6 +289,7 @@ class EntryLowering {
   Emitter& emitter_ = frame_.emitter;
   loop::Code& code_ = emitter_.code;
   RuntimeCalls calls_{frame_};
+  StateWrites writes_;
   StepLog steps_;
   // Null unless the current loop alternates the order of its kernels' tasks.
   Expr is_odd_trip_;

@@ -10,6 +10,8 @@ struct LoweredEntry {
   std::vector<loop::Step> steps;
   // Each step's position, as Liveness numbers them.
   std::vector<int> step_positions;
+  // See loop::Entry.
+  std::map<int, int64_t> undo_bytes;
 };
 
 // Adds the `run` function of loop::Entry to the unit. Its timers are numbered from `first_timer`, one for each step.
