@@ -118,10 +118,11 @@ class Compilation {
 
   ir::Program optimize_program(ir::Program program) {
     observer_.started("optimising");
-    const OptimizeOptions choices{.weights = options_.weights,
-                                  .favours_memory = options_.lower.optimize_size || target_.is_bare_metal(),
-                                  .may_add_loops = options_.lower.max_iterations == 0,
-                                  .target = target_};
+    OptimizeOptions choices{.weights = options_.weights,
+                            .favours_memory = options_.lower.optimize_size || target_.is_bare_metal(),
+                            .may_add_loops = options_.lower.max_iterations == 0,
+                            .target = target_};
+    if (options_.quantize.kind != passes::Quantize::None) choices.quantize = [&](ir::Program& p) { quantize(p); };
     optimize(program, choices, [&](std::string_view pass) {
       after_stage(pass, program);
       observer_.started(fmt::format("optimising, after {}", pass));
@@ -132,6 +133,12 @@ class Compilation {
     }
     ir::verify(program);
     return program;
+  }
+
+  void quantize(ir::Program& program) {
+    result_.quantization =
+        quantize_program(program, options_.quantize, [&](std::string_view step) { observer_.started(step); });
+    for (const std::string& line : describe(result_.quantization)) remark(line);
   }
 
   loop::Module lower_program(ir::Program&& given) {
@@ -154,7 +161,8 @@ class Compilation {
   }
 
   void write_side_files() const {
-    if (!options_.report.empty()) replace_file(options_.report, render_report(result_.module, options_.library));
+    if (!options_.report.empty())
+      replace_file(options_.report, render_report(result_.module, options_.library, result_.quantization));
     if (!options_.depfile.empty()) {
       write_depfile(options_.depfile, join_path(options_.folder, options_.library.name + ".h"), result_.files_read);
     }
@@ -172,6 +180,7 @@ class Compilation {
     std::vector<std::string>& files = result_.files_read;
     files = imported.files;
     files.push_back(options_.initial_states);
+    files.insert(files.end(), options_.quantize.feeds.begin(), options_.quantize.feeds.end());
     std::erase_if(files, std::not_fn(is_file));
     inputs_.add(files);
     inputs_.add({options_.model.load.model, options_.model.load.checkpoint});
@@ -210,6 +219,7 @@ void check_options(const CompileOptions& options) {
   if (!options.report.empty() && !options.depfile.empty() && real_path(options.report) == real_path(options.depfile)) {
     throw UserError(fmt::format("--report and --depfile both name '{}'", options.report));
   }
+  check_options(options.quantize);
   check_options(options.library, resolve_target(options.triple, options.cpus));
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "compiler/api/model_options.h"
+#include "compiler/api/quantization.h"
 #include "compiler/backend/backend.h"
 #include "compiler/lowering/lower.h"
 
@@ -22,6 +23,7 @@ struct CompileOptions {
   // Empty for the triple's default.
   std::vector<std::string> cpus;
   DType weights = DType::F32;
+  QuantizeOptions quantize;
   // compile() sets `optimize_size` and `fences` from `library`.
   LowerOptions lower;
   LibraryOptions library;
@@ -55,6 +57,8 @@ struct CompileResult {
   // What Ingot chose or did on the user's behalf.
   std::vector<std::string> remarks;
   std::vector<std::string> files_read;
+  // Empty unless the options ask for it.
+  QuantizationSummary quantization;
 };
 
 // Throws UserError for options that no model could be compiled with. compile() checks this too.

@@ -86,6 +86,17 @@ std::string state_section(const loop::Module& module) {
   return rows.empty() ? "" : fmt::format("<section><h2>Kept between calls</h2>\n<table>\n{}</table></section>\n", rows);
 }
 
+std::string quantization_section(const QuantizationSummary& summary) {
+  std::string rows;
+  for (const auto& [name, error] : summary.output_errors)
+    rows += tensor_row("output", name, fmt::format("relative error {:.2g}", error));
+  for (const auto& [node, is_quantized, error] : summary.layers) {
+    rows += tensor_row(is_quantized ? "int8" : "float", node,
+                       error ? fmt::format("error {:.2g} if it alone is int8", *error) : "");
+  }
+  return rows.empty() ? "" : fmt::format("<section><h2>Quantisation</h2>\n<table>\n{}</table></section>\n", rows);
+}
+
 std::string node_list(const std::vector<std::string>& nodes) {
   if (nodes.size() < 2) return nodes.empty() ? "" : escape(nodes[0]);
   std::string rest;
@@ -225,7 +236,8 @@ class MemoryChart {
 
 }  // namespace
 
-std::string render_report(const loop::Module& module, const LibraryOptions& options) {
+std::string render_report(const loop::Module& module, const LibraryOptions& options,
+                          const QuantizationSummary& quantization) {
   std::string entries;
   for (const loop::Entry& entry : module.entries) {
     entries += fill_template("report_entry.html.in", {{"name", escape(entry.name)},
@@ -238,7 +250,7 @@ std::string render_report(const loop::Module& module, const LibraryOptions& opti
       {{"name", escape(options.name)},
        {"target", escape(fmt::format("{} ({})", module.target.triple, join(cpu_names(module.target))))},
        {"figures", figures(module, lay_out_memory(module, options))},
-       {"state", state_section(module)},
+       {"state", quantization_section(quantization) + state_section(module)},
        {"entries", entries}});
 }
 

@@ -76,6 +76,17 @@ void add_compile_flags(CLI::App& command, CompileOptions& options, Verbosity& ve
   code.toggle("--profile", options.lower.profile, "Time each kernel, for `ingot bench`");
   code.toggle("--sanitize", library.sanitize, "Build with AddressSanitizer, and fence the tensors in the scratch");
 
+  Flags integers(command, "Quantisation");
+  QuantizeOptions& quantize = options.quantize;
+  integers.choice("--quantize", quantize.kind,
+                  {{"dynamic", passes::Quantize::Dynamic}, {"static", passes::Quantize::Static}},
+                  "Run the layers in int8; static needs --calibrate");
+  integers.value("--calibrate", "IN.npz...", quantize.feeds, "Typical inputs, for ranges and to measure the error")
+      .takes_several();
+  integers.value("--keep-float", "NODE", quantize.kept_nodes, "Leave this node's layer in float");
+  integers.value("--tolerance", "X", quantize.tolerance, "Leave layers in float until no output's error is larger")
+      .number_up_to(1);
+
   Flags limits(command, "Limits");
   limits.bytes("--max-ram", options.max_ram, "Fail unless state and scratch fit; takes K, M and G");
   limits.bytes("--max-dynamic-bytes", library.max_dynamic_bytes, "A bound on memory whose size depends on data");

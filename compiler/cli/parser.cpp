@@ -35,6 +35,8 @@ void Flag::required() const { option_->required(); }
 
 void Flag::split_at_commas() const { option_->delimiter(','); }
 
+void Flag::takes_several() const { option_->allow_extra_args(true); }
+
 void Flag::integer_between(int64_t least, int64_t most) const { option_->check(CLI::Range(least, most)); }
 
 // CLI::Range lets NaN through.
@@ -59,6 +61,7 @@ template Flag Flags::value(const char*, const char*, int&, const char*);
 template Flag Flags::value(const char*, const char*, int64_t&, const char*);
 template Flag Flags::value(const char*, const char*, uint64_t&, const char*);
 template Flag Flags::value(const char*, const char*, double&, const char*);
+template Flag Flags::value(const char*, const char*, std::optional<double>&, const char*);
 
 void Flags::toggle(const char* name, bool& target, const char* help) {
   command_.add_flag(name, target, help)->group(heading_);

@@ -22,6 +22,8 @@ class Flag {
   explicit Flag(CLI::Option* option) : option_(option) {}
   void required() const;
   void split_at_commas() const;
+  // Takes all the words up to the next flag, so that a shell pattern can give them.
+  void takes_several() const;
   void integer_between(int64_t least, int64_t most) const;
   void number_up_to(double most) const;
 

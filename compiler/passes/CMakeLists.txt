@@ -1,1 +1,1 @@
-ingot_component(passes ingot_interpreter ingot_target)
+ingot_component(passes ingot_tensor ingot_target)

@@ -34,15 +34,16 @@ using namespace passes;
 
 constexpr int kMaxFusionRounds = 6;
 
-template <Fusion level>
+template <Fusion level, bool keeps_epilogues = false>
 void fuse_fully(ir::Program& program) {
-  for (int round = 0; round < kMaxFusionRounds && fuse(program, level); ++round) remove_dead_code(program);
+  for (int round = 0; round < kMaxFusionRounds && fuse(program, level, keeps_epilogues); ++round)
+    remove_dead_code(program);
 }
 
-void merge_fully(ir::Program& program) {
+void merge_fully(ir::Program& program, void (*fuse_elementwise)(ir::Program&)) {
   for (int round = 0; round < kMaxFusionRounds && merge_siblings(program); ++round) {
     remove_dead_code(program);
-    fuse_fully<Fusion::Elementwise>(program);
+    fuse_elementwise(program);
   }
 }
 
@@ -56,6 +57,9 @@ void optimize(ir::Program& program, const OptimizeOptions& options,
     remove_dead_code(program);
     after_pass(name);
   };
+  const auto fuse_elementwise =
+      options.quantize ? fuse_fully<Fusion::Elementwise, true> : fuse_fully<Fusion::Elementwise>;
+  const auto fuse_reductions = options.quantize ? fuse_fully<Fusion::Reductions, true> : fuse_fully<Fusion::Reductions>;
   run("lists_to_buffers", lists_to_buffers);
   run("freeze_state", freeze_state);
   if (!options.favours_memory) run("split_on_flag", split_on_flag);
@@ -65,14 +69,15 @@ void optimize(ir::Program& program, const OptimizeOptions& options,
   run("fuse_views", fuse_fully<Fusion::Views>);
   run("read_caches_in_place", read_caches_in_place);
   run("hoist_invariants", hoist_invariants);
-  run("fuse_elementwise", fuse_fully<Fusion::Elementwise>);
+  run("fuse_elementwise", fuse_elementwise);
   run("split_products", split_products);
   run("fuse_views", fuse_fully<Fusion::Views>);
   if (!options.favours_memory) run("hoist_projections", hoist_projections);
   if (!options.favours_memory) run("slide_products", slide_products);
-  run("merge_siblings", merge_fully);
-  run("fuse_reductions", fuse_fully<Fusion::Reductions>);
+  run("merge_siblings", [&](ir::Program& p) { merge_fully(p, fuse_elementwise); });
+  run("fuse_reductions", fuse_reductions);
   run("fold_scales", fold_scales);
+  if (options.quantize) run("quantize", options.quantize);
   run("fuse_gathers", fuse_gathers);
   if (!options.favours_memory && options.weights == DType::F32) run("fold_lookups", fold_lookups);
   if (!options.favours_memory) run("isolate_products", isolate_products);

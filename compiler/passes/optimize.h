@@ -1,6 +1,7 @@
 // The passes, in order.
 #pragma once
 
+#include <functional>
 #include <string_view>
 
 #include "compiler/ir/program.h"
@@ -18,6 +19,8 @@ struct OptimizeOptions {
   bool may_add_loops = true;
   // For the passes in tune/. They tune for its last CPU, which is the best.
   Target target = resolve_target("", {});
+  // If set, it is given the program once each layer is one kernel, to turn those into integers.
+  std::function<void(ir::Program&)> quantize = {};
 };
 
 // Leaves a program that lower() accepts. `after_pass` is told each pass's name, for --dump-ir and progress.

@@ -9,21 +9,29 @@ namespace ingot::passes {
 
 void Rewriter::run() {
   for (Function& function : program_.functions) {
-    if (!prepare(function)) continue;
-    Function fresh;
-    fresh.name = function.name;
-    fresh.input_quantization = function.input_quantization;
-    fresh.output_quantization = function.output_quantization;
-    builder_.emplace(program_, fresh, fold_op);
-    declare_inputs(function);
-    rewrite_region(function.body);
-    for (size_t i = 0; i < function.output_names.size(); ++i) {
-      builder().output(function.output_names[i], map(function.body.yields[i]));
-    }
-    builder_.reset();
-    values_.clear();
-    function = std::move(fresh);
+    if (prepare(function)) function = rewritten(function);
   }
+}
+
+void Rewriter::run_on(const Program& source) {
+  for (const Function& function : source.functions) program_.functions.push_back(rewritten(function));
+}
+
+Function Rewriter::rewritten(const Function& function) {
+  Function fresh;
+  fresh.name = function.name;
+  fresh.input_quantization = function.input_quantization;
+  fresh.output_quantization = function.output_quantization;
+  builder_.emplace(program_, fresh, fold_op);
+  declare_inputs(function);
+  rewrite_region(function.body);
+  for (size_t i = 0; i < function.output_names.size(); ++i) {
+    builder().output(function.output_names[i], map(function.body.yields[i]));
+  }
+  add_outputs();
+  builder_.reset();
+  values_.clear();
+  return fresh;
 }
 
 void Rewriter::declare_inputs(const Function& function) {

@@ -18,6 +18,8 @@ class Rewriter {
   virtual ~Rewriter() = default;
 
   void run();
+  // Adds the rewritten functions of another program, which stays as it is and has the same states.
+  void run_on(const Program& source);
 
  protected:
   using Recurse = FunctionRef<Expr(const Expr&)>;
@@ -26,6 +28,8 @@ class Rewriter {
   virtual bool prepare(const Function&) { return true; }
   // Binds the old function's inputs, before its ops are rewritten.
   virtual void declare_inputs(const Function& function);
+  // Comes after the function's own outputs.
+  virtual void add_outputs() {}
   virtual void rewrite(const Op& op) { copy(op); }
   virtual void rewrite_region(const Region& region);
   // The new form of an old expression, or null for the same on new values.
@@ -52,6 +56,7 @@ class Rewriter {
   Builder& builder() { return *builder_; }
 
  private:
+  Function rewritten(const Function& function);
   Values copy_simple(const Op& op);
   void copy_if(const Op& op);
   void copy_while(const Op& op);

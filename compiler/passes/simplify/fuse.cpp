@@ -53,6 +53,11 @@ bool narrows(const Value* value) {
   return is_integer(value->dtype()) && byte_size(value->dtype()) <= 2 && mentions({formula_of(value)}, is_wider);
 }
 
+bool is_epilogue(const Value* value) {
+  return mentions({formula_of(value)},
+                  [](const Value* read) { return is_made_by(read, OpKind::Compute) && is_product(formula_of(read)); });
+}
+
 struct Reads {
   const Op* consumer = nullptr;
   bool is_shared = false;
@@ -63,7 +68,8 @@ struct Reads {
 
 class Fuse : public Rewriter {
  public:
-  Fuse(Program& program, Fusion level) : Rewriter(program), level_(level) {}
+  Fuse(Program& program, Fusion level, bool keeps_epilogues)
+      : Rewriter(program), level_(level), keeps_epilogues_(keeps_epilogues) {}
   bool changed() const { return changed_; }
 
  private:
@@ -141,7 +147,9 @@ class Fuse : public Rewriter {
     if (is_view(value) ? reductions > 0 || !is_view(producer) : weight_ + formula.weight() > kMaxWeight) return {};
     if (reductions > 0 && (reads_[value].is_awkward || reductions_ + reductions > kMaxReductions)) return {};
     // The wide tensor could not follow it into this consumer, and would be stored in its place.
-    if (!is_view(value) && reads_[value].is_awkward && narrows(producer)) return {};
+    if (!is_view(value) && reads_[value].is_awkward &&
+        (narrows(producer) || (keeps_epilogues_ && is_epilogue(producer))))
+      return {};
     if (!is_view(value)) weight_ += formula.weight();
     reductions_ += reductions;
     changed_ = true;
@@ -171,6 +179,7 @@ class Fuse : public Rewriter {
   }
 
   Fusion level_;
+  bool keeps_epilogues_;
   bool changed_ = false;
   std::unordered_map<const Value*, Reads> reads_;
   ValueSet overwritten_;
@@ -184,8 +193,8 @@ class Fuse : public Rewriter {
 
 }  // namespace
 
-bool fuse(Program& program, Fusion level) {
-  Fuse pass(program, level);
+bool fuse(Program& program, Fusion level, bool keeps_epilogues) {
+  Fuse pass(program, level, keeps_epilogues);
   pass.run();
   return pass.changed();
 }

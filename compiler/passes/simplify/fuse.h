@@ -15,6 +15,7 @@ enum class Fusion : uint8_t {
 };
 
 // One round. Returns whether it changed anything; dead code removal may then expose more.
-bool fuse(ir::Program& program, Fusion level);
+// With `keeps_epilogues`, what follows a product stays with it, even where a pool could take it in.
+bool fuse(ir::Program& program, Fusion level, bool keeps_epilogues = false);
 
 }  // namespace ingot::passes
