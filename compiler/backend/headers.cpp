@@ -158,6 +158,7 @@ std::string cpp_header(const Blueprint& blueprint) {
   const std::string fallback = options.name + (is_taken ? "_model" : "");
   return fill_template("model.hpp.in", {{"name", options.name},
                                         {"namespace", options.cpp_namespace.empty() ? fallback : options.cpp_namespace},
+                                        {"own_header", include_own_header(options.name)},
                                         {"types", types},
                                         {"methods", methods}});
 }

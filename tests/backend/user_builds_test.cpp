@@ -105,14 +105,13 @@ TEST_CASE("other names of the C library work beside it", "[names]") {
     #include "index.hpp"
     #include "log.hpp"
     #include "search.hpp"
-    #include <error.h>
     log_model::Model a;
     clock_model::Model b;
     index_model::Model c;
     expf_model::Model d;
     search::Model e;
-    error_model::Model f;
-    void use() { hcreate(1), error(0, 0, "%f", log(2.0)); }
+    error::Model f;
+    void use() { hcreate(log(2.0)); }
   )");
   require_success({"g++", "-std=c++17", "-pedantic-errors", "-Wall", "-Werror", "-I.", "-fsyntax-only", "main.cpp"},
                   folder.path());

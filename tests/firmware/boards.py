@@ -27,7 +27,7 @@ MICROBIT = Board("microbit", 62.5, options=LARGER_MEMORIES)
 AN547 = Board("mps3-an547", 31.25, ("0x00000000", "512K"), ("0x21000000", "4M"), ("0x60000000", "256M"))
 VIRT = Board("virt", 1, ("0x80000000", "32M"), ("0x82000000", "32M"), options=("-bios", "none", "-serial", "stdio"))
 
-# The board, GCC's name for the CPU, and its floating-point unit. QEMU has no M0+ or M85: an M0 and an M55 run their code.
+# The board, GCC's name for the CPU, and its floating-point unit. QEMU has no M0+ or M85, so an M0 and an M55 stand in.
 CORTEX_M = {
     "cortex-m0": (MICROBIT, "cortex-m0", ""),
     "cortex-m0plus": (MICROBIT, "cortex-m0plus", ""),

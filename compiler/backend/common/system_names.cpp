@@ -108,6 +108,12 @@ bool is_core_system_header(std::string_view name) { return is_listed(to_upper(kC
 
 bool is_rare_system_header(std::string_view name) { return is_listed(to_upper(kRareHeaders), to_upper(name)); }
 
+std::string include_own_header(const std::string& name) {
+  const std::string line = "#include \"" + name + ".h\"\n";
+  return is_rare_system_header(name) ? "#define INGOT_MODEL_HEADER_ONLY\n" + line + "#undef INGOT_MODEL_HEADER_ONLY\n"
+                                     : line;
+}
+
 bool is_system_symbol(std::string_view name) { return name.starts_with("pthread_") || is_listed(kSymbols, name); }
 
 bool is_global_name(std::string_view name) {

@@ -7,6 +7,7 @@
 
 #include "compiler/backend/common/embedded.h"
 #include "compiler/backend/common/output_file.h"
+#include "compiler/backend/common/system_names.h"
 #include "compiler/backend/common/tables.h"
 #include "compiler/backend/cpp/expressions.h"
 #include "compiler/backend/cpp/functions.h"
@@ -98,6 +99,7 @@ std::string model_source(const Blueprint& blueprint) {
                                         {"macro", module.target.macro},
                                         {"kernels", kernel_includes(module)},
                                         {"weights", blueprint.weights_symbol()},
+                                        {"own_header", include_own_header(blueprint.options.name)},
                                         {"code", code},
                                         {"tables", tables},
                                         {"entries", entries}});

@@ -51,7 +51,7 @@ Break choose_break(std::string_view code, size_t room) {
   for (size_t at = 0; at < code.size() && (at < room || best.at == 0); ++at) {
     const char c = code[at];
     if (is_in_string && c == '\\') {
-      offer(at, true, 510);
+      offer(at, true, code[at - 1] == ' ' ? 500 : 510);
       at += code[at + 1] >= '0' && code[at + 1] <= '7' ? 3 : 1;
     } else if (c == '"') {
       is_in_string = !is_in_string;
