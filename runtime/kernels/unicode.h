@@ -47,8 +47,11 @@ inline Status unicode_encode(Call& call) {
       const bool is_code_point = code >= 0 && code <= kLastCodePoint;
       if (is_code_point && (options.on_malformed == OnMalformed::Ignore || (!is_surrogate(code) && !is_noncharacter))) {
         // TensorFlow goes through UTF-16, where two surrogates make a character. UTF-8 has no form for one alone.
-        if (code >> 10 == 0xd800 >> 10 && i + 1 < int_operand(call, 2, row + 1) && codes[i + 1] >> 10 == 0xdc00 >> 10) {
-          code = 0x10000 + ((code & 0x3ff) << 10 | (codes[++i] & 0x3ff));
+        if (code >> 10 == 0xd800 >> 10) {
+          const int64_t end = int_operand(call, 2, row + 1);
+          while (i + 1 < end && (codes[i + 1] < 0 || codes[i + 1] > kLastCodePoint)) ++i;
+          if (i + 1 < end && codes[i + 1] >> 10 == 0xdc00 >> 10)
+            code = 0x10000 + ((code & 0x3ff) << 10 | (codes[++i] & 0x3ff));
         }
         write_code_point(out, is_surrogate(code) && options.to == Encoding::Utf8 ? kReplacementCharacter : code,
                          options.to);

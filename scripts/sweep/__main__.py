@@ -16,6 +16,7 @@ os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 from .record import record  # noqa: E402
 from .samples import Sample, samples_in  # noqa: E402
+from .stateful import stateful_samples  # noqa: E402
 from .variants import variants  # noqa: E402
 
 MOST_BYTES = 6 << 30
@@ -48,6 +49,8 @@ def main() -> None:
         for samples in pool.map(samples_in, folders):
             for sample in samples:
                 by_op[sample.op].append(sample)
+    for sample in stateful_samples():
+        by_op[sample.op].append(sample)
     work = [
         (variant, options.out.resolve() / op / str(number))
         for op in options.ops or sorted(by_op)

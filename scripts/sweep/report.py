@@ -1,4 +1,4 @@
-"""Sorts the differences that run_cases found in a sweep:  run_cases OUT | python -m scripts.sweep.report OUT"""
+"""Explains the differences that run_cases found in a sweep:  run_cases OUT | python -m scripts.sweep.report OUT"""
 
 import collections
 import json
@@ -6,28 +6,44 @@ import re
 import sys
 from pathlib import Path
 
+from .explanations import Difference, Kind, explain
 
-def kind_of(problem: str, fails_in_tensorflow: bool) -> str | None:
+
+def difference_in(folder: Path, problem: str) -> Difference | None:
+    """None if both fail."""
+    spec = json.loads((folder / "case.json").read_text())
+    error = spec["runs"][0].get("error")
     if re.match(r"refused: |run \d+ failed: ", problem):
-        return None if fails_in_tensorflow else "only Ingot refuses or fails"
-    if not problem.startswith("run "):
-        return "Ingot crashes"
-    return "only TensorFlow fails" if fails_in_tensorflow else "the results differ"
+        if error is not None:
+            return None
+        kind = Kind.INGOT_FAILS
+    elif not problem.startswith("run "):
+        kind = Kind.CRASH
+    else:
+        kind = Kind.RESULTS_DIFFER if error is None else Kind.TENSORFLOW_FAILS
+    return Difference(kind, folder.parent.name, error or problem, set(spec["features"]))
 
 
-def main() -> None:
+def main() -> int:
     root = Path(sys.argv[1])
-    found: dict[str, set[str]] = collections.defaultdict(set)
+    explained: dict[tuple[str, str], set[str]] = collections.defaultdict(set)
+    unexplained: dict[str, Difference] = {}
     for line in sys.stdin.buffer:
-        if failure := re.match(r"FAIL (\S+): (.*)", line.decode(errors="replace")):
-            name, problem = failure.groups()
-            if kind := kind_of(problem, "error" in json.loads((root / name / "case.json").read_text())["runs"][0]):
-                found[kind].add(name)
+        failure = re.match(r"FAIL (\S+): (.*)", line.decode(errors="replace"))
+        if not failure or not (difference := difference_in(root / failure[1], failure[2])):
+            continue
+        if reason := explain(difference):
+            explained[difference.kind.value, reason].add(failure[1])
+        else:
+            unexplained.setdefault(failure[1], difference)
     print(f"{len(list(root.rglob('case.json')))} cases")
-    for kind, names in sorted(found.items()):
+    for (kind, reason), names in sorted(explained.items()):
         ops = collections.Counter(name.partition("/")[0] for name in sorted(names))
-        print(f"\n{kind}: {len(names)}\n{', '.join(f'{op} {count}' for op, count in ops.items())}")
+        print(f"{kind}, {len(names)}: {reason}\n  {', '.join(f'{op} {count}' for op, count in ops.items())}")
+    for name, difference in unexplained.items():
+        print(f"UNEXPLAINED {name}: {difference.kind.value}: {' '.join(difference.message.split())}")
+    return int(bool(unexplained))
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

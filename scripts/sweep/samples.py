@@ -1,6 +1,7 @@
 """A sample is one op with its attributes and input values. They are taken from the nodes of recorded cases."""
 
 import contextlib
+import enum
 import inspect
 import json
 from dataclasses import dataclass
@@ -17,11 +18,20 @@ MOST_ELEMENTS = 3000
 RENAMED_ATTRS = {"squeeze_dims": "axis"}
 
 
+class Holder(enum.Enum):
+    """What an operand's value is put in, where the op takes a handle."""
+
+    VARIABLE = enum.auto()
+    LIST = enum.auto()
+    TABLE = enum.auto()
+
+
 @dataclass
 class Operand:
     argument: str
     dtype: Any
     value: Any
+    holder: Holder | None = None
 
 
 @dataclass

@@ -66,7 +66,8 @@ def set_type(sample: Sample, attr: str, dtype: Any) -> None:
         sample.attrs[attr] = dtype
     arguments = [argument.name for argument in sample.op_def.input_arg if argument.type_attr == attr]
     for operand in sample.operands:
-        if operand.argument in arguments and operand.dtype != dtype:
+        follows = operand.argument in arguments or (operand.holder and attr in ("T", "dtype", "element_dtype"))
+        if follows and operand.dtype != dtype:
             convert(operand, dtype)
 
 

@@ -142,6 +142,7 @@ TEST_CASE("a vocabulary whose encoding would hide its words is refused") {
                                                                    {"\xfe\xff\0a\0\n\0b"s, "UTF-16"},
                                                                    {"a\0\r\0\n\0b\0"s, "UTF-16"},
                                                                    {"\0a\0\n\0b"s, "UTF-16"},
+                                                                   {"a \nb \n", "ends in a space"},
                                                                    {"a\rb\r", "carriage return"},
                                                                    {"a\rb\n", "carriage return"}};
   for (const auto& [text, cause] : faults) {

@@ -82,6 +82,13 @@ Vocabulary read_vocabulary(OpContext& ctx, const std::string& file_name, DType k
     ctx.fail(fmt::format("'{}' has {} lines, but the vocabulary's size is {}", file_name, lines.size(), wanted));
   }
 
+  const auto is_padded = [](std::string_view line) { return line.ends_with(' ') || line.ends_with('\t'); };
+  if (ctx.node().get<int64_t>("key_index") == kWholeLine && lines.size() > 1 && std::ranges::all_of(lines, is_padded)) {
+    ctx.refuse(
+        fmt::format("every line of the vocabulary '{}' ends in a space, which would be part of its word", file_name),
+        "remove the spaces at the ends of the lines");
+  }
+
   const auto read_column = [&](const char* attribute, DType dtype) {
     const auto index = ctx.node().get<int64_t>(attribute);
     if (index < kWholeLine || (index == kLineNumber && dtype != DType::I64)) {

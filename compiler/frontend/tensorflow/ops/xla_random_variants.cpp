@@ -1,4 +1,5 @@
 // XLA reads the same Philox stream as TensorFlow's kernels, but seeds it and turns its bits into floats in other ways.
+#include <cmath>
 #include <limits>
 #include <numbers>
 

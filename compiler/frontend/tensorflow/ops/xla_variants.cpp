@@ -1,6 +1,8 @@
 // Most variants mend one input as XLA would, and leave the rest to the ordinary importer.
 #include "compiler/frontend/tensorflow/xla_variants.h"
 
+#include <cmath>
+
 #include "compiler/frontend/tensorflow/ops/common.h"
 #include "compiler/frontend/tensorflow/ops/lists.h"
 #include "compiler/tensor/merges.h"
