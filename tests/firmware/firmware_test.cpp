@@ -38,6 +38,13 @@ TEST_CASE("the firmware sample builds and runs") {
   CHECK_THAT(output, mentions("47 samples: sawtooth") && mentions("all results match") && !mentions("warning"));
 }
 
+TEST_CASE("the int8 firmware sample gives TFLite Micro's bytes") {
+  const TemporaryFolder folder;
+  require_success({"cmake", "-S", INGOT_SOURCE_DIR "/samples/tflite_micro", "-B", folder.path(), "--toolchain", join_path(kSample, "cortex-m4.cmake"), std::string("-DIngot_DIR=") + INGOT_BINARY_DIR});
+  const std::string output = require_success({"cmake", "--build", folder.path(), "--target", "run"});
+  CHECK_THAT(output, mentions("sawtooth, 99%") && mentions("all results match") && !mentions("warning"));
+}
+
 TEST_CASE("a looping model runs in exactly its stated memory on every target") {
   const std::string backend = GENERATE("cpp", "llvm");
   using Names = std::pair<std::string, std::string>;

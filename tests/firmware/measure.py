@@ -114,9 +114,9 @@ def main() -> None:
         (program.parent / "calls.h").write_text(calls_header(manifest, constants, [feed for feed, _ in options.call]))
         includes = [f"-I{folder}" for folder in (temporary, options.folder, SAMPLE)]
         run([*link, "-Os", *includes, HERE / "main.c", archive, "-lm", "-o", program])
-        numbers = map(int, run([*emulator, program]).split())
         if options.keep:
             shutil.copy(program, options.keep)
+        numbers = map(int, run([*emulator, program]).split())
         code = code_bytes(manifest, archive, program, constants["WEIGHT_BYTES"])
 
     for _, expect in options.call:
