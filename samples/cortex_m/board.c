@@ -30,6 +30,19 @@ static void fault(void) {
   stop(1);
 }
 
+/* newlib's memcpy makes unaligned accesses, which this board traps, when it is given odd addresses. Copies of int8
+ * tensors have those. `volatile` keeps the compiler from turning these loops into calls of memcpy. */
+void* memcpy(void* restrict destination, const void* restrict source, size_t bytes) {
+  typedef uint32_t __attribute__((may_alias)) word;
+  size_t done = 0;
+  if (((uintptr_t)destination | (uintptr_t)source) % sizeof(word) == 0) {
+    for (; done + sizeof(word) <= bytes; done += sizeof(word))
+      *(volatile word*)((char*)destination + done) = *(const word*)((const char*)source + done);
+  }
+  for (; done < bytes; ++done) ((volatile char*)destination)[done] = ((const char*)source)[done];
+  return destination;
+}
+
 void board_start(void) {
 #ifdef __ARM_FP
   COPROCESSOR_ACCESS |= kUseFloatingPoint;
