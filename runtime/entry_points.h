@@ -123,6 +123,15 @@ INGOT_ENTRY void ingot_rt_timer_stop(void* context, int64_t index, int64_t flops
   timer.flops += static_cast<uint64_t>(flops);
 }
 
+// The second half of the timers, which only `ingot bench` reads, counts each kernel's bytes: those of weights, those
+// of other tensors, and the most that its result took.
+INGOT_ENTRY void ingot_rt_count_bytes(void* context, int64_t index, int64_t weights, int64_t tensors, int64_t result) {
+  ingot_timer& counts = timers_of(instance_of(context))[model().timer_count / 2 + index];
+  counts.calls += static_cast<uint64_t>(weights);
+  counts.time += static_cast<uint64_t>(tensors);
+  if (counts.flops < static_cast<uint64_t>(result)) counts.flops = static_cast<uint64_t>(result);
+}
+
 // ---- Numbers ----
 
 INGOT_ENTRY float ingot_rt_f16_to_float(uint32_t bits) { return f16_to_float(static_cast<uint16_t>(bits)); }

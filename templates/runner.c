@@ -4,7 +4,8 @@
  *
  * Its first argument is a folder of files, in which a number is a little-endian int64_t, a text is its length and its
  * bytes, and a tensor is its sizes and its elements:
- *   0.job  the count of calls, whether to go on after a failure, threads, seed, nanoseconds to measure or -1
+ *   0.job  the count of calls, whether to go on after a failure, threads, seed, nanoseconds to measure or -1,
+ *          whether the library counts its kernels' bytes
  *   N.in   the entry's index, then its inputs
  *   N.out  the status, then a failure's text, or the outputs, or what write_timing() writes
  */
@@ -46,6 +47,7 @@ typedef struct {
 static const ingot_model* model;
 static ingot_instance* instance;
 static const char* folder;
+static int64_t counts_bytes;
 static size_t held_bytes, peak_bytes;
 
 static void require(int condition, const char* action) {
@@ -213,6 +215,7 @@ static void write_timing(FILE* file, const timing* result) {
     write_number(file, (int64_t)timer->calls);
     write_number(file, (int64_t)timer->time);
     write_number(file, (int64_t)timer->flops);
+    if (counts_bytes) fwrite(timer + model->kernel_count, sizeof *timer, 1, file);
   }
 }
 
@@ -277,6 +280,7 @@ int main(int argc, char** argv) {
   options.parallel.threads = (int32_t)read_number(job);
   options.seed = (uint64_t)read_number(job);
   const int64_t nanoseconds = read_number(job);
+  counts_bytes = read_number(job);
   fclose(job);
 
 #ifdef WITH_THREADS

@@ -9,6 +9,7 @@
 #include "compiler/api/output_folder.h"
 #include "compiler/api/ram_limit.h"
 #include "compiler/api/report.h"
+#include "compiler/api/tuning.h"
 #include "compiler/frontend/formats.h"
 #include "compiler/ir/text.h"
 #include "compiler/ir/verifier.h"
@@ -56,20 +57,10 @@ std::vector<std::string> sanitizers_of(const LibraryOptions& options) {
   return sanitizers;
 }
 
-Manifest make_manifest(const LibraryOptions& options, const loop::Module& module, const Library& library) {
-  Manifest manifest{.name = options.name,
-                    .triple = module.target.triple,
-                    .cpus = cpu_names(module.target),
-                    .custom_ops = module.foreign_functions,
-                    .files = library.files};
-  for (const loop::Entry& entry : module.entries)
-    manifest.functions.push_back({entry.name, entry.inputs, entry.outputs});
-  manifest.sanitizers = sanitizers_of(options);
-  return manifest;
-}
-
 CompileOptions with_derived_options(CompileOptions options) {
   options.lower.optimize_size = options.library.optimize_size;
+  if (!options.tune_feed.empty() && options.tuning_file.empty())
+    options.tuning_file = join_path(options.folder, options.library.name + ".tuning.json");
   for (const std::string& list : sanitizers_of(options.library)) {
     options.lower.fences |= ("," + list + ",").find(",address,") != std::string::npos;
   }
@@ -84,19 +75,30 @@ class Compilation {
         observer_(observer) {}
 
   CompileResult run() {
+    choose_figures();
     OutputFolder folder(options_.folder);
     result_.module = lower_program(optimize_program(import_program()));
     const loop::Module& module = result_.module;
     if (options_.max_ram) check_ram(module, lay_out_memory(module, options_.library), *options_.max_ram);
     result_.library = build_library(folder.staging());
-    const Manifest manifest = make_manifest(options_.library, module, result_.library);
+    Manifest manifest = make_manifest(options_.library.name, module, result_.library.files);
+    manifest.sanitizers = sanitizers_of(options_.library);
     folder.refuse_to_share("--report", options_.report, manifest);
+    folder.refuse_to_share("--tuning", options_.tuning_file, manifest);
     folder.refuse_to_share("--depfile", options_.depfile, manifest);
     for (const std::string& text : folder.commit(manifest, inputs_, [&] { write_side_files(); })) remark(text);
     return std::move(result_);
   }
 
  private:
+  void choose_figures() {
+    const bool searches = !options_.tune_feed.empty();
+    // Reading first also keeps a search from replacing a file of another kind.
+    if (!options_.tuning_file.empty() && (!searches || is_file(options_.tuning_file)))
+      options_.figures = read_figures(options_.tuning_file);
+    if (searches) options_.figures = search_figures(options_, observer_);
+  }
+
   // Each of these stages frees what it was given, since a model's weights may be large.
   ir::Program import_program() {
     const std::vector<Feedback> feedback = read_feedback(options_);
@@ -123,6 +125,8 @@ class Compilation {
                             .may_add_loops = options_.lower.max_iterations == 0,
                             .target = target_};
     if (options_.quantize.kind != passes::Quantize::None) choices.quantize = [&](ir::Program& p) { quantize(p); };
+    apply_figures(options_.figures, choices);
+    target_ = choices.target;
     optimize(program, choices, [&](std::string_view pass) {
       after_stage(pass, program);
       observer_.started(fmt::format("optimising, after {}", pass));
@@ -161,6 +165,7 @@ class Compilation {
   }
 
   void write_side_files() const {
+    if (!options_.tune_feed.empty()) replace_file(options_.tuning_file, to_json(options_.figures));
     if (!options_.report.empty())
       replace_file(options_.report, render_report(result_.module, options_.library, result_.quantization));
     if (!options_.depfile.empty()) {
@@ -181,6 +186,7 @@ class Compilation {
     files = imported.files;
     files.push_back(options_.initial_states);
     files.insert(files.end(), options_.quantize.feeds.begin(), options_.quantize.feeds.end());
+    files.push_back(options_.tune_feed.empty() ? options_.tuning_file : options_.tune_feed);
     std::erase_if(files, std::not_fn(is_file));
     inputs_.add(files);
     inputs_.add({options_.model.load.model, options_.model.load.checkpoint});
@@ -216,8 +222,17 @@ class Compilation {
 void check_options(const CompileOptions& options) {
   if (options.folder.empty()) throw UserError("-o needs a folder's name");
   if (!options.initial_states.empty() && options.states.empty()) throw UserError("--state-init needs --state");
-  if (!options.report.empty() && !options.depfile.empty() && real_path(options.report) == real_path(options.depfile)) {
-    throw UserError(fmt::format("--report and --depfile both name '{}'", options.report));
+  const std::pair<const char*, std::string> side_files[] = {
+      {"--report", options.report}, {"--depfile", options.depfile}, {"--tuning", options.tuning_file}};
+  std::map<std::string, const char*> flags;
+  for (const auto& [flag, path] : side_files) {
+    if (path.empty()) continue;
+    const auto [other, is_new] = flags.emplace(real_path(path), flag);
+    if (!is_new) throw UserError(fmt::format("{} and {} both name '{}'", other->second, flag, path));
+  }
+  if (!options.tune_feed.empty() && !is_host(resolve_target(options.triple, options.cpus))) {
+    throw UserError("--tune times the model on this machine, so it takes no other --target")
+        .help("tune on a machine of that kind, and pass the file that it writes to --tuning");
   }
   check_options(options.quantize);
   check_options(options.library, resolve_target(options.triple, options.cpus));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -13,6 +14,9 @@
 #include "compiler/lowering/lower.h"
 
 namespace ingot {
+
+// Values that replace those of the target table, by the names in tuning.cpp.
+using TunedFigures = std::map<std::string, int64_t>;
 
 // docs/command-line.md describes each, as a flag.
 struct CompileOptions {
@@ -31,6 +35,10 @@ struct CompileOptions {
   std::vector<std::pair<std::string, std::string>> states;
   std::string initial_states;
   std::optional<int64_t> max_ram;
+  std::string tune_feed;
+  std::string tuning_file;
+  // compile() sets these from the two above, if either is given.
+  TunedFigures figures;
   std::string depfile;
   std::string report;
   // The stage whose result goes to CompileObserver::dumped(), or "all".

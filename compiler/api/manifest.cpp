@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "compiler/api/json.h"
 #include "compiler/backend/common/names.h"
 #include "compiler/support/error.h"
 #include "compiler/support/files.h"
+#include "compiler/target/targets.h"
 
 namespace ingot {
 namespace {
@@ -49,6 +52,19 @@ std::vector<loop::Port> read_ports(const Json& list) {
   return ports;
 }
 
+void write_outline(const Manifest::Function& function, Json& json) {
+  for (const loop::Step& step : function.steps) json["steps"].push_back({step.kind, step.depth, step.name, step.nodes});
+  for (const loop::PlannedBuffer& buffer : function.buffers)
+    json["buffers"].push_back({buffer.node, buffer.bytes, buffer.first_step, buffer.last_step, buffer.writers});
+}
+
+void read_outline(const Json& json, Manifest::Function& function) {
+  for (const Json& step : json.value("steps", Json::array()))
+    function.steps.push_back({step.at(0), step.at(1), step.at(2), step.at(3)});
+  for (const Json& buffer : json.value("buffers", Json::array()))
+    function.buffers.push_back({buffer.at(0), -1, buffer.at(1), buffer.at(2), buffer.at(3), buffer.at(4)});
+}
+
 // The next compile deletes these, so none may lead out of the folder.
 std::vector<std::string> read_paths(const Json& list) {
   auto paths = list.get<std::vector<std::string>>();
@@ -72,6 +88,7 @@ Manifest from_json(const Json& json) {
   for (const Json& function : json.at("functions")) {
     manifest.functions.push_back(
         {function.at("name"), read_ports(function.at("inputs")), read_ports(function.at("outputs"))});
+    read_outline(function, manifest.functions.back());
   }
   if (manifest.functions.empty()) throw std::invalid_argument("it lists no function");
   return manifest;
@@ -79,12 +96,32 @@ Manifest from_json(const Json& json) {
 
 }  // namespace
 
+bool Manifest::is_profiled() const {
+  return std::ranges::any_of(functions, [](const Function& function) { return !function.steps.empty(); });
+}
+
+Manifest make_manifest(const std::string& name, const loop::Module& module, const std::vector<std::string>& files) {
+  Manifest manifest{.name = name,
+                    .triple = module.target.triple,
+                    .cpus = cpu_names(module.target),
+                    .custom_ops = module.foreign_functions,
+                    .files = files};
+  for (const loop::Entry& entry : module.entries) {
+    manifest.functions.push_back({entry.name, entry.inputs, entry.outputs});
+    if (module.timers.empty()) continue;
+    manifest.functions.back().steps = entry.steps;
+    manifest.functions.back().buffers = entry.buffers;
+  }
+  return manifest;
+}
+
 std::string to_json(const Manifest& manifest) {
   Json functions = Json::array();
   for (const Manifest::Function& function : manifest.functions) {
     functions.push_back({{"name", function.name},
                          {"inputs", write_ports(function.inputs)},
                          {"outputs", write_ports(function.outputs)}});
+    write_outline(function, functions.back());
   }
   return to_text({{"format_version", kFormatVersion},
                   {"ingot_version", INGOT_VERSION},

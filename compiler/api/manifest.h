@@ -16,6 +16,9 @@ struct Manifest {
   struct Function {
     std::string name;
     std::vector<loop::Port> inputs, outputs;
+    // Only with --profile. The library has a timer for each step.
+    std::vector<loop::Step> steps;
+    std::vector<loop::PlannedBuffer> buffers;
   };
 
   std::string name;
@@ -31,8 +34,11 @@ struct Manifest {
   // What each of those held when it was written. Ingot 0.1.0 recorded none.
   std::map<std::string, std::string> digests;
 
+  bool is_profiled() const;
   std::string archive() const { return "lib" + name + ".a"; }
 };
+
+Manifest make_manifest(const std::string& name, const loop::Module& module, const std::vector<std::string>& files);
 
 std::string to_json(const Manifest& manifest);
 // Throws UserError.

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 
-#include "compiler/api/manifest.h"
+#include "compiler/api/html.h"
+#include "compiler/api/memory_chart.h"
 #include "compiler/backend/common/embedded.h"
 #include "compiler/backend/common/memory_layout.h"
+#include "compiler/lowering/memory/offsets.h"
 #include "compiler/support/join.h"
 #include "compiler/support/units.h"
 #include "compiler/target/targets.h"
@@ -15,21 +17,6 @@ namespace ingot {
 namespace {
 
 using loop::Step;
-
-// Names come from the model, so all of them pass through here.
-std::string escape(std::string_view text) {
-  std::string escaped;
-  for (const unsigned char byte : text) {
-    if (byte < ' ' || byte == 0x7f) {
-      escaped += fmt::format("\\x{:02x}", byte);
-    } else if (std::string_view("<>&\"'").find(static_cast<char>(byte)) != std::string_view::npos) {
-      escaped += fmt::format("&#{};", byte);
-    } else {
-      escaped += static_cast<char>(byte);
-    }
-  }
-  return escaped;
-}
 
 // "950", "1.2 M"
 std::string format_count(int64_t count) {
@@ -66,7 +53,7 @@ std::string figures(const loop::Module& module, const MemoryLayout& memory) {
 
 std::string tensor_row(std::string_view role, std::string_view name, std::string_view type) {
   return fmt::format("<tr><td class=quiet>{}</td><td><code>{}</code></td><td><code>{}</code></td></tr>\n", role,
-                     escape(name), escape(type));
+                     escape_html(name), escape_html(type));
 }
 
 std::string port_rows(const loop::Entry& entry) {
@@ -98,10 +85,11 @@ std::string quantization_section(const QuantizationSummary& summary) {
 }
 
 std::string node_list(const std::vector<std::string>& nodes) {
-  if (nodes.size() < 2) return nodes.empty() ? "" : escape(nodes[0]);
+  if (nodes.size() < 2) return nodes.empty() ? "" : escape_html(nodes[0]);
   std::string rest;
-  for (size_t i = 1; i < nodes.size(); ++i) rest += escape(nodes[i]) + "<br>";
-  return fmt::format("<details><summary>{} <i>+{}</i></summary>{}</details>", escape(nodes[0]), nodes.size() - 1, rest);
+  for (size_t i = 1; i < nodes.size(); ++i) rest += escape_html(nodes[i]) + "<br>";
+  return fmt::format("<details><summary>{} <i>+{}</i></summary>{}</details>", escape_html(nodes[0]), nodes.size() - 1,
+                     rest);
 }
 
 std::string bar_cell(std::string_view style, int64_t amount, int64_t largest, const std::string& label) {
@@ -115,13 +103,15 @@ std::string step_title(const Step& step) {
     case Step::Kind::Loop: return "<b>loop</b>";
     case Step::Kind::Branch: return "<b>if</b>";
     case Step::Kind::Otherwise: return "<b>else</b>";
-    case Step::Kind::RuntimeCall: return escape(step.name) + " <i>runtime</i>";
-    default: return escape(step.name);
+    case Step::Kind::RuntimeCall: return escape_html(step.name) + " <i>runtime</i>";
+    default: return escape_html(step.name);
   }
 }
 
-std::string step_rows(const std::vector<Step>& steps) {
-  int64_t most_flops = 1, most_bytes = 1;
+// `kernels` has one for each step, or none.
+std::string step_rows(const std::vector<Step>& steps, std::span<const Timing::Kernel> kernels, int64_t calls) {
+  int64_t most_flops = 1, most_bytes = 1, most_time = 1;
+  for (const Timing::Kernel& kernel : kernels) most_time = std::max(most_time, kernel.nanoseconds);
   for (const Step& step : steps) {
     most_flops = std::max(most_flops, step.flops);
     most_bytes = std::max(most_bytes, step.bytes);
@@ -129,129 +119,103 @@ std::string step_rows(const std::vector<Step>& steps) {
   std::string rows;
   for (size_t i = 0; i < steps.size(); ++i) {
     const Step& step = steps[i];
-    rows += fmt::format(
-        "<tr><td class=quiet>{}</td><td class=step style='--depth:{}'>{}</td><td class=nodes>{}</td>{}{}</tr>\n", i,
-        step.depth, step_title(step), node_list(step.nodes),
-        bar_cell("flops", step.flops, most_flops, format_count(step.flops)),
-        bar_cell("bytes", step.bytes, most_bytes, format_bytes(step.bytes)));
+    rows +=
+        fmt::format("<tr><td class=quiet>{}</td><td class=step style='--depth:{}'>{}</td><td class=nodes>{}</td>{}{}",
+                    i, step.depth, step_title(step), node_list(step.nodes),
+                    bar_cell("flops", step.flops, most_flops, format_count(step.flops)),
+                    bar_cell("bytes", step.bytes, most_bytes, format_bytes(step.bytes)));
+    if (!kernels.empty()) {
+      const Timing::Kernel& kernel = kernels[i];
+      rows += bar_cell("flops", kernel.nanoseconds, most_time,
+                       format_microseconds(static_cast<double>(kernel.nanoseconds) / 1e3 / static_cast<double>(calls)));
+      rows += fmt::format("<td>{}</td>", describe_limit(kernel));
+    }
+    rows += "</tr>\n";
   }
   return rows;
 }
 
-// Steps run to the right, and addresses upwards. Buffers whose size comes at run time get a row each, above the others.
-class MemoryChart {
- public:
-  explicit MemoryChart(const loop::Entry& entry) : entry_(entry) {
-    std::vector<const loop::PlannedBuffer*> unsized;
-    for (const loop::PlannedBuffer& buffer : entry.buffers) {
-      if (buffer.offset < 0 || buffer.bytes < 0) {
-        unsized.push_back(&buffer);
-      } else {
-        placed_.push_back(&buffer);
-        peak_ = std::max(peak_, buffer.offset + buffer.bytes);
-      }
+// The function with the sizes that its kernels met. Its buffers are packed anew, for those sizes.
+loop::Entry as_measured(const Manifest::Function& function, std::span<const Timing::Kernel> kernels, int64_t calls) {
+  loop::Entry entry{
+      .name = function.name, .inputs = function.inputs, .outputs = function.outputs, .steps = function.steps};
+  for (size_t i = 0; i < kernels.size(); ++i) {
+    entry.steps[i].flops = kernels[i].flops / calls;
+    entry.steps[i].bytes = (kernels[i].weight_bytes + kernels[i].tensor_bytes) / calls;
+  }
+  std::vector<lowering::Block> blocks;
+  for (loop::PlannedBuffer buffer : function.buffers) {
+    if (!buffer.writers.empty()) buffer.bytes = 0;
+    for (const size_t step : buffer.writers) {
+      if (step < kernels.size()) buffer.bytes = std::max(buffer.bytes, kernels[step].result_bytes);
     }
-    std::sort(unsized.begin(), unsized.end(),
-              [](auto* a, auto* b) { return std::pair(a->first_step, a) < std::pair(b->first_step, b); });
-    for (const loop::PlannedBuffer* buffer : unsized) {
-      const auto is_free = [&](const auto& row) { return row.back()->last_step < buffer->first_step; };
-      const auto row = std::find_if(rows_.begin(), rows_.end(), is_free);
-      (row == rows_.end() ? rows_.emplace_back() : *row).push_back(buffer);
-    }
+    if (buffer.bytes <= 0) continue;
+    blocks.push_back({buffer.first_step, buffer.last_step, buffer.bytes});
+    entry.buffers.push_back(buffer);
   }
+  lowering::pack_blocks(blocks, 1, false);
+  for (size_t i = 0; i < blocks.size(); ++i) entry.buffers[i].offset = blocks[i].offset;
+  return entry;
+}
 
-  std::string draw() const {
-    if (peak_ == 0 && rows_.empty()) return "<p>No tensor needs scratch memory.</p>\n";
-    const double row_height = std::min(14.0, kPlotHeight / static_cast<double>(rows_.size() + 1));
-    const double top = kMargin + (rows_.empty() ? 0 : row_height * static_cast<double>(rows_.size()) + kMargin);
-    const double bottom = top + (peak_ > 0 ? kPlotHeight : 0);
-    std::string shapes = step_axis(bottom);
-    if (!rows_.empty()) shapes += label(kLeft - 8, kMargin + 10, "end", "run-time size");
-    for (size_t row = 0; row < rows_.size(); ++row) {
-      for (const loop::PlannedBuffer* buffer : rows_[row]) {
-        shapes +=
-            box(*buffer, kMargin + row_height * static_cast<double>(row), row_height, "unsized", "sized at run time");
-      }
-    }
-    if (peak_ > 0) {
-      const auto height = [&](int64_t bytes) {
-        return kPlotHeight * static_cast<double>(bytes) / static_cast<double>(peak_);
-      };
-      for (const int64_t mark : {int64_t{0}, peak_ / 2, peak_}) {
-        shapes += label(kLeft - 8, bottom - height(mark) + 4, "end", format_bytes(mark));
-      }
-      for (size_t i = 0; i < placed_.size(); ++i) {
-        const loop::PlannedBuffer& buffer = *placed_[i];
-        shapes += box(buffer, bottom - height(buffer.offset + buffer.bytes), height(buffer.bytes),
-                      fmt::format("tone{}", i % 4), format_bytes(buffer.bytes));
-      }
-    }
-    return fmt::format("<svg viewBox='0 0 {} {:.0f}' role=img aria-label='Scratch memory by step'>\n{}</svg>\n",
-                       kLeft + kPlotWidth + kMargin, bottom + 2 * kMargin, shapes);
-  }
+std::string entry_section(const loop::Entry& entry, std::span<const Timing::Kernel> kernels = {}, int64_t calls = 1) {
+  return fill_template(
+      "report_entry.html.in",
+      {{"name", escape_html(entry.name)},
+       {"ports", port_rows(entry)},
+       {"memory", draw_memory_chart(entry)},
+       {"basis",
+        kernels.empty()
+            ? "Estimates for one execution of each step, with free sizes at their bound, or 1 if they have none."
+            : "Measured over one call with the feed."},
+       {"columns", kernels.empty() ? "" : "<th>Time</th><th>Of its limit</th>"},
+       {"steps", step_rows(entry.steps, kernels, calls)}});
+}
 
- private:
-  static constexpr double kLeft = 96, kPlotWidth = 860, kPlotHeight = 260, kMargin = 14;
-
-  double x_of(size_t step) const {
-    return kLeft + kPlotWidth * static_cast<double>(step) / static_cast<double>(entry_.steps.size() + 1);
-  }
-
-  static std::string label(double x, double y, std::string_view anchor, const std::string& text) {
-    return fmt::format("<text x='{:.1f}' y='{:.1f}' text-anchor={}>{}</text>\n", x, y, anchor, text);
-  }
-
-  // The steps' numbers, and a shade behind each loop.
-  std::string step_axis(double bottom) const {
-    const std::vector<Step>& steps = entry_.steps;
-    std::string shapes;
-    for (size_t i = 0; i < steps.size(); ++i) {
-      if (i % (steps.size() / 16 + 1) == 0)
-        shapes += label((x_of(i) + x_of(i + 1)) / 2, bottom + 18, "middle", std::to_string(i));
-      if (steps[i].kind != Step::Kind::Loop) continue;
-      size_t end = i + 1;
-      while (end < steps.size() && steps[end].depth > steps[i].depth) ++end;
-      shapes += fmt::format("<rect class=loop x='{:.1f}' y='0' width='{:.1f}' height='{:.1f}'/>\n", x_of(i),
-                            x_of(end) - x_of(i), bottom + 4);
-    }
-    return shapes + label(kLeft - 8, bottom + 18, "end", "step");
-  }
-
-  std::string box(const loop::PlannedBuffer& buffer, double y, double height, std::string_view style,
-                  std::string_view size) const {
-    const double left = x_of(buffer.first_step),
-                 right = x_of(std::min<size_t>(buffer.last_step, entry_.steps.size()) + 1);
-    return fmt::format(
-        "<rect class='buffer {}' x='{:.1f}' y='{:.1f}' width='{:.2f}' height='{:.2f}'><title>{}: {}, steps {} to "
-        "{}</title></rect>\n",
-        style, left, y, right - left, std::max(height, 1.0), escape(buffer.node), size, buffer.first_step,
-        buffer.last_step);
-  }
-
-  const loop::Entry& entry_;
-  std::vector<const loop::PlannedBuffer*> placed_;
-  std::vector<std::vector<const loop::PlannedBuffer*>> rows_;
-  int64_t peak_ = 0;
-};
+std::string page(const std::string& name, const std::string& triple, const std::vector<std::string>& cpus,
+                 const std::string& figures, const std::string& state, const std::string& entries) {
+  return fill_template("report.html.in", {{"name", escape_html(name)},
+                                          {"target", escape_html(fmt::format("{} ({})", triple, join(cpus)))},
+                                          {"figures", figures},
+                                          {"state", state},
+                                          {"entries", entries}});
+}
 
 }  // namespace
+
+std::string describe_limit(const Timing::Kernel& kernel) {
+  if (kernel.share_of_limit <= 0) return "";
+  return fmt::format("{:.0f}% of {}", 100 * kernel.share_of_limit, kernel.is_bound_by_memory ? "bandwidth" : "peak");
+}
 
 std::string render_report(const loop::Module& module, const LibraryOptions& options,
                           const QuantizationSummary& quantization) {
   std::string entries;
-  for (const loop::Entry& entry : module.entries) {
-    entries += fill_template("report_entry.html.in", {{"name", escape(entry.name)},
-                                                      {"ports", port_rows(entry)},
-                                                      {"memory", MemoryChart(entry).draw()},
-                                                      {"steps", step_rows(entry.steps)}});
+  for (const loop::Entry& entry : module.entries) entries += entry_section(entry);
+  return page(options.name, module.target.triple, cpu_names(module.target),
+              figures(module, lay_out_memory(module, options)),
+              quantization_section(quantization) + state_section(module), entries);
+}
+
+std::string render_report(const Manifest& manifest, const Timing& timing) {
+  std::string entries;
+  std::span<const Timing::Kernel> rest = timing.kernels;
+  for (const Manifest::Function& function : manifest.functions) {
+    const std::span<const Timing::Kernel> kernels = rest.first(std::min(function.steps.size(), rest.size()));
+    rest = rest.subspan(kernels.size());
+    const bool has_run = std::ranges::any_of(kernels, [](const Timing::Kernel& kernel) { return kernel.calls > 0; });
+    if (has_run && kernels.size() == function.steps.size())
+      entries += entry_section(as_measured(function, kernels, timing.calls), kernels, timing.calls);
   }
-  return fill_template(
-      "report.html.in",
-      {{"name", escape(options.name)},
-       {"target", escape(fmt::format("{} ({})", module.target.triple, join(cpu_names(module.target))))},
-       {"figures", figures(module, lay_out_memory(module, options))},
-       {"state", quantization_section(quantization) + state_section(module)},
-       {"entries", entries}});
+  std::string measured =
+      figure("Median call", format_microseconds(timing.microseconds[timing.microseconds.size() / 2])) +
+      figure("Memory", format_bytes(timing.memory_bytes));
+  if (timing.limits) {
+    measured +=
+        figure("Core's peak", fmt::format("{:.0f} GFLOP/s", timing.limits->gflops)) +
+        figure("Memory bandwidth", fmt::format("{:.0f} GB/s", timing.limits->levels.back().gigabytes_per_second));
+  }
+  return page(manifest.name, manifest.triple, manifest.cpus, measured, "", entries);
 }
 
 }  // namespace ingot

@@ -97,22 +97,4 @@ RunResult run(const RunOptions& options) {
   return result;
 }
 
-Timing bench(const BenchOptions& options) {
-  Runner runner(options.runner);
-  Timing timing;
-  try {
-    runner.add_call(options.feed, options.signature);
-    timing = runner.bench(options.seconds);
-  } catch (const UserError& error) {
-    UserError failure(fmt::format("the call with '{}' failed: {}", options.feed, error.what()));
-    if (!runner.log().printed.empty()) failure.detail("output", runner.log().printed);
-    throw UserError(failure);
-  }
-  std::ranges::sort(timing.microseconds);
-  std::erase_if(timing.kernels, [](const Timing::Kernel& kernel) { return kernel.calls == 0; });
-  std::ranges::sort(timing.kernels, std::greater(), &Timing::Kernel::nanoseconds);
-  timing.log = runner.log();
-  return timing;
-}
-
 }  // namespace ingot

@@ -1,10 +1,12 @@
 // Calls and times a compiled library, on arrays from .npz files.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "compiler/api/core_limits.h"
 #include "compiler/support/array.h"
 #include "compiler/support/process.h"
 
@@ -72,6 +74,7 @@ struct BenchOptions {
   std::string feed;
   std::string signature;
   double seconds = 1;
+  std::string report;
 };
 
 struct Timing {
@@ -79,7 +82,12 @@ struct Timing {
     std::string name;
     std::vector<std::string> nodes;
     // Totals over all timed calls.
-    int64_t calls = 0, nanoseconds = 0, flops = 0;
+    int64_t calls = 0, nanoseconds = 0, flops = 0, weight_bytes = 0, tensor_bytes = 0;
+    // The most that its result took.
+    int64_t result_bytes = 0;
+    // With `limits`: the least time that they allow, over the time that it took.
+    double share_of_limit = 0;
+    bool is_bound_by_memory = false;
   };
   // The time of one call, from each batch of calls. Sorted.
   std::vector<double> microseconds;
@@ -90,6 +98,8 @@ struct Timing {
   int64_t memory_bytes = 0, dynamic_bytes = 0;
   // Those that ran, slowest first. Empty unless the library was compiled with `profile`.
   std::vector<Kernel> kernels;
+  // Measured for such a library, if it runs on one thread of this machine.
+  std::optional<CoreLimits> limits;
   RunnerLog log;
 };
 

@@ -192,7 +192,7 @@ void Runner::execute(bool keep_going, int64_t nanoseconds) {
   lock_.reset();
   std::string job;
   for (const int64_t number : {std::ssize(calls_), int64_t{keep_going}, int64_t{options_.threads},
-                               static_cast<int64_t>(options_.seed), nanoseconds}) {
+                               static_cast<int64_t>(options_.seed), nanoseconds, int64_t{manifest_.is_profiled()}}) {
     put_number(number, job);
   }
   write_file(folder_ / "0.job", job);
@@ -252,6 +252,9 @@ Timing Runner::bench(double seconds) {
   for (int64_t kernels = reader.number(); kernels > 0; --kernels) {
     timing.kernels.push_back(
         {reader.text(), split_lines(reader.text()), reader.number(), reader.number(), reader.number()});
+    if (!manifest_.is_profiled()) continue;
+    Timing::Kernel& kernel = timing.kernels.back();
+    for (int64_t* count : {&kernel.weight_bytes, &kernel.tensor_bytes, &kernel.result_bytes}) *count = reader.number();
   }
   return timing;
 }

@@ -10,6 +10,7 @@
 #include "compiler/api/manifest.h"
 #include "compiler/api/run.h"
 #include "compiler/support/files.h"
+#include "compiler/target/targets.h"
 
 namespace ingot {
 
@@ -25,6 +26,9 @@ class Runner {
 
   const Manifest& manifest() const { return manifest_; }
   const RunnerLog& log() const { return log_; }
+
+  // Whether the library runs on this machine's own processor.
+  bool is_native() const { return options_.emulator.empty() && is_host(target_); }
 
   // Returns the call's number. With no signature, the feed's names choose the function.
   int add_call(const std::string& feed, const std::string& signature);

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "compiler/api/json.h"
+#include "compiler/api/report.h"
 #include "compiler/cli/commands.h"
 #include "compiler/cli/console.h"
 #include "compiler/support/join.h"
@@ -39,6 +40,14 @@ std::string as_json(const Timing& timing, int threads) {
                                {"runs", per_call(kernel.calls, timing)},
                                {"gflops", gflops(kernel)},
                                {"nodes", kernel.nodes}});
+    if (!timing.limits) continue;
+    json["kernels"].back()["share_of_limit"] = kernel.share_of_limit;
+    json["kernels"].back()["limit"] = kernel.is_bound_by_memory ? "bandwidth" : "peak";
+  }
+  if (timing.limits) {
+    json["peak_gflops"] = timing.limits->gflops;
+    for (const CoreLimits::Level& level : timing.limits->levels)
+      json["bandwidth"].push_back({{"bytes", level.bytes}, {"gb_per_s", level.gigabytes_per_second}});
   }
   return to_text(json);
 }
@@ -47,7 +56,7 @@ std::string kernel_table(const Timing& timing) {
   constexpr size_t kMostKernels = 40, kMostNodes = 2;
   int64_t total = 1;
   for (const Timing::Kernel& kernel : timing.kernels) total += kernel.nanoseconds;
-  Rows rows = {{"time", "share", "runs", "GFLOP/s", "kernel", "nodes"}};
+  Rows rows = {{"time", "share", "runs", "GFLOP/s", "of its limit", "kernel", "nodes"}};
   for (size_t i = 0; i < std::min(timing.kernels.size(), kMostKernels); ++i) {
     const Timing::Kernel& kernel = timing.kernels[i];
     std::vector<std::string> nodes = kernel.nodes;
@@ -58,7 +67,8 @@ std::string kernel_table(const Timing& timing) {
     rows.push_back({format_microseconds(per_call(kernel.nanoseconds, timing) / 1e3),
                     fmt::format("{:4.1f}%", 100 * static_cast<double>(kernel.nanoseconds) / static_cast<double>(total)),
                     fmt::format("{:.0f}", per_call(kernel.calls, timing)),
-                    kernel.flops > 0 ? fmt::format("{:.1f}", gflops(kernel)) : "-", kernel.name, join(nodes)});
+                    kernel.flops > 0 ? fmt::format("{:.1f}", gflops(kernel)) : "-", describe_limit(kernel), kernel.name,
+                    join(nodes)});
   }
   const size_t left_out = timing.kernels.size() + 1 - rows.size();
   return "\nper call:\n" + format_table(rows) +
@@ -75,6 +85,13 @@ std::string as_text(const Timing& timing, int threads) {
   if (timing.dynamic_bytes > 0) {
     rows.push_back(
         {"dynamic", fmt::format("{} bytes depend on the data; see --max-dynamic-bytes", timing.dynamic_bytes)});
+  }
+  if (timing.limits) {
+    std::vector<std::string> levels;
+    for (const CoreLimits::Level& level : timing.limits->levels)
+      levels.push_back(fmt::format("{:.0f} GB/s over {}", level.gigabytes_per_second, format_bytes(level.bytes)));
+    rows.push_back({"core's peak", fmt::format("{:.0f} GFLOP/s in float32", timing.limits->gflops)});
+    rows.push_back({"bandwidth", join(levels)});
   }
   return format_table(rows, "") + (timing.kernels.empty() ? "" : kernel_table(timing));
 }

@@ -73,6 +73,9 @@ void add_compile_flags(CLI::App& command, CompileOptions& options, Verbosity& ve
               "How large matrices are stored (default: f32)");
   code.choice("--optimize", library.optimize_size, {{"speed", false}, {"size", true}},
               "size favours flash, and drops messages and names");
+  code.value("--tune", "FEED.npz", options.tune_feed, "Time several plans on this machine, and keep the fastest");
+  code.value("--tuning", "FILE.json", options.tuning_file,
+             "The file that --tune writes; without --tune, build from it");
   code.toggle("--profile", options.lower.profile, "Time each kernel, for `ingot bench`");
   code.toggle("--sanitize", library.sanitize, "Build with AddressSanitizer, and fence the tensors in the scratch");
 
@@ -138,6 +141,7 @@ void add_bench_flags(CLI::App& command, BenchOptions& options, bool& json) {
   flags.value("--feed", "IN.npz", options.feed, "The inputs").required();
   flags.value("--signature", "KEY", options.signature, "The function to time");
   flags.value("--seconds", "S", options.seconds, "How long to measure (default: 1)").number_up_to(kMaxSeconds);
+  flags.value("--report", "FILE.html", options.report, "A page with this feed's sizes and times; needs --profile");
   flags.toggle("--json", json, "Print one JSON object");
   add_runner_flags(command, options.runner);
 }

@@ -39,6 +39,8 @@ struct PlannedBuffer {
   // Its lifetime, as indices into Entry::steps.
   int first_step = 0;
   int last_step = 0;
+  // The steps whose results lie in it.
+  std::vector<int> writers;
 };
 
 // One line of the program's outline, in order.

@@ -62,6 +62,10 @@ std::vector<loop::PlannedBuffer> describe_buffers(const StoragePlan& storages, c
     if (storage.tensors.empty()) continue;
     buffers.push_back({name_of(storage.tensors[0]), is_fixed ? placement.offset.bytes : -1,
                        is_fixed ? placement.bytes : -1, step_at(storage.first), step_at(storage.last)});
+    for (const Value* tensor : storage.tensors) {
+      const int position = tensor->op ? storages.liveness().position(*tensor->op) : -1;
+      if (std::ranges::binary_search(step_positions, position)) buffers.back().writers.push_back(step_at(position));
+    }
   }
   return buffers;
 }

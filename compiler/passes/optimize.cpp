@@ -90,7 +90,8 @@ void optimize(ir::Program& program, const OptimizeOptions& options,
   if (options.may_add_loops) run("slice_batch", [&](ir::Program& p) { slice_batch(p, thresholds_for(cpu)); });
   if (options.may_add_loops && cpu.caches.l2_bytes > 0) {
     run("block_attention", [&](ir::Program& p) { block_attention(p, cpu.caches.l2_bytes); });
-    if (!options.favours_memory) run("winograd", [&](ir::Program& p) { use_winograd(p, cpu); });
+    if (!options.favours_memory && options.uses_winograd)
+      run("winograd", [&](ir::Program& p) { use_winograd(p, cpu); });
   }
   if (!options.favours_memory) run("write_in_place", write_in_place);
   if (options.favours_memory && options.may_add_loops) run("band_layers", [](ir::Program& p) { band_layers(p); });

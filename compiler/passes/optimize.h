@@ -17,6 +17,7 @@ struct OptimizeOptions {
   bool favours_memory = false;
   // False where iterations are limited: a loop that is not the user's must not fail a call.
   bool may_add_loops = true;
+  bool uses_winograd = true;
   // For the passes in tune/. They tune for its last CPU, which is the best.
   Target target = resolve_target("", {});
   // If set, it is given the program once each layer is one kernel, to turn those into integers.

@@ -22,6 +22,22 @@ TEST_CASE_METHOD(Workspace, "the report shows ports, loops, costs and the memory
   for (const char* outside : {"<script", "src=", "href=", "url("}) CHECK_THAT(page, !mentions(outside));
 }
 
+TEST_CASE_METHOD(Workspace, "bench draws the report with the feed's sizes and times") {
+  save("feed.npz", {{"x", Array(DType::F32, {4096, 2})}, {"h", row(1, 1)}});
+  const Command bench = {"bench", "out", "--feed", "feed.npz", "--seconds", "0", "--json", "--report"};
+  compile();
+  CHECK_THAT(ingot(1, concatenate(bench, {"report.html"})), mentions("with --profile"));
+  compile({"--profile"});
+  CHECK_THAT(ingot(1, concatenate(bench, {"feed.npz"})), mentions("--report"));
+
+  const auto timing = json(concatenate(bench, {"report.html"}));
+  CHECK(timing["peak_gflops"] > 0.1);
+  CHECK(timing["bandwidth"].size() == 4);
+  CHECK(timing["kernels"][0]["share_of_limit"] > 0);
+  // The result takes 32 KiB, and the kernel reads as much.
+  CHECK_THAT(parsed_report(*this), mentions("<title>sum: 32.0 KiB") && mentions(">64.0 KiB</td>") && mentions("% of "));
+}
+
 TEST_CASE_METHOD(Workspace, "names stay text in the report") {
   std::string graph = kAdder;
   graph.replace(graph.find("sum"), 3, "</title><script>'&lt;\\\"@name@");

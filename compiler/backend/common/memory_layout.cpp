@@ -121,7 +121,7 @@ MemoryLayout lay_out_memory(const loop::Module& module, const LibraryOptions& op
       std::ranges::any_of(module.entries, [](const auto& entry) { return !entry.undo_bytes.empty(); });
   if (may_undo) layout.undo_log = place(kUndoLogBytes + std::ssize(module.states) * kStateAtStartBytes, 8);
   layout.ports = place((most_outputs + most_inputs) * 8, 8);
-  layout.timers = place(std::ssize(module.timers) * static_cast<int64_t>(sizeof(ingot_timer)), 8);
+  layout.timers = place(2 * std::ssize(module.timers) * static_cast<int64_t>(sizeof(ingot_timer)), 8);
   layout.message = place(options.optimize_size           ? 1
                          : module.target.is_bare_metal() ? kBareMetalMessageBytes
                                                          : kMessageBytes,

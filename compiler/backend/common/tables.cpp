@@ -229,7 +229,7 @@ class TableMaker {
         {"entry_count", int32(std::ssize(all))},
         {"state_count", int32(std::ssize(states))},
         {"cpu_count", int32(std::ssize(module_.target.cpus))},
-        {"timer_count", int32(std::ssize(module_.timers))},
+        {"timer_count", int32(2 * std::ssize(module_.timers))},
         {"most_outputs", int32(most_outputs)},
         {"message_bytes", int32(memory_.message.bytes)},
         {"has_string_ports", int32(std::any_of(all.begin(), all.end(), has_string_ports))},
