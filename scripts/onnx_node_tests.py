@@ -47,13 +47,10 @@ class Test:
 
 def read_value(path: Path, port: Any) -> Any:
     """The array in a test's file, as an .npz holds it. None for what is not a tensor."""
-    if port.type.HasField("tensor_type"):
-        array = numpy_helper.to_array(onnx.load_tensor(path))
-    elif port.type.optional_type.elem_type.HasField("tensor_type"):
-        array = numpy_helper.to_optional(onnx.OptionalProto.FromString(path.read_bytes()))
-    else:
+    if not port.type.HasField("tensor_type"):
         return None
-    if array is not None and array.dtype.kind == "O":
+    array = numpy_helper.to_array(onnx.load_tensor(path))
+    if array.dtype.kind == "O":
         return np.array([text.encode() for text in array.flat], "S").reshape(array.shape)
     return array.astype(np.float32) if port.type.tensor_type.elem_type == TensorProto.BFLOAT16 else array
 

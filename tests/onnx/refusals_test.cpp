@@ -32,6 +32,14 @@ TEST_CASE("what Ingot lacks is refused by name") {
                     mentions("--input 'y=?,3'"));
 }
 
+TEST_CASE("an optional input is refused, unless --input makes it a required one") {
+  const std::string graph =
+      "input {name: 'x' type {optional_type {elem_type {tensor_type {elem_type: 1 shape {}}}}}} "
+      "node {op_type: 'OptionalGetElement' input: 'x' output: 'y'} output {name: 'y'}";
+  CHECK_THROWS_WITH(import(graph), mentions("--input 'x'"));
+  CHECK(call(import(graph, {.inputs = {{"x"}}}), {floats({}, {3})})[0] == floats({}, {3}));
+}
+
 TEST_CASE("a damaged graph is refused") {
   CHECK_THROWS_WITH(import(kPorts + "node {op_type: 'Abs' input: 'lost' output: 'y'}"),
                     mentions("nothing makes 'lost'"));

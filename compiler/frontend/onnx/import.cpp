@@ -66,6 +66,10 @@ DType infer_cut(const Model& model, const ImportOptions& options, Declaration& c
 Value* add_input(Builder& b, const Model& model, const ImportOptions& options, Declaration input) {
   const bool is_cut = std::ranges::count(model.graph.inputs, input.name, &Declaration::name) == 0;
   const DType dtype = is_cut ? infer_cut(model, options, input) : port_type(input, "input");
+  if (input.is_optional && std::ranges::count(options.inputs, input.name, &InputRequest::name) == 0) {
+    throw UserError(fmt::format("input '{}' is optional, and a library's inputs are always given", input.name))
+        .help(fmt::format("to take it as a tensor that is always there, pass --input '{}'", input.name));
+  }
   if (!input.sizes) {
     throw UserError(fmt::format("the model does not give the rank of input '{}'", input.name))
         .help(fmt::format("give its sizes, as in --input '{}=?,3'", input.name));
@@ -82,7 +86,8 @@ Value* output_tensor(Builder& b, const Graph& graph, const std::string& name, co
   const auto declared = std::ranges::find(graph.outputs, name, &Declaration::name);
   if (declared != graph.outputs.end() && declared->element_type != 0) port_type(*declared, "output");
   if (!item.is(Item::Kind::Tensor))
-    port_type({.name = name, .container = item.has_value ? "optional" : "sequence"}, "output");
+    port_type({.name = name, .container = item.is(Item::Kind::Sequence) ? "sequence" : "value that is always empty"},
+              "output");
   if (item.has_value)
     b.check(load(item.has_value), literal_message(fmt::format("the optional output '{}' is empty", name)));
   return item.value;

@@ -73,6 +73,7 @@ std::vector<Declaration> convert_declarations(const Repeated<pb::ValueInfo>& lis
   for (const pb::ValueInfo& info : listed) {
     const pb::Type& type = info.type().has_optional_type() ? info.type().optional_type().elem_type() : info.type();
     Declaration& declared = declarations.emplace_back(Declaration{info.name(), type.tensor_type().elem_type()});
+    declared.is_optional = info.type().has_optional_type();
     if (type.has_sequence_type()) declared.container = "sequence";
     if (type.has_map_type()) declared.container = "map";
     if (!type.tensor_type().has_shape()) continue;

@@ -59,6 +59,7 @@ struct Declaration {
   std::optional<std::vector<ir::InputSize>> sizes = {};
   // "sequence" or "map". Empty for a tensor, and for an optional one.
   std::string container = {};
+  bool is_optional = false;
 };
 
 struct Graph {
