@@ -88,7 +88,8 @@ inline void set_float_mode(FloatMode mode) { __asm__ volatile("msr fpcr, %0" : :
 #elif defined(__arm__) && defined(__ARM_FP)
 using FloatMode = uint32_t;
 constexpr FloatMode kCallMode = FloatMode{1} << 24;
-constexpr FloatMode kStatusBits = 0xf800009f;
+// With LTPSIZE, bits 16 to 18: on Armv8.1-M a low-overhead loop faults if that is cleared.
+constexpr FloatMode kStatusBits = 0xf807009f;
 inline FloatMode float_mode() {
   FloatMode mode;
   __asm__ volatile("vmrs %0, fpscr" : "=r"(mode));

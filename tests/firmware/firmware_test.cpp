@@ -12,7 +12,7 @@ constexpr const char* kHere = INGOT_SOURCE_DIR "/tests/firmware";
 bool compile(const Command& flags, const TemporaryFolder& folder) {
   const ProcessResult result =
       run_process(concatenate({join_path(INGOT_BINARY_DIR, "ingot"), "compile", join_path(kSample, "waveform.pb"),
-                               "--output=probabilities", "-o", folder.path()},
+                               "--output=probabilities", "-o", folder / "out"},
                               flags));
   if (result.output.find("INGOT_LLVM_TARGETS") != std::string::npos) {
     WARN("not tested: " << result.output);
@@ -24,7 +24,7 @@ bool compile(const Command& flags, const TemporaryFolder& folder) {
 }
 
 Command measure(const TemporaryFolder& folder) {
-  return {kPython,  join_path(kHere, "measure.py"),      folder.path(),
+  return {kPython,  join_path(kHere, "measure.py"),      folder / "out",
           "--call", join_path(kHere, "waveform.in.npz"), join_path(kHere, "waveform.out.npz")};
 }
 
@@ -104,7 +104,7 @@ TEST_CASE("the tiles of each x86-64 vector unit give TensorFlow's results") {
   const std::string compiler = cpu == "x86-64-v4" ? INGOT_SOURCE_DIR "/tests/backend/programs/avx512_on_avx2" : "c++";
   require_success({"env", "CXX=" + to_shell_text({compiler}), join_path(INGOT_BINARY_DIR, "ingot"), "compile",
                    join_path(kSample, "waveform.pb"), "--input=samples=time<=64", "--output=probabilities", "--cpu",
-                   cpu, "-o", folder.path()});
+                   cpu, "-o", folder / "out"});
   require_success(measure(folder));
 }
 #endif
