@@ -31,9 +31,10 @@ constexpr Membership kOldMemberships[] = {{0x295, "Ll", true},    {0x295, "Lo", 
                                           {0x295, "Cased", true}, {0x1171e, "Mn", true},
                                           {0x1171e, "Mc", false}, {0x1171e, "Case_Ignorable", true}};
 
-int32_t script_of(UChar32 code) {
-  // Version 14.0 gave these two to Han.
-  return code == 0x16fe2 || code == 0x16fe3 ? USCRIPT_COMMON : u_getIntPropertyValue(code, UCHAR_SCRIPT);
+int32_t script_of(UChar32 code, const std::string& version) {
+  // Version 13.0 gave the first to Armenian, and 14.0 the others to Han.
+  const bool was_common = (code == 0x589 && version == kUnicodeOfTfText) || code == 0x16fe2 || code == 0x16fe3;
+  return was_common ? USCRIPT_COMMON : u_getIntPropertyValue(code, UCHAR_SCRIPT);
 }
 
 // Case folding drops these in every version, whether or not they are assigned.
@@ -77,14 +78,14 @@ NormalisationTables make_normalisation_tables(const UNormalizer2* normaliser) {
   NormalisationTables tables{.starts = {0}};
   std::vector<std::array<int32_t, 3>> compositions;
   tables.classes =
-      tabulate(kUnicodeOfNormalisation, 0, [&](UChar32 code) { return unorm2_getCombiningClass(normaliser, code); });
+      tabulate(kUnicodeOfTfText, 0, [&](UChar32 code) { return unorm2_getCombiningClass(normaliser, code); });
   tables.classes.values.front() = tables.classes.values.back() = 0;
   for (UChar32 code = 0; code <= UCHAR_MAX_VALUE; ++code) {
     std::array<UChar, 32> parts{};
     UErrorCode status = U_ZERO_ERROR;
     const int32_t length = unorm2_getDecomposition(normaliser, code, parts.data(), parts.size(), &status);
     if (length < 0 || (code >= kFirstHangul && code <= kLastHangul)) continue;
-    if (!is_reserved_as_ignorable(code) && !is_in(characters_of(kUnicodeOfNormalisation), code)) continue;
+    if (!is_reserved_as_ignorable(code) && !is_in(characters_of(kUnicodeOfTfText), code)) continue;
     std::array<char, 96> bytes{};
     int32_t size = 0;
     u_strToUTF8(bytes.data(), bytes.size(), &size, parts.data(), length, &status);
@@ -181,10 +182,8 @@ std::vector<CaseChange> case_changes(bool to_upper) {
   return changes;
 }
 
-PropertyTable script_table() {
-  static const PropertyTable table =
-      tabulate(kUnicodeOfStringOps, USCRIPT_UNKNOWN, [](UChar32 code) { return script_of(code); });
-  return table;
+PropertyTable script_table(const std::string& version) {
+  return tabulate(version, USCRIPT_UNKNOWN, [&](UChar32 code) { return script_of(code, version); });
 }
 
 const NormalisationTables& normalisation_tables(Decomposition kind) {

@@ -14,9 +14,8 @@ struct USet;
 namespace ingot::tensor {
 
 constexpr const char* kUnicodeOfRegexes = "15.0";
-// For case, scripts and punctuation.
 constexpr const char* kUnicodeOfStringOps = "13.0";
-constexpr const char* kUnicodeOfNormalisation = "12.1";
+constexpr const char* kUnicodeOfTfText = "12.1";
 
 class CharacterSet {
  public:
@@ -51,7 +50,7 @@ struct PropertyTable {
 };
 
 // ICU's script codes, and -1 for what is no code point.
-PropertyTable script_table();
+PropertyTable script_table(const std::string& version);
 
 // CaseFolding is Unicode's NFKC_Casefold.
 enum class Decomposition { Canonical, Compatible, CaseFolding };

@@ -1,1 +1,1 @@
-ingot_test(text ingot_interpreter)
+ingot_test(text ingot_tensorflow)

@@ -63,8 +63,7 @@ void import_triangular_solve(OpContext& ctx) {
                                             is_lower ? Triangle::Lower : Triangle::Upper, matrices_input(ctx, 1))});
 }
 
-// Row k of the bands is a diagonal: of a lower matrix the k-th under the main one, stored by row; of an upper matrix
-// the last is the main one, and they are stored by row too.
+// Each row of `bands` is a diagonal, from the highest down. Its element i is in row i of the matrix.
 void import_banded_solve(OpContext& ctx) {
   Builder& b = ctx.builder();
   Value *bands = matrices_input(ctx, 0), *sides = matrices_input(ctx, 1);

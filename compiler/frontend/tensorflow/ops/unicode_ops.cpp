@@ -70,7 +70,7 @@ void import_transcode(OpContext& ctx) {
 
 void import_script(OpContext& ctx) {
   Builder& b = ctx.builder();
-  const PropertyTable scripts = script_table();
+  const PropertyTable scripts = script_table(kUnicodeOfStringOps);
   const Values operands = {typed_input(ctx, 0, type_set(DType::I32)), words_constant(b, scripts.bounds),
                            words_constant(b, scripts.values)};
   ctx.set_output(0, map_with_kernel(b, "unicode_property", operands, DType::I32));

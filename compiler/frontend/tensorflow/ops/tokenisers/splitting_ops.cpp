@@ -23,6 +23,12 @@ Expr is_white_space(const Expr& code) {
   return is_in;
 }
 
+Value* scripts_of(Builder& b, Value* codes) {
+  const PropertyTable scripts = script_table(kUnicodeOfTfText);
+  const Values operands = {codes, vector_constant(b, DType::I32, scripts.bounds), vector_constant(b, DType::I32, scripts.values)};
+  return map_with_kernel(b, "unicode_property", operands, DType::I32);
+}
+
 // These ops take code points, and give the tokens' code points.
 void split_code_points(OpContext& ctx, bool by_script) {
   constexpr int kSpaceClass = -2;
@@ -30,7 +36,7 @@ void split_code_points(OpContext& ctx, bool by_script) {
   const Ragged codes = ragged_input(ctx, 0, 1, type_set(DType::I32));
   const bool keeps_spaces = by_script && ctx.node().get<bool>("keep_whitespace", false);
   Value* is_space = map_elements(b, codes.values, is_white_space);
-  Value* classes = by_script ? ctx.import_as("UnicodeScript", {codes.values}) : cast_tensor(b, DType::I32, is_space);
+  Value* classes = by_script ? scripts_of(b, codes.values) : cast_tensor(b, DType::I32, is_space);
   Value* is_dropped = keeps_spaces ? b.fill(is_space->shape(), boolean(false)) : is_space;
   if (keeps_spaces) {
     classes = b.compute(classes->shape(), [&](const Exprs& i) {

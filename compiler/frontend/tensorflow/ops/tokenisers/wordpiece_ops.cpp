@@ -57,7 +57,7 @@ CharacterSet words_on_their_own() {
   constexpr std::pair<int32_t, int32_t> kRanges[] = {
       {'!', '/'},       {':', '@'},       {'[', '`'},         {'{', '~'},         {0x3400, 0x4dbf},
       {0x4e00, 0x9fff}, {0xf900, 0xfaff}, {0x20000, 0x2a6df}, {0x2a700, 0x2ceaf}, {0x2f800, 0x2fa1f}};
-  CharacterSet set = CharacterSet::with_property("gc", "P", kUnicodeOfStringOps).value();
+  CharacterSet set = CharacterSet::with_property("gc", "P", kUnicodeOfTfText).value();
   for (const auto& [first, last] : kRanges) set.add({first, last});
   return set;
 }
