@@ -30,8 +30,8 @@ class JpegUpsampler {
     const bool is_wide_enough = divide_up(file.width * across, 8 * file.across) > 2 && width_ > 1;
     interpolates_ =
         options.interpolates_chroma && least > 1 && across_ <= 2 && down_ <= 2 && (across_ == 1 || is_wide_enough);
-    row_ = call.temporary<uint8_t>(int64_t{width_} * across_);
-    sums_ = call.temporary<uint16_t>(width_ + 2);
+    row_ = call.temporary<uint8_t>((width_ + kLaneCount) * across_);
+    sums_ = call.temporary<uint16_t>(width_ + 2 + kLaneCount);
     return row_ != nullptr && sums_ != nullptr ? nullptr : kNoMemory;
   }
 
@@ -48,18 +48,21 @@ class JpegUpsampler {
     }
     // A triangle filter: on each axis, 3/4 of the nearest sample and 1/4 of the next. The rounding alternates.
     const uint8_t* next = down_ == 1 ? nearest : pixels_ + clamp_to(y / 2 + 2 * (y % 2) - 1, 0, height_ - 1) * stride_;
-    uint16_t* __restrict sums = sums_ + 1;
-    for (int64_t x = 0; x < width; ++x) sums[x] = static_cast<uint16_t>(3 * nearest[x] + next[x]);
-    if (across == 1) {
-      for (int64_t x = 0; x < width; ++x) out[x] = static_cast<uint8_t>((sums[x] + 1 + y % 2) >> 2);
-      return out;
+    uint16_t* sums = sums_ + 1;
+    for (int64_t x = 0; x < width; x += kLaneCount) {
+      const Lanes sum = widen_bytes(nearest + x) * 3 + widen_bytes(next + x);
+      across == 1 ? store_bytes(out + x, (sum + static_cast<uint16_t>(1 + y % 2)) >> 2)
+                  : write_unaligned(sums + x, sum);
     }
+    if (across == 1) return out;
     sums[-1] = sums[0];
     sums[width] = sums[width - 1];
-    const int32_t even_bias = down_ == 1 ? 4 : 8, odd_bias = down_ == 1 ? 8 : 7;
-    for (int64_t x = 0; x < width; ++x) {
-      out[2 * x] = static_cast<uint8_t>(static_cast<uint16_t>(3 * sums[x] + sums[x - 1] + even_bias) >> 4);
-      out[2 * x + 1] = static_cast<uint8_t>(static_cast<uint16_t>(3 * sums[x] + sums[x + 1] + odd_bias) >> 4);
+    const uint16_t even_bias = down_ == 1 ? 4 : 8, odd_bias = down_ == 1 ? 8 : 7;
+    for (int64_t x = 0; x < width; x += kLaneCount) {
+      const Lanes own = load_lanes(sums + x) * 3;
+      const Lanes even = (own + load_lanes(sums + x - 1) + even_bias) >> 4,
+                  odd = (own + load_lanes(sums + x + 1) + odd_bias) >> 4;
+      write_unaligned(out + 2 * x, even | odd << 8);
     }
     return out;
   }
@@ -73,37 +76,42 @@ class JpegUpsampler {
   uint16_t* sums_;
 };
 
-// JFIF's equations with 16 bits of fraction, split so that every product has 16-bit factors. `planes` gets `width`
-// reds, then greens, then blues.
-inline void convert_chroma_to_rgb(const uint8_t* const* rows, int64_t width, uint8_t* __restrict planes) {
-  const uint8_t *luma = rows[0], *blue = rows[1], *red = rows[2];
-  const auto saturate = [](int32_t x) { return saturate_byte(static_cast<int16_t>(x)); };
-  // factor * x / 65536, rounded
-  const auto times = [](int32_t x, int32_t factor) {
-    return (static_cast<int16_t>(static_cast<int16_t>(2 * x) * factor >> 16) + 1) >> 1;
-  };
-  for (int64_t x = 0; x < width; ++x) {
-    const auto cb = static_cast<int16_t>(blue[x] - 128), cr = static_cast<int16_t>(red[x] - 128);
-    planes[x] = saturate(luma[x] + cr + times(cr, 26345));
-    planes[width + x] = saturate(luma[x] - cr + ((18734 * cr - 22554 * cb + 32768) >> 16));
-    planes[2 * width + x] = saturate(luma[x] + 2 * cb + times(cb, -14942));
+// JFIF's equations with 16 bits of fraction, split so that every product has 16-bit factors.
+inline void convert_chroma_to_rgb(const uint8_t* const* rows, int64_t width, uint8_t* out) {
+  // x * factor / 65536, rounded
+  const auto times = [](Lanes x, int16_t factor) { return shift_signed(multiply_high(x + x, factor) + 1, 1); };
+  const uint8_t *lumas = rows[0], *blues = rows[1], *reds = rows[2];
+  for (int64_t x = 0; x < width; x += kLaneCount) {
+    const Lanes luma = widen_bytes(lumas + x), cb = widen_bytes(blues + x) - 128, cr = widen_bytes(reds + x) - 128;
+    // Green rounds a sum of two products, so their low halves may carry.
+    const Lanes a = cr * 18734, b = -cb * 22554, carry = ((((a & b) + ((a ^ b) >> 1)) >> 1) + 8192) >> 14;
+    const Lanes green = saturate_bytes(luma - cr + multiply_high(cr, 18734) + multiply_high(cb, -22554) + carry);
+    const Lanes red_green = saturate_bytes(luma + cr + times(cr, 26345)) | green << 8;
+    const Lanes blue = saturate_bytes(luma + cb + cb + times(cb, -14942));
+    // Four bytes a pixel. The fourth is overwritten by the next pixel, so the row's last vector copies three.
+    const Lanes pixels[] = {zip_low(red_green, blue), zip_high(red_green, blue)};
+    const auto* bytes = reinterpret_cast<const uint8_t*>(pixels);
+    if (x + kLaneCount < width) {
+#pragma GCC unroll 8
+      for (int64_t i = 0; i < kLaneCount; ++i) copy_bytes(out + 3 * (x + i), bytes + 4 * i, 4);
+    } else {
+      for (int64_t i = 0; x + i < width; ++i) copy_bytes(out + 3 * (x + i), bytes + 4 * i, 3);
+    }
   }
 }
 
-// `planes` is room for three rows.
 inline void write_jpeg_row(const JpegFile& file, const uint8_t* const* rows, int64_t width, int32_t channels,
-                           uint8_t* planes, uint8_t* __restrict out) {
+                           uint8_t* out) {
   const bool is_grey = file.component_count == 1, has_chroma = file.has_chroma();
   if (channels == 1 && (is_grey || has_chroma)) return copy_bytes(out, rows[0], width);
-  if (has_chroma) convert_chroma_to_rgb(rows, width, planes);
-  const auto colour = [&](int64_t c) { return has_chroma ? planes + c * width : rows[is_grey ? 0 : c]; };
-  const uint8_t *red = colour(0), *green = colour(1), *blue = colour(2);
+  const uint8_t *red = rows[0], *green = rows[is_grey ? 0 : 1], *blue = rows[is_grey ? 0 : 2];
   if (channels == 1) {
     for (int64_t x = 0; x < width; ++x)
       out[x] = static_cast<uint8_t>((19595 * red[x] + 38470 * green[x] + 7471 * blue[x] + 32768) >> 16);
     return;
   }
-  for (int64_t x = 0; x < width; ++x) {
+  if (has_chroma) convert_chroma_to_rgb(rows, width, out);
+  for (int64_t x = 0; !has_chroma && x < width; ++x) {
     out[3 * x] = red[x];
     out[3 * x + 1] = green[x];
     out[3 * x + 2] = blue[x];
@@ -153,13 +161,12 @@ inline Problem decode_jpeg(Call& call, Text bytes, const ImageOptions& options, 
         upsamplers[i].start(call, *file, file->components[i], options, window.left - margin, margin + window.width);
     if (problem != nullptr) return problem;
   }
-  uint8_t *out = allocate_image(call, 1, window.height, window.width, channels),
-          *planes = call.temporary<uint8_t>(int64_t{3} * window.width);
-  if (out == nullptr || planes == nullptr) return kNoMemory;
+  uint8_t* out = allocate_image(call, 1, window.height, window.width, channels);
+  if (out == nullptr) return kNoMemory;
   for (int32_t y = 0; y < window.height; ++y, out += int64_t{window.width} * channels) {
     const uint8_t* rows[4] = {};
     for (int32_t i = 0; i < used; ++i) rows[i] = upsamplers[i].row(window.top + y) + margin;
-    write_jpeg_row(*file, rows, window.width, channels, planes, out);
+    write_jpeg_row(*file, rows, window.width, channels, out);
   }
   return nullptr;
 }

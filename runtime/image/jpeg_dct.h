@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/image/image.h"
+#include "runtime/image/lanes.h"
 
 namespace ingot::rt {
 namespace {
@@ -39,43 +40,35 @@ inline uint16_t scale_for_fast_dct(uint16_t step, int place) {
 
 // One pass of the fast method down the columns of an 8 x 8 block. It wraps at 16 bits, as libjpeg-turbo's SIMD code
 // does.
-inline void fast_dct_columns(const int16_t (&in)[8][8], int16_t (&out)[8][8]) {
-  const auto wrap = [](int32_t x) { return static_cast<int16_t>(x); };
+__attribute__((always_inline)) inline void fast_dct_columns(Lanes (&rows)[8]) {
   // x * factor / 256
-  const auto times = [&](int32_t x, int32_t factor) { return wrap(wrap(x * 4) * (factor * 64) >> 16); };
-  for (int x = 0; x < 8; ++x) {
-    const int32_t sum04 = in[0][x] + in[4][x], gap04 = in[0][x] - in[4][x], sum26 = in[2][x] + in[6][x];
-    const int32_t turned26 = times(in[2][x] - in[6][x], 362) - sum26;
-    const int32_t even[] = {sum04 + sum26, gap04 + turned26, gap04 - turned26, sum04 - sum26};
-    const int32_t sum17 = in[1][x] + in[7][x], gap17 = in[1][x] - in[7][x];
-    const int32_t sum53 = in[5][x] + in[3][x], gap53 = in[5][x] - in[3][x];
-    const int32_t shared = times(gap53 + gap17, 473);
-    const int32_t odd0 = sum17 + sum53, odd1 = times(gap53, -413) - gap53 + shared - odd0;
-    const int32_t odd2 = times(sum17 - sum53, 362) - odd1, odd3 = shared - times(gap17, 277) - odd2;
-    out[0][x] = wrap(even[0] + odd0);
-    out[1][x] = wrap(even[1] + odd1);
-    out[2][x] = wrap(even[2] + odd2);
-    out[3][x] = wrap(even[3] + odd3);
-    out[4][x] = wrap(even[3] - odd3);
-    out[5][x] = wrap(even[2] - odd2);
-    out[6][x] = wrap(even[1] - odd1);
-    out[7][x] = wrap(even[0] - odd0);
-  }
-}
-
-inline void transpose_block(const int16_t (&in)[8][8], int16_t (&out)[8][8]) {
-  for (int i = 0; i < 64; ++i) out[i / 8][i % 8] = in[i % 8][i / 8];
+  const auto times = [](Lanes x, int factor) { return multiply_high(x << 2, static_cast<int16_t>(factor * 64)); };
+  const Lanes sum04 = rows[0] + rows[4], gap04 = rows[0] - rows[4], sum26 = rows[2] + rows[6];
+  const Lanes turned26 = times(rows[2] - rows[6], 362) - sum26;
+  const Lanes even0 = sum04 + sum26, even1 = gap04 + turned26, even2 = gap04 - turned26, even3 = sum04 - sum26;
+  const Lanes sum17 = rows[1] + rows[7], gap17 = rows[1] - rows[7], sum53 = rows[5] + rows[3],
+              gap53 = rows[5] - rows[3];
+  const Lanes shared = times(gap53 + gap17, 473);
+  const Lanes odd0 = sum17 + sum53, odd1 = times(gap53, -413) - gap53 + shared - odd0;
+  const Lanes odd2 = times(sum17 - sum53, 362) - odd1, odd3 = shared - times(gap17, 277) - odd2;
+  rows[0] = even0 + odd0;
+  rows[1] = even1 + odd1;
+  rows[2] = even2 + odd2;
+  rows[3] = even3 + odd3;
+  rows[4] = even3 - odd3;
+  rows[5] = even2 - odd2;
+  rows[6] = even1 - odd1;
+  rows[7] = even0 - odd0;
 }
 
 inline void fast_inverse_dct(const int16_t* block, const uint16_t* steps, uint8_t* out, int64_t stride) {
-  int16_t a[8][8], b[8][8];
-  for (int i = 0; i < 64; ++i) a[i / 8][i % 8] = static_cast<int16_t>(block[i] * steps[i]);
-  fast_dct_columns(a, b);
-  transpose_block(b, a);
-  fast_dct_columns(a, b);
-  uint8_t pixels[8][8];
-  for (int i = 0; i < 64; ++i) pixels[i / 8][i % 8] = saturate_byte((b[i % 8][i / 8] >> 5) + 128);
-  for (int y = 0; y < 8; ++y) copy_bytes(out + y * stride, pixels[y], 8);
+  const auto row = [&](int64_t v) { return load_lanes(block + 8 * v) * load_lanes(steps + 8 * v); };
+  Lanes rows[8] = {row(0), row(1), row(2), row(3), row(4), row(5), row(6), row(7)};
+  fast_dct_columns(rows);
+  transpose_rows(rows);
+  fast_dct_columns(rows);
+  transpose_rows(rows);
+  for (int y = 0; y < 8; ++y) store_bytes(out + y * stride, saturate_bytes(shift_signed(rows[y], 5) + 128));
 }
 
 // The accurate method, and those that shrink a block to `size` x `size` pixels, are exact products with these rows,

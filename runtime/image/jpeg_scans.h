@@ -77,7 +77,8 @@ class JpegScanReader {
       c.blocks_across = mcus_across_ * c.across;
       c.blocks_down = mcus_down_ * c.down;
       const int64_t blocks = int64_t{c.blocks_across} * c.blocks_down;
-      c.pixels = call.temporary<uint8_t>(blocks * c.block_size * c.block_size);
+      // Rows are read in whole vectors.
+      c.pixels = call.temporary<uint8_t>(blocks * c.block_size * c.block_size + kLaneCount);
       if (file_.is_progressive) c.coefficients = call.temporary<int16_t>(blocks * 64);
       if (c.pixels == nullptr || (file_.is_progressive && c.coefficients == nullptr)) return kNoMemory;
       if (file_.is_progressive) fill_bytes(c.coefficients, 0, blocks * 128);

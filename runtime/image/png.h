@@ -119,13 +119,13 @@ class PngConverter {
   }
 
   int32_t apply_gamma(int32_t level, bool to_linear) const {
-    const auto reciprocal = [](double gamma) { return static_cast<double>(static_cast<int32_t>(1e10 / gamma + 0.5)); };
-    const double decoding = reciprocal(static_cast<double>(png_.gamma));
+    const auto nearest = [](double x) { return __builtin_floor(x + 0.5); };
+    const double decoding = nearest(1e10 / static_cast<double>(png_.gamma));
+    const double exponent = (to_linear ? decoding : nearest(1e10 / decoding)) * 1e-5;
     // libpng's tables keep 11 bits of a 16-bit sample that will be cut to 8.
     const int dropped = largest_ == 65535 && !is_wide_ ? 5 : 0;
     const double fraction = static_cast<double>(level >> dropped) / (largest_ >> dropped);
-    return static_cast<int32_t>(
-        largest_ * __builtin_pow(fraction, (to_linear ? decoding : reciprocal(decoding)) * 1e-5) + 0.5);
+    return static_cast<int32_t>(nearest(largest_ * __builtin_pow(fraction, exponent)));
   }
 
   int32_t to_grey(const int32_t* pixel) const {

@@ -1,4 +1,5 @@
-/* Scores sentences by how near they are in meaning to a query:  search "Is it wet?" "Rain is coming." "Tea is ready." */
+/* Scores sentences by how near they are in meaning to a query:  search "Is it wet?" "Rain is coming." "Tea is ready."
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

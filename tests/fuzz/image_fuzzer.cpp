@@ -27,13 +27,15 @@ void fuzz(std::string_view input) {
   std::string file(input.substr(1));
   if (file.starts_with("\x89PNG")) mend_png_checksums(file);
   constexpr int64_t kChannels[] = {0, 1, 3, 4};
-  const Sizes options = {kChannels[bits & 3], bits >> 2 & 1, 1 << (bits >> 2 & 3), bits >> 4 & 1, bits >> 5 & 1, bits >> 6 & 1};
+  const Sizes options = {kChannels[bits & 3], bits >> 2 & 1, 1 << (bits >> 2 & 3),
+                         bits >> 4 & 1,       bits >> 5 & 1, bits >> 6 & 1};
 
   Harness h(1 << 18);
   const Tensors image = h.run(image_decode_any, {h.text(file), h.ints(options)},
                               {h.result(bits >> 7 ? Type::U16 : Type::U8, {-1, -1, -1, -1}), h.result(Type::I32, {})});
   if (image.empty() || image_format({file.data(), std::ssize(file)}) != ImageFormat::Jpeg) return;
   const auto height = static_cast<int32_t>(image[0].size(1)), width = static_cast<int32_t>(image[0].size(2));
-  const Tensor window = h.operand(Type::I32, {4}, std::vector{height / 3, width / 2, (height + 1) / 2, (width + 2) / 3});
+  const Tensor window =
+      h.operand(Type::I32, {4}, std::vector{height / 3, width / 2, (height + 1) / 2, (width + 2) / 3});
   h.run(jpeg_decode_window, {h.text(file), h.ints(options), window}, {h.result(Type::U8, {-1, -1, -1})});
 }

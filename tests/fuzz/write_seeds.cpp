@@ -75,7 +75,8 @@ class Seeds {
         const std::string text(array.string_at(i));
         if (text.starts_with("RIFF")) {
           add("wav", text);
-        } else if (text.starts_with("\xff\xd8") || text.starts_with("\x89PNG") || text.starts_with("GIF") || text.starts_with("BM")) {
+        } else if (text.starts_with("\xff\xd8") || text.starts_with("\x89PNG") || text.starts_with("GIF") ||
+                   text.starts_with("BM")) {
           add("image", "\x10" + text);
         } else if (Fields().ParseFromString(text)) {
           add("protobuf", text);

@@ -15,19 +15,23 @@ std::string fixture_file(const std::string& feed, const char* input) {
 }
 
 Array decode(const std::string& file, bool accepts_truncation = false) {
-  const Array options = Array::from_ints(DType::I64, {6}, {3, static_cast<int64_t>(rt::GifFrames::All), 1, 1, 0, accepts_truncation});
-  return run_kernel("image_decode_any", {Array::from_strings({}, {file}), options}, {{DType::U8, {-1, -1, -1, 3}}, {DType::I32, {}}}, nullptr, "node")[0];
+  const Array options =
+      Array::from_ints(DType::I64, {6}, {3, static_cast<int64_t>(rt::GifFrames::All), 1, 1, 0, accepts_truncation});
+  return run_kernel("image_decode_any", {Array::from_strings({}, {file}), options},
+                    {{DType::U8, {-1, -1, -1, 3}}, {DType::I32, {}}}, nullptr, "node")[0];
 }
 
 std::vector<std::string> one_of_each_kind() {
-  return {fixture_file("jpeg_files/0", "contents"), fixture_file("jpeg_files/1", "contents"), fixture_file("other_files/0", "png"),
-          fixture_file("other_files/0", "gif"), fixture_file("other_files/0", "bmp")};
+  return {fixture_file("jpeg_files/0", "contents"), fixture_file("jpeg_files/1", "contents"),
+          fixture_file("other_files/0", "png"), fixture_file("other_files/0", "gif"),
+          fixture_file("other_files/0", "bmp")};
 }
 
 TEST_CASE("an image file that is cut short anywhere fails the call") {
   for (const std::string& file : one_of_each_kind()) {
     // A JPEG file has all its pixels before its last marker.
-    for (size_t size = 0; size + 2 < file.size(); size += 3) REQUIRE_THROWS_AS(decode(file.substr(0, size)), CallFailure);
+    for (size_t size = 0; size + 2 < file.size(); size += 3)
+      REQUIRE_THROWS_AS(decode(file.substr(0, size)), CallFailure);
   }
 }
 

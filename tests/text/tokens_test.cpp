@@ -3,12 +3,15 @@
 
 #include "compiler/frontend/tensorflow/load/wire.h"
 #include "compiler/frontend/tensorflow/ops/tokenisers/trie_builder.h"
-#include "compiler/frontend/tensorflow/ops/unicode_data.h"
 #include "compiler/interpreter/kernels.h"
+#include "compiler/tensor/unicode_data.h"
 #include "runtime/text/trie.h"
 #include "tests/common/catch.h"
 
 namespace ingot::tf {
+
+using namespace tensor;
+
 namespace {
 
 template <typename T>
@@ -16,7 +19,9 @@ uint32_t checksum(const std::vector<T>& items, uint32_t so_far = 0) {
   return crc32c({reinterpret_cast<const char*>(items.data()), items.size() * sizeof(T)}, so_far);
 }
 
-uint32_t checksum(const PropertyTable& table, uint32_t so_far = 0) { return checksum(table.values, checksum(table.bounds, so_far)); }
+uint32_t checksum(const PropertyTable& table, uint32_t so_far = 0) {
+  return checksum(table.values, checksum(table.bounds, so_far));
+}
 
 uint32_t checksum_of_sets(const std::string& property, std::initializer_list<const char*> values) {
   uint32_t sum = 0;
@@ -27,9 +32,12 @@ uint32_t checksum_of_sets(const std::string& property, std::initializer_list<con
 // If a newer ICU fails this, Unicode has changed an old character: undo that in unicode_data.cpp.
 TEST_CASE("Unicode tables do not depend on the version of ICU", "[unicode]") {
   CHECK(checksum_of_sets("gc", {"Lu", "Ll", "Lt", "Lm", "Lo", "Mn", "Mc", "Me", "Nd", "Nl", "No", "Pc", "Pd", "Ps",
-                                "Pe", "Pi", "Pf", "Po", "Sm", "Sc", "Sk", "So", "Zs", "Zl", "Zp", "Cc", "Cf"}) == 0xa1896843);
+                                "Pe", "Pi", "Pf", "Po", "Sm", "Sc", "Sk", "So", "Zs", "Zl", "Zp", "Cc", "Cf"}) ==
+        0xa1896843);
   CHECK(checksum_of_sets("sc", {"Common", "Inherited", "Latin", "Han", "Arabic", "Kawi"}) == 0x69ac1de3);
-  CHECK(checksum_of_sets("Cased", {""}) + checksum_of_sets("Case_Ignorable", {""}) + checksum_of_sets("White_Space", {""}) == 0x767949ee);
+  CHECK(checksum_of_sets("Cased", {""}) + checksum_of_sets("Case_Ignorable", {""}) +
+            checksum_of_sets("White_Space", {""}) ==
+        0x767949ee);
   CHECK(checksum(script_table(kUnicodeOfStringOps), checksum(script_table(kUnicodeOfTfText))) == 0x1d7f7371);
   CHECK(checksum(case_changes(false), checksum(case_changes(true))) == 0x503f23a0);
   uint32_t sum = 0;
@@ -71,10 +79,19 @@ TEST_CASE("a very long run of combining marks is put in order") {
     above += "\u0301";
   }
   const NormalisationTables& tables = normalisation_tables(Decomposition::Canonical);
-  const auto words = [](const std::vector<int32_t>& numbers) { return Array::from_ints(DType::I32, {std::ssize(numbers)}, {numbers.begin(), numbers.end()}); };
-  const std::vector<Array> operands = {Array::from_strings({}, {text}), words(tables.changed), words(tables.starts), Array::from_strings({}, {tables.decompositions}),
-                                       words(tables.classes.bounds), words(tables.classes.values), Array(DType::I32, {0, 3})};
-  const bool is_in_order = run_kernel("unicode_normalise", operands, {{DType::String, {}}}, nullptr, "node")[0].string_at(0) == "q" + below + above;
+  const auto words = [](const std::vector<int32_t>& numbers) {
+    return Array::from_ints(DType::I32, {std::ssize(numbers)}, {numbers.begin(), numbers.end()});
+  };
+  const std::vector<Array> operands = {Array::from_strings({}, {text}),
+                                       words(tables.changed),
+                                       words(tables.starts),
+                                       Array::from_strings({}, {tables.decompositions}),
+                                       words(tables.classes.bounds),
+                                       words(tables.classes.values),
+                                       Array(DType::I32, {0, 3})};
+  const bool is_in_order =
+      run_kernel("unicode_normalise", operands, {{DType::String, {}}}, nullptr, "node")[0].string_at(0) ==
+      "q" + below + above;
   CHECK(is_in_order);
 }
 

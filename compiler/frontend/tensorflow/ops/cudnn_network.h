@@ -6,6 +6,8 @@
 // output; a GRU's are reset, update and candidate.
 #pragma once
 
+#include <array>
+
 #include "compiler/frontend/tensorflow/translate/node_context.h"
 
 namespace ingot::tf {

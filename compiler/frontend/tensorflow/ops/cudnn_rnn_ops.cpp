@@ -1,6 +1,9 @@
 // cuDNN's recurrent layers, as ordinary cells. TensorFlow has no CPU kernel for them.
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "compiler/frontend/tensorflow/ops/common.h"
 #include "compiler/frontend/tensorflow/ops/cudnn_network.h"
 #include "compiler/tensor/recurrent.h"

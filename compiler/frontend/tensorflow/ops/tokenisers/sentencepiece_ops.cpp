@@ -2,6 +2,7 @@
 // the tables that it needs.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cfloat>
 #include <cstring>
 

@@ -25,7 +25,8 @@ Expr is_white_space(const Expr& code) {
 
 Value* scripts_of(Builder& b, Value* codes) {
   const PropertyTable scripts = script_table(kUnicodeOfTfText);
-  const Values operands = {codes, vector_constant(b, DType::I32, scripts.bounds), vector_constant(b, DType::I32, scripts.values)};
+  const Values operands = {codes, vector_constant(b, DType::I32, scripts.bounds),
+                           vector_constant(b, DType::I32, scripts.values)};
   return map_with_kernel(b, "unicode_property", operands, DType::I32);
 }
 
