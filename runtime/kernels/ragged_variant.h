@@ -62,7 +62,7 @@ inline Status unpack_row_splits(Call& call, PackedRagged* parts, int64_t count, 
   splits.add(0);
   for (int64_t n = 0, total = 0; n < count; ++n) {
     const int64_t rows = parts[n].size();
-    for (int64_t row = 0; row < rows && parts[n].rest.size > 0; ++row) splits.add(total += parts[n].size());
+    for (int64_t row = 0; row < rows && parts[n].rest.size >= 8; ++row) splits.add(total += parts[n].size());
   }
   return splits.store(result);
 }

@@ -95,5 +95,12 @@ TEST_CASE("a very long run of combining marks is put in order") {
   CHECK(is_in_order);
 }
 
+TEST_CASE("a packed ragged tensor has no more rows than its bytes hold") {
+  // A thousand rows, and one byte.
+  const Array packed = Array::from_strings({1}, {std::string("\xe8\3\0\0\0\0\0\0!", 9)});
+  const std::vector<KernelResult> results = {{DType::String, {-1}}, {DType::I64, {2}}, {DType::I64, {-1}}};
+  CHECK(run_kernel("ragged_unpack", {packed}, results, nullptr, "node")[2].size() == 1);
+}
+
 }  // namespace
 }  // namespace ingot::tf
