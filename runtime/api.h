@@ -6,6 +6,7 @@
 #include "runtime/processor.h"
 #include "runtime/snapshot.h"
 #include "runtime/undo_log.h"
+#include "runtime/variable_access.h"
 
 namespace ingot::rt::core {
 namespace {

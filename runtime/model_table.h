@@ -40,6 +40,8 @@ struct StateInfo {
   size_t spare_offset;
   int32_t grows;
   int32_t is_random;
+  // Null unless the descriptor lists it as a variable.
+  const char* key;
 };
 
 struct Model {

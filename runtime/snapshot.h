@@ -1,30 +1,11 @@
-// Saving and restoring an instance's state. A snapshot is a header, then for each state its size in eight bytes and
-// its contents. Numbers are little-endian, like every target.
+// Saving and restoring an instance's state.
 #pragma once
 
 #include "runtime/instance.h"
+#include "runtime/snapshot_format.h"
 
 namespace ingot::rt::core {
 namespace {
-
-struct SnapshotHeader {
-  uint32_t magic;
-  uint32_t version;
-  uint32_t state_fingerprint;
-  // Of all that follows the header.
-  uint32_t checksum;
-};
-
-constexpr uint32_t kSnapshotMagic = 'I' | 'N' << 8 | 'G' << 16 | 'S' << 24;
-// Goes up with any change to a state's bytes, a table's included. tests/driver/saved_state holds a sample of each
-// version.
-constexpr uint32_t kSnapshotVersion = 1;
-
-inline SnapshotHeader header_for(const uint8_t* body, const uint8_t* end) {
-  uint32_t fnv1a = 0x811c9dc5;
-  for (; body != end; ++body) fnv1a = (fnv1a ^ *body) * 0x01000193;
-  return {kSnapshotMagic, kSnapshotVersion, model().state_fingerprint, fnv1a};
-}
 
 // Moves past the size.
 inline uint64_t read_size(const uint8_t*& at) {
@@ -52,7 +33,7 @@ inline bool is_valid_snapshot(const uint8_t* start, size_t bytes) {
     if (size > left() || (!info.grows && size != info.initial_bytes)) return false;
     at += size;
   }
-  const SnapshotHeader header = header_for(start + sizeof(SnapshotHeader), at);
+  const SnapshotHeader header = header_for(start + sizeof(SnapshotHeader), at, model().state_fingerprint);
   return __builtin_memcmp(&header, start, sizeof header) == 0;
 }
 
@@ -81,7 +62,7 @@ INGOT_API ingot_status ingot_api_save(ingot_instance* instance, void* snapshot, 
     copy_bytes(at, state.data, state.size);
     at += state.size;
   }
-  const SnapshotHeader header = header_for(body, at);
+  const SnapshotHeader header = header_for(body, at, model().state_fingerprint);
   __builtin_memcpy(snapshot, &header, sizeof header);
   clear_message(self);
   return INGOT_OK;

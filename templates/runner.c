@@ -5,7 +5,9 @@
  * Its first argument is a folder of files, in which a number is a little-endian int64_t, a text is its length and its
  * bytes, and a tensor is its sizes and its elements:
  *   0.job  the count of calls, whether to go on after a failure, threads, seed, nanoseconds to measure or -1,
- *          whether the library counts its kernels' bytes
+ *          whether the library counts its kernels' bytes, and
+ *          whether to write 0.end, the bytes of a snapshot after the last call
+ *   0.start  if it exists, a snapshot to start from, as a text. If the library will not take it, 0.refused says why
  *   N.in   the entry's index, then its inputs
  *   N.out  the status, then a failure's text, or the outputs, or what write_timing() writes
  */
@@ -247,6 +249,38 @@ static ingot_status serve(int64_t number, const ingot_options* options, int64_t 
   return status;
 }
 
+static void write_whole_file(const char* extension, const void* bytes, size_t count) {
+  FILE* file = open_file(0, extension, "wb");
+  require(fwrite(bytes, 1, count, file) == count && fclose(file) == 0, "write a temporary file");
+}
+
+/* Returns whether the calls may go ahead. */
+static int load_state(const ingot_options* options) {
+  char path[MAX_PATH];
+  const ingot_status created = model->create(options, &instance);
+  if (created != INGOT_OK) fprintf(stderr, "%s\n", ingot_status_text(created));
+  require(created == INGOT_OK, "create an instance");
+  FILE* file = fopen(path_of(0, "start", path), "rb");
+  if (file == NULL) return 1;
+  const size_t bytes = (size_t)read_number(file);
+  void* snapshot = read_bytes(file, bytes);
+  fclose(file);
+  const ingot_status status = model->restore(instance, snapshot, bytes);
+  free(snapshot);
+  if (status == INGOT_OK) return 1;
+  const char* message = *model->message(instance) != '\0' ? model->message(instance) : ingot_status_text(status);
+  write_whole_file("refused", message, strlen(message));
+  return 0;
+}
+
+static void save_state(void) {
+  const size_t bytes = model->snapshot_bytes(instance);
+  void* snapshot = allocate(bytes);
+  require(model->save(instance, snapshot, bytes) == INGOT_OK, "take a snapshot");
+  write_whole_file("end", snapshot, bytes);
+  free(snapshot);
+}
+
 static const ingot_model* find_model(int argc, char** argv) {
 #ifdef LOADS_LIBRARY
   require(argc == 4, "run without a library");
@@ -281,6 +315,7 @@ int main(int argc, char** argv) {
   options.seed = (uint64_t)read_number(job);
   const int64_t nanoseconds = read_number(job);
   counts_bytes = read_number(job);
+  const int64_t keeps_state = read_number(job);
   fclose(job);
 
 #ifdef WITH_THREADS
@@ -288,9 +323,11 @@ int main(int argc, char** argv) {
   ingot_threads_start(&pool, options.parallel.threads);
   options.parallel = ingot_threads_parallel(&pool);
 #endif
-  for (int64_t number = 0; number < calls; ++number) {
+  const int is_ready = !keeps_state || load_state(&options);
+  for (int64_t number = 0; is_ready && number < calls; ++number) {
     if (serve(number, &options, nanoseconds) != INGOT_OK && !keep_going) break;
   }
+  if (keeps_state) save_state();
   if (instance != NULL) model->destroy(instance);
 #ifdef WITH_THREADS
   ingot_threads_stop(&pool);

@@ -10,6 +10,7 @@
 #include "compiler/api/ram_limit.h"
 #include "compiler/api/report.h"
 #include "compiler/api/tuning.h"
+#include "compiler/api/variables.h"
 #include "compiler/frontend/formats.h"
 #include "compiler/ir/text.h"
 #include "compiler/ir/verifier.h"
@@ -78,9 +79,12 @@ class Compilation {
     choose_figures();
     OutputFolder folder(options_.folder);
     result_.module = lower_program(optimize_program(import_program()));
+    add_variable_keys(links_, result_.module);
     const loop::Module& module = result_.module;
     if (options_.max_ram) check_ram(module, lay_out_memory(module, options_.library), *options_.max_ram);
     result_.library = build_library(folder.staging());
+    std::ranges::copy(write_variable_files(folder.staging(), options_.library.name, links_, write_unchanged_, module),
+                      std::back_inserter(result_.library.files));
     Manifest manifest = make_manifest(options_.library.name, module, result_.library.files);
     manifest.sanitizers = sanitizers_of(options_.library);
     folder.refuse_to_share("--report", options_.report, manifest);
@@ -111,6 +115,8 @@ class Compilation {
     Imported imported = model->import(import);
     for (const std::string& text : imported.remarks) remark(text);
     add_aliases(imported);
+    links_ = std::move(imported.links);
+    write_unchanged_ = std::move(imported.write_unchanged);
     protect_inputs(imported);
     if (!feedback.empty()) feed_back(imported.program, feedback);
     after_stage("import", imported.program);
@@ -213,6 +219,8 @@ class Compilation {
   Target target_;
   CompileObserver& observer_;
   InputFiles inputs_;
+  CheckpointLinks links_;
+  WriteUnchanged write_unchanged_;
   CompileResult result_;
   bool has_dumped_ = false;
 };

@@ -10,6 +10,7 @@
 #include "compiler/api/inputs.h"
 #include "compiler/api/link.h"
 #include "compiler/api/runner.h"
+#include "compiler/api/state_files.h"
 #include "compiler/support/error.h"
 #include "compiler/support/npz.h"
 
@@ -43,13 +44,13 @@ CallResult deliver(Outputs outputs, size_t call, const RunOptions& options) {
   return options.saves.empty() ? CallResult{.outputs = std::move(outputs)} : CallResult{};
 }
 
-void protect_inputs(const RunOptions& options, const Manifest& manifest) {
+InputFiles list_inputs(const RunOptions& options, const Manifest& manifest) {
   InputFiles inputs;
   inputs.add(options.feeds);
   inputs.add(options.expects);
   inputs.add(options.runner.emulator);
   inputs.add(files_to_link(options.runner, manifest));
-  for (const std::string& path : options.saves) inputs.refuse_to_overwrite("--save", path);
+  return inputs;
 }
 
 std::string signature_of(size_t call, const RunOptions& options) {
@@ -59,6 +60,8 @@ std::string signature_of(size_t call, const RunOptions& options) {
 }  // namespace
 
 void check_options(const RunOptions& options) {
+  if (options.feeds.empty() && !saves_state(options)) throw UserError("--feed is required");
+  if (!options.renames.empty() && options.load_checkpoint.empty()) throw UserError("--rename needs --load-checkpoint");
   for (const auto& [flag, count] : {std::pair{"--save", options.saves.size()},
                                     {"--expect", options.expects.size()},
                                     {"--signature", options.signatures.size() == 1 ? 0 : options.signatures.size()}}) {
@@ -70,8 +73,16 @@ void check_options(const RunOptions& options) {
 
 RunResult run(const RunOptions& options) {
   check_options(options);
+  const Manifest manifest = read_manifest(options.runner.folder);
+  InputFiles inputs = list_inputs(options, manifest);
+  StateFiles state(options, manifest, inputs);
+  for (const std::string& path : options.saves) inputs.refuse_to_overwrite("--save", path);
+  if (state.only_converts()) {
+    state.convert();
+    return {};
+  }
   Runner runner(options.runner);
-  protect_inputs(options, runner.manifest());
+  state.prepare(runner);
   // A feed that is unfit fails in its turn, after the calls before it.
   std::vector<std::variant<int, UserError>> calls;
   for (size_t i = 0; i < options.feeds.size(); ++i) {
@@ -91,9 +102,12 @@ RunResult run(const RunOptions& options) {
       result.calls.push_back(deliver(runner.outputs(std::get<int>(calls[i])), i, options));
     } catch (const UserError& error) {
       result.calls.push_back({.error = error.what()});
-      if (!options.keep_going) break;
+      if (options.keep_going) continue;
+      if (saves_state(options)) result.log.warnings.emplace_back("the state is not saved, since a call failed");
+      return result;
     }
   }
+  state.finish(runner);
   return result;
 }
 

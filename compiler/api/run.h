@@ -36,6 +36,11 @@ struct RunOptions {
   std::vector<std::string> saves, expects, signatures;
   double rtol = 1e-4, atol = 1e-5;
   bool keep_going = false;
+  // Before the first call: a snapshot, and then a checkpoint with the renames that compiling takes.
+  std::string load_snapshot, load_checkpoint;
+  std::vector<std::pair<std::string, std::string>> renames;
+  // After the last call, unless a failure ended the calls.
+  std::string save_snapshot, save_checkpoint, save_variables;
 };
 
 // In the order that was given to compile().

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "compiler/api/link.h"
+#include "compiler/api/tensor_bytes.h"
 #include "compiler/backend/common/embedded.h"
 #include "compiler/backend/shared_library.h"
 #include "compiler/support/error.h"
@@ -20,57 +21,9 @@ namespace {
 
 using Function = Manifest::Function;
 
-void put_number(int64_t number, std::string& bytes) {
-  bytes.append(reinterpret_cast<const char*>(&number), sizeof number);
+ByteReader reply_reader(std::string_view reply) {
+  return {reply, "the library's reply does not match its ingot.json", "compile again"};
 }
-
-void put_array(const Array& array, std::string& bytes) {
-  for (const int64_t size : array.shape()) put_number(size, bytes);
-  if (array.dtype() != DType::String) {
-    bytes.append(reinterpret_cast<const char*>(array.data()), array.byte_count());
-    return;
-  }
-  for (int64_t i = 0; i < array.size(); ++i) {
-    put_number(std::ssize(array.string_at(i)), bytes);
-    bytes += array.string_at(i);
-  }
-}
-
-class ReplyReader {
- public:
-  explicit ReplyReader(std::string_view bytes) : rest_(bytes) {}
-
-  std::string_view bytes(uint64_t count) {
-    if (count > rest_.size())
-      throw UserError("the library's reply does not match its ingot.json").help("compile again");
-    const std::string_view taken = rest_.substr(0, count);
-    rest_.remove_prefix(count);
-    return taken;
-  }
-
-  int64_t number() {
-    int64_t value = 0;
-    bytes(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
-    return value;
-  }
-
-  std::string text() { return std::string(bytes(number())); }
-
-  Array array(const loop::Port& port) {
-    Ints shape(port.sizes.size());
-    for (int64_t& size : shape) size = number();
-    Array result(port.dtype, shape);
-    if (port.dtype == DType::String) {
-      for (int64_t i = 0; i < result.size(); ++i) result.set_string(i, text());
-    } else {
-      bytes(result.byte_count()).copy(reinterpret_cast<char*>(result.data()), result.byte_count());
-    }
-    return result;
-  }
-
- private:
-  std::string_view rest_;
-};
 
 std::vector<std::string> split_lines(const std::string& text) {
   std::vector<std::string> lines;
@@ -188,11 +141,12 @@ void Runner::link(bool optimize) const {
 }
 
 void Runner::execute(bool keep_going, int64_t nanoseconds) {
-  link(nanoseconds >= 0 || options_.threads > 1);
+  if (!is_file(folder_ / "runner")) link(nanoseconds >= 0 || options_.threads > 1);
   lock_.reset();
   std::string job;
-  for (const int64_t number : {std::ssize(calls_), int64_t{keep_going}, int64_t{options_.threads},
-                               static_cast<int64_t>(options_.seed), nanoseconds, int64_t{manifest_.is_profiled()}}) {
+  for (const int64_t number :
+       {std::ssize(calls_), int64_t{keep_going}, int64_t{options_.threads}, static_cast<int64_t>(options_.seed),
+        nanoseconds, int64_t{manifest_.is_profiled()}, int64_t{keeps_state_}}) {
     put_number(number, job);
   }
   write_file(folder_ / "0.job", job);
@@ -215,14 +169,27 @@ void Runner::execute(bool keep_going, int64_t nanoseconds) {
 }
 
 void Runner::run(bool keep_going) {
-  if (!calls_.empty()) execute(keep_going, -1);
+  if (!calls_.empty() || keeps_state_) execute(keep_going, -1);
+  if (is_file(folder_ / "0.refused")) throw UserError("cannot load the snapshot: " + read_file(folder_ / "0.refused"));
+}
+
+void Runner::start_from(const std::string& snapshot) {
+  std::string request;
+  put_text(snapshot, request);
+  write_file(folder_ / "0.start", request);
+  keep_state();
+}
+
+std::string Runner::last_state() const {
+  if (!crash_.empty()) throw UserError(crash_).detail("output", log_.printed);
+  return read_file(folder_ / "0.end");
 }
 
 std::string Runner::read_reply(int call) const {
   const std::string path = folder_ / fmt::format("{}.out", call);
   if (!is_file(path)) throw UserError(crash_.empty() ? "the library's process gave no reply" : crash_);
   std::string reply = read_file(path);
-  ReplyReader reader(reply);
+  ByteReader reader = reply_reader(reply);
   if (reader.number() != 0) throw UserError(reader.text());
   reply.erase(0, sizeof(int64_t));
   return reply;
@@ -230,16 +197,17 @@ std::string Runner::read_reply(int call) const {
 
 Outputs Runner::outputs(int call) const {
   const std::string reply = read_reply(call);
-  ReplyReader reader(reply);
+  ByteReader reader = reply_reader(reply);
   Outputs arrays;
-  for (const loop::Port& port : calls_[call]->outputs) arrays.emplace_back(port.name, reader.array(port));
+  for (const loop::Port& port : calls_[call]->outputs)
+    arrays.emplace_back(port.name, reader.array(port.dtype, port.sizes.size()));
   return arrays;
 }
 
 Timing Runner::bench(double seconds) {
   execute(false, static_cast<int64_t>(seconds * 1e9));
   const std::string reply = read_reply(0);
-  ReplyReader reader(reply);
+  ByteReader reader = reply_reader(reply);
   Timing timing;
   timing.first_microseconds = static_cast<double>(reader.number()) / 1e3;
   timing.memory_bytes = reader.number();

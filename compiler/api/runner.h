@@ -34,6 +34,11 @@ class Runner {
   int add_call(const std::string& feed, const std::string& signature);
   // Makes the calls, in order, on one instance.
   void run(bool keep_going);
+  // The instance of each later run() restores this snapshot first.
+  void start_from(const std::string& snapshot);
+  // Each later run() ends by taking the snapshot that last_state() gives.
+  void keep_state() { keeps_state_ = true; }
+  std::string last_state() const;
   // Throws if that call failed.
   Outputs outputs(int call) const;
   // Repeats the one call that was added.
@@ -53,6 +58,7 @@ class Runner {
   TemporaryFolder folder_;
   std::vector<const Manifest::Function*> calls_;
   RunnerLog log_;
+  bool keeps_state_ = false;
   // How the program ended, if not well.
   std::string crash_;
 };

@@ -42,6 +42,8 @@ void add_model_flags(CLI::App& command, ModelOptions& options) {
       "--input", "NAME[=DIMS]", [&](const std::string& text) { import.inputs.push_back(parse_input_request(text)); },
       "An input; each size is 74, ?, a name, or name<=128");
   flags.value("--output", "NAME", import.outputs, "An output: a tensor, a signature key or a collection");
+  flags.value("--effect", "NODE", import.effects, "A node to run in every call, such as a train op");
+  flags.pairs("--function", "NAME=NODE,...", import.functions, "A run function with these outputs and effects");
   flags.value("--init", "NODE", import.init_nodes, "A node to run before the first call");
   flags.pairs("--rename", "OLD=NEW", import.renames, "Variables named OLD... are stored as NEW...");
   flags.value("--custom-op", "OP=FUNC:RESULTS", import.custom_ops, "Binds an op to a C function of yours");
@@ -123,7 +125,7 @@ void add_runner_flags(CLI::App& command, RunnerOptions& options) {
 void add_run_flags(CLI::App& command, RunOptions& options) {
   constexpr double kMaxTolerance = 1e30;
   Flags flags(command, "Calls");
-  flags.value("--feed", "IN.npz", options.feeds, "The inputs of a call; repeat for more calls").required();
+  flags.value("--feed", "IN.npz", options.feeds, "The inputs of a call; repeat for more calls");
   flags.value("--save", "OUT.npz", options.saves, "Where a call's outputs go");
   flags.value("--expect", "WANT.npz", options.expects, "Compare a call's outputs with these");
   flags.value("--rtol", "X", options.rtol, "Relative tolerance of --expect (default: 1e-4)")
@@ -132,6 +134,13 @@ void add_run_flags(CLI::App& command, RunOptions& options) {
       .number_up_to(kMaxTolerance);
   flags.value("--signature", "KEY", options.signatures, "The function of all calls, or of each");
   flags.toggle("--keep-going", options.keep_going, "Make the later calls after one fails");
+  Flags state(command, "State");
+  state.value("--load-checkpoint", "PREFIX", options.load_checkpoint, "Take the variables from a checkpoint first");
+  state.pairs("--rename", "OLD=NEW", options.renames, "In that checkpoint, keys OLD... are NEW...");
+  state.value("--save-checkpoint", "PREFIX", options.save_checkpoint, "Write a TensorFlow checkpoint at the end");
+  state.value("--save-variables", "OUT.npz", options.save_variables, "Write the numeric variables at the end");
+  state.value("--load-snapshot", "FILE", options.load_snapshot, "Start from a snapshot; with no --feed, convert it");
+  state.value("--save-snapshot", "FILE", options.save_snapshot, "Write all of the state at the end");
   add_runner_flags(command, options.runner);
 }
 

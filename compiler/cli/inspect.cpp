@@ -9,6 +9,7 @@
 #include "compiler/cli/commands.h"
 #include "compiler/cli/console.h"
 #include "compiler/support/join.h"
+#include "compiler/support/near_names.h"
 
 namespace ingot {
 namespace {
@@ -35,7 +36,21 @@ Json tensors_json(const std::vector<TensorSummary>& tensors) {
   return list;
 }
 
-std::string as_json(const Inspection& found, const Command& command) {
+Command compile_command_line(const Command& arguments, const Command& suggested) {
+  Command command = {"ingot", "compile"};
+  for (const Command& part : {arguments, suggested, Command{"-o", "out"}})
+    command.insert(command.end(), part.begin(), part.end());
+  return command;
+}
+
+std::string as_json(const Inspection& found, const Command& arguments) {
+  Json training = Json::array();
+  for (const TrainingSummary& step : found.training) {
+    training.push_back({{"effect", step.effect},
+                        {"outputs", step.outputs},
+                        {"problem", or_null(step.problem)},
+                        {"command", compile_command_line(arguments, step.suggested_arguments)}});
+  }
   Json signatures = Json::object(), loops = Json::array(), variables = Json::array(), ops = Json::array();
   for (const auto& [key, signature] : found.all_signatures) {
     signatures[key] = {{"inputs", tensors_json(signature.inputs)}, {"outputs", tensors_json(signature.outputs)}};
@@ -70,7 +85,9 @@ std::string as_json(const Inspection& found, const Command& command) {
                   {"ops", ops},
                   {"compiles", found.problem.empty()},
                   {"problem", or_null(found.problem)},
-                  {"command", command}});
+                  {"command", compile_command_line(arguments, found.suggested_arguments)},
+                  {"left_out", found.left_out},
+                  {"training", training}});
 }
 
 std::string describe(const std::string& type, const std::optional<Ints>& shape) {
@@ -121,7 +138,18 @@ std::string op_sections(const Inspection& found) {
   return (live.empty() ? "" : "\nlive ops\n" + wrap_list(live)) + section("unsupported ops", unsupported);
 }
 
-std::string as_text(const Inspection& found, const Command& command) {
+std::string training_sections(const Inspection& found, const Command& arguments) {
+  std::string text;
+  for (const TrainingSummary& step : found.training) {
+    text += fmt::format("\nThe train op '{}' ", step.effect);
+    text += step.problem.empty() ? fmt::format("compiles, with the output {}:\n", quoted_list(step.outputs))
+                                 : fmt::format("does not compile as it is:\nerror: {}\n\nStart from:\n", step.problem);
+    text += "  " + to_shell_text(compile_command_line(arguments, step.suggested_arguments)) + "\n";
+  }
+  return text;
+}
+
+std::string as_text(const Inspection& found, const Command& arguments) {
   std::string text = overview(found);
   const Rows examined = port_rows(found.inputs, found.outputs);
   bool is_shown = false;
@@ -132,7 +160,9 @@ std::string as_text(const Inspection& found, const Command& command) {
     is_shown |= is_examined;
   }
   if (!is_shown) text += section("inputs and outputs", examined);
-  Rows loops, variables;
+  Rows left_out, loops, variables;
+  for (const std::string& sink : found.left_out) left_out.push_back({sink});
+  text += section("sinks that are left out", left_out);
   for (const LoopSummary& loop : found.loops) {
     loops.push_back({loop.name, loop.form, fmt::format("{} variables", loop.variable_count)});
   }
@@ -140,22 +170,18 @@ std::string as_text(const Inspection& found, const Command& command) {
     variables.push_back({variable.name, describe(variable.type, variable.shape), format_bytes(variable.bytes)});
   }
   text += section("loops", loops) + section("variables, " + format_bytes(variable_bytes(found)), variables);
-  text += op_sections(found);
+  text += op_sections(found) + training_sections(found, arguments);
   text += found.problem.empty()
               ? "\nIt compiles:\n"
               : fmt::format("\nIt does not compile as it is:\nerror: {}\n\nStart from:\n", found.problem);
-  return text + "  " + to_shell_text(command) + "\n";
+  return text + "  " + to_shell_text(compile_command_line(arguments, found.suggested_arguments)) + "\n";
 }
 
 }  // namespace
 
 ExitStatus inspect_command(const ModelOptions& options, const Command& arguments, bool json) {
   const Inspection found = inspect(options);
-  Command command = {"ingot", "compile"};
-  command.insert(command.end(), arguments.begin(), arguments.end());
-  command.insert(command.end(), found.suggested_arguments.begin(), found.suggested_arguments.end());
-  command.insert(command.end(), {"-o", "out"});
-  print_result((json ? as_json : as_text)(found, command));
+  print_result((json ? as_json : as_text)(found, arguments));
   return kSuccess;
 }
 

@@ -8,6 +8,8 @@ namespace ingot {
 
 void refuse_tensorflow_flags(const ImportOptions& options, std::string_view model) {
   for (const auto& [flag, is_given] : {std::pair{"--init", !options.init_nodes.empty()},
+                                       {"--effect", !options.effects.empty()},
+                                       {"--function", !options.functions.empty()},
                                        {"--rename", !options.renames.empty()},
                                        {"--config", !options.config.empty()}}) {
     if (is_given) throw UserError(fmt::format("{} does not apply to {}", flag, model)).help("leave it out");

@@ -42,7 +42,7 @@ struct Format {
   std::vector<SupportedOp> (*supported_ops)();
 };
 
-// For a format with no checkpoints or initialisers: refuses --init, --rename and --config. `model` is "an ONNX model".
+// For a format with no checkpoints or initialisers: refuses the flags for those. `model` is "an ONNX model".
 void refuse_tensorflow_flags(const ImportOptions& options, std::string_view model);
 
 // Names those of `ops` that are not supported, and the ways round them. There must be one.

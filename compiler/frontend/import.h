@@ -1,11 +1,13 @@
 // What every importer takes and gives.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "compiler/frontend/checkpoint_links.h"
 #include "compiler/ir/program.h"
 
 namespace ingot {
@@ -27,6 +29,10 @@ struct ImportOptions {
   std::vector<InputRequest> inputs;
   std::vector<std::string> outputs;
   std::vector<std::string> init_nodes;
+  // Nodes that run in every call, for what they write.
+  std::vector<std::string> effects;
+  // In place of signatures: a function's name, and its outputs and effects with commas between them.
+  std::vector<std::pair<std::string, std::string>> functions;
   // A prefix of variable names, and what replaces it in checkpoint keys.
   std::vector<std::pair<std::string, std::string>> renames;
   // The values of --custom-op, as given.
@@ -50,6 +56,9 @@ struct Imported {
   std::vector<std::string> files;
   // An input or output, and the name that its field has unless --alias gives another.
   std::vector<std::pair<std::string, std::string>> aliases;
+  CheckpointLinks links;
+  // Writes a checkpoint of all that the library does not write. Null if `links` has no variables.
+  std::function<void(const std::string& prefix)> write_unchanged;
 };
 
 }  // namespace ingot

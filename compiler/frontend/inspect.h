@@ -54,6 +54,15 @@ struct OpSummary {
   bool is_supported = true;
 };
 
+// A train op, and how to compile it.
+struct TrainingSummary {
+  std::string effect;
+  std::vector<std::string> outputs;
+  // As in Inspection.
+  std::string problem;
+  std::vector<std::string> suggested_arguments;
+};
+
 // A format leaves empty what it does not have.
 struct Inspection {
   // For people: "SavedModel (binary)".
@@ -74,6 +83,9 @@ struct Inspection {
   // The signatures that were examined, if any.
   std::vector<std::string> signatures;
   std::vector<TensorSummary> inputs, outputs;
+  // The graph's other ends, which the outputs and effects do not need.
+  std::vector<std::string> left_out;
+  std::vector<TrainingSummary> training;
   std::vector<LoopSummary> loops;
   std::vector<VariableSummary> variables;
   int64_t constant_bytes = 0;

@@ -134,8 +134,12 @@ Op* Builder::record_loop(const Values& initial, const std::vector<Type>& types, 
   Region step;
   Region header = record({}, [&] {
     for (size_t i = 0; i < types.size(); ++i) {
-      op->arguments.push_back(function_.new_value(types[i], op, scopes_->current().id));
-      if (i < ranges.size()) op->arguments.back()->range = ranges[i];
+      // A range is that of a scalar's value, or of a tensor's first size.
+      const Range range = i < ranges.size() ? ranges[i] : Range();
+      Ints bounds(types[i].shape.size(), kMaxSize);
+      if (!bounds.empty()) bounds[0] = std::min(range.high, kMaxSize);
+      op->arguments.push_back(function_.new_value(types[i], op, scopes_->current().id, bounds));
+      if (bounds.empty()) op->arguments.back()->range = range;
     }
     op->condition = uniform(condition(op->arguments));
     Values yields;
@@ -149,7 +153,11 @@ Op* Builder::record_loop(const Values& initial, const std::vector<Type>& types, 
 
 Values Builder::append_loop(Op* op, const std::vector<Type>& types) {
   for (const Region& region : op->regions) scopes_->all.erase(region.scope);
-  for (size_t i = 0; i < types.size(); ++i) add_result(op, types[i])->range = op->arguments[i]->range;
+  for (size_t i = 0; i < types.size(); ++i) {
+    const Value* argument = op->arguments[i];
+    op->results.push_back(function_.new_value(types[i], op, scopes_->current().id, argument->size_bounds));
+    op->results.back()->range = argument->range;
+  }
   return append(op);
 }
 

@@ -85,6 +85,8 @@ struct State {
   bool is_random = false;
   // Whether it has a second copy, for writes that may have to be undone.
   bool has_spare = false;
+  // For a variable, what users read and write it by.
+  std::string key;
 };
 
 // The read-only data, in pieces so that a large model is not held twice. Gaps are zeros.

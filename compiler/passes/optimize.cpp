@@ -1,18 +1,21 @@
 #include "compiler/passes/optimize.h"
 
 #include "compiler/passes/simplify/append_in_place.h"
+#include "compiler/passes/simplify/bound_stacks.h"
 #include "compiler/passes/simplify/choose_layouts.h"
 #include "compiler/passes/simplify/dead_code.h"
 #include "compiler/passes/simplify/fold_scales.h"
 #include "compiler/passes/simplify/freeze_state.h"
 #include "compiler/passes/simplify/fuse.h"
 #include "compiler/passes/simplify/fuse_gathers.h"
+#include "compiler/passes/simplify/gather_updates.h"
 #include "compiler/passes/simplify/hoist_invariants.h"
 #include "compiler/passes/simplify/hoist_projections.h"
 #include "compiler/passes/simplify/lists_to_buffers.h"
 #include "compiler/passes/simplify/merge_siblings.h"
 #include "compiler/passes/simplify/read_caches_in_place.h"
 #include "compiler/passes/simplify/simplify_loops.h"
+#include "compiler/passes/simplify/sink_products.h"
 #include "compiler/passes/simplify/slide_products.h"
 #include "compiler/passes/simplify/split_on_flag.h"
 #include "compiler/passes/simplify/split_products.h"
@@ -70,10 +73,12 @@ void optimize(ir::Program& program, const OptimizeOptions& options,
   run("read_caches_in_place", read_caches_in_place);
   run("hoist_invariants", hoist_invariants);
   run("fuse_elementwise", fuse_elementwise);
+  if (!options.favours_memory) run("sink_products", sink_products);
   run("split_products", split_products);
   run("fuse_views", fuse_fully<Fusion::Views>);
   if (!options.favours_memory) run("hoist_projections", hoist_projections);
   if (!options.favours_memory) run("slide_products", slide_products);
+  run("gather_updates", gather_updates);
   run("merge_siblings", [&](ir::Program& p) { merge_fully(p, fuse_elementwise); });
   run("fuse_reductions", fuse_reductions);
   run("fold_scales", fold_scales);
@@ -95,6 +100,7 @@ void optimize(ir::Program& program, const OptimizeOptions& options,
   }
   if (!options.favours_memory) run("write_in_place", write_in_place);
   if (options.favours_memory && options.may_add_loops) run("band_layers", [](ir::Program& p) { band_layers(p); });
+  run("bound_stacks", bound_stacks);
 }
 
 }  // namespace ingot

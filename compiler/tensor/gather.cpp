@@ -13,6 +13,15 @@ using namespace ir;
 
 namespace {
 
+// A free size is taken to be at least 1, where that leaves only whole positions. A CRF's branch for sequences of one
+// step builds its positions so.
+std::optional<int64_t> position_length(Checker& checker, const Value* indices, int64_t rank) {
+  const Expr length = checker.builder().resolve(indices->size(-1));
+  if (length.is_constant() || length.range().low != rank - 1 || rank < 2) return length.as_int();
+  checker.require_equal(length, rank, "the length of a position and the rank");
+  return rank;
+}
+
 // Indices whose last axis holds a position in the first axes of a tensor.
 class NdIndices {
  public:
@@ -20,7 +29,7 @@ class NdIndices {
       : indices_(indices), target_(target) {
     require_min_rank(checker, indices, 1);
     if (!is_integer(indices->dtype())) checker.fail("the indices must be integers");
-    const auto depth = checker.builder().resolve(indices->size(-1)).as_int();
+    const auto depth = position_length(checker, indices, std::ssize(target));
     if (!depth) {
       checker.refuse("the result's rank depends on the last size of the indices, which is known only at run time",
                      "fix that size, with --input NAME=DIMS");

@@ -34,7 +34,9 @@ Value* tile(Checker& checker, Value* x, const Exprs& multiples) {
   Shape shape, apart;
   Ints walked_by;
   for (size_t axis = 0; axis < from.size(); ++axis) {
-    const Expr copies = require_size(checker, multiples[axis], "a multiple");
+    // The gradient of a sum asks for this many, which is 1 unless there is nothing to copy.
+    const bool is_single = multiples[axis] == from[axis] / maximum(from[axis], 1);
+    const Expr copies = is_single ? Expr(1) : require_size(checker, multiples[axis], "a multiple");
     shape.push_back(require_size(checker, copies * from[axis], "a tiled size"));
     const bool is_one = from[axis].as_int() == 1;
     if (is_one || copies.as_int() != 1) apart.push_back(copies);

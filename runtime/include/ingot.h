@@ -223,6 +223,12 @@ typedef struct ingot_model {
   const ingot_timer* (*timers)(const ingot_instance* instance); /* one for each of `kernels` */
   /* One for each entry, or null if no input or output is quantised. */
   const ingot_entry_quantization* quantization;
+
+  /* The numeric variables of fixed shape that the library writes. Each `name` is a checkpoint key. */
+  const ingot_port* variables;
+  size_t variable_count;
+  ingot_status (*read_variable)(ingot_instance* instance, const char* key, void* elements, size_t bytes);
+  ingot_status (*write_variable)(ingot_instance* instance, const char* key, const void* elements, size_t bytes);
 } ingot_model;
 
 /* ---- Custom ops: the functions that --custom-op names ---- */

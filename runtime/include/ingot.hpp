@@ -150,6 +150,12 @@ class Instance {
   Status restore(const void* snapshot, std::size_t bytes) noexcept {
     return result(model_->restore(instance_, snapshot, bytes));
   }
+  Status read_variable(const char* key, void* elements, std::size_t bytes) noexcept {
+    return result(model_->read_variable(instance_, key, elements, bytes));
+  }
+  Status write_variable(const char* key, const void* elements, std::size_t bytes) noexcept {
+    return result(model_->write_variable(instance_, key, elements, bytes));
+  }
   std::size_t dynamic_bytes() const noexcept { return model_->dynamic_bytes(instance_); }
 
   // For use with the descriptor's functions.

@@ -1,4 +1,4 @@
-// Random bits: keys from an instance's generator, and the Philox4x32-10 stream of TensorFlow's stateless ops.
+// Random bits: keys from an instance's generator, and the Philox4x32-10 stream of TensorFlow's seeded ops.
 #pragma once
 
 #include "runtime/call.h"
@@ -6,12 +6,26 @@
 namespace ingot::rt {
 namespace {
 
-// -> u64[1]. One step of SplitMix64 on the state's first eight bytes.
+constexpr uint64_t kRandomStep = 0x9e3779b97f4a7c15;
+
+// Moves the generator in the state's first eight bytes on, and returns it as it was.
+inline uint64_t advance_generator(Call& call, uint64_t steps) {
+  uint64_t before = 0;
+  __builtin_memcpy(&before, call.state->data, sizeof before);
+  const uint64_t after = before + steps * kRandomStep;
+  __builtin_memcpy(call.state->data, &after, sizeof after);
+  return before;
+}
+
+// i64 steps -> u64
+inline Status random_skip(Call& call) {
+  *call.results[0].data<uint64_t>() = advance_generator(call, *call.operands[0].data<uint64_t>());
+  return kOk;
+}
+
+// -> u64[1]. One step of SplitMix64.
 inline Status random_key(Call& call) {
-  uint64_t key = 0;
-  __builtin_memcpy(&key, call.state->data, sizeof key);
-  key += 0x9e3779b97f4a7c15;
-  __builtin_memcpy(call.state->data, &key, sizeof key);
+  uint64_t key = advance_generator(call, 1) + kRandomStep;
   key = (key ^ key >> 30) * 0xbf58476d1ce4e5b9;
   key = (key ^ key >> 27) * 0x94d049bb133111eb;
   *call.results[0].data<uint64_t>() = key ^ key >> 31;

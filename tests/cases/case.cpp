@@ -27,10 +27,12 @@ Case read_case(const fs::path& folder) {
             .folder = folder.string(),
             .model = path(spec, "model"),
             .checkpoint = path(spec, "checkpoint"),
-            .signature = spec.value("signature", ""),
+            .variables = path(spec, "variables"),
+            .signatures = spec.contains("signature") ? std::vector<std::string>{spec["signature"]} : list("signatures"),
             .tags = list("tags"),
             .outputs = list("outputs"),
             .init = list("init"),
+            .effects = list("effects"),
             .refusal_words = list("refuse"),
             .rtol = spec.value("rtol", 0.0),
             .atol = spec.value("atol", 0.0)};
@@ -39,7 +41,7 @@ Case read_case(const fs::path& folder) {
     test.inputs.push_back(dims.is_null() ? name : name + "=" + dims.get<std::string>());
   }
   for (const Json& run : spec.value("runs", Json::array()))
-    test.runs.push_back({path(run, "feed"), path(run, "expect")});
+    test.runs.push_back({path(run, "feed"), path(run, "expect"), run.value("signature", "")});
   if (test.runs.empty() == test.refusal_words.empty()) throw UserError(test.name + " needs either runs or a refusal");
   return test;
 }
@@ -95,6 +97,16 @@ std::string describe_difference(const Case& test, const Array& got, const Array&
                      to_string(want.shape()), show_element(got, first), show_element(want, first));
 }
 
+Problems compare_arrays(const Case& test, const std::string& what, const Arrays& arrays, const std::string& recorded) {
+  Problems problems;
+  for (const auto& [name, want] : read_npz(recorded)) {
+    const auto got = arrays.find(name);
+    const std::string difference = got == arrays.end() ? "missing" : describe_difference(test, got->second, want);
+    if (!difference.empty()) problems.push_back(fmt::format("{}, {}: {}", what, name, difference));
+  }
+  return problems;
+}
+
 std::string lower_case(std::string text) {
   for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   return text;
@@ -116,13 +128,11 @@ std::vector<Case> find_cases(const std::string& folder) {
 
 Problems compare_outputs(const Case& test, size_t number, const Arrays& outputs) {
   if (test.runs[number].expect.empty()) return {fmt::format("run {} should fail", number)};
-  Problems problems;
-  for (const auto& [name, want] : read_npz(test.runs[number].expect)) {
-    const auto got = outputs.find(name);
-    const std::string difference = got == outputs.end() ? "missing" : describe_difference(test, got->second, want);
-    if (!difference.empty()) problems.push_back(fmt::format("run {}, {}: {}", number, name, difference));
-  }
-  return problems;
+  return compare_arrays(test, fmt::format("run {}", number), outputs, test.runs[number].expect);
+}
+
+Problems compare_variables(const Case& test, const Arrays& variables) {
+  return test.variables.empty() ? Problems() : compare_arrays(test, "variables", variables, test.variables);
 }
 
 Problems compare_refusal(const Case& test, std::string message) {

@@ -17,14 +17,18 @@ struct Run {
   std::string feed;
   // Empty if the call must fail.
   std::string expect;
+  // Empty if the case has one function.
+  std::string signature;
 };
 
 // Paths include the folder.
 struct Case {
   std::string name;
-  std::string folder, model, checkpoint, signature;
+  std::string folder, model, checkpoint;
+  // What the variables must be after the last run, or empty.
+  std::string variables;
   // An input is NAME or NAME=DIMS.
-  std::vector<std::string> tags, inputs, outputs, init;
+  std::vector<std::string> signatures, tags, inputs, outputs, init, effects;
   std::vector<Run> runs;
   // If not empty, compiling must fail with a message that has these words.
   std::vector<std::string> refusal_words;
@@ -36,6 +40,7 @@ std::vector<Case> find_cases(const std::string& folder);
 
 // Compares the outputs of run `number` with the recorded ones.
 Problems compare_outputs(const Case& test, size_t number, const Arrays& outputs);
+Problems compare_variables(const Case& test, const Arrays& variables);
 // Judges the message with which compiling failed.
 Problems compare_refusal(const Case& test, std::string message);
 

@@ -17,11 +17,12 @@ Command model_arguments(const Case& test) {
     }
   };
   add("--checkpoint", {test.checkpoint});
-  add("--signature", {test.signature});
+  add("--signature", test.signatures);
   add("--tags", test.tags);
   add("--input", test.inputs);
   add("--output", test.outputs);
   add("--init", test.init);
+  add("--effect", test.effects);
   return arguments;
 }
 
@@ -31,11 +32,13 @@ Problems run_library(const Case& test, const std::string& ingot, const Temporary
   int expected_status = 0;
   for (size_t number = 0; number < test.runs.size(); ++number) {
     command.insert(command.end(), {"--feed", test.runs[number].feed, "--save", saved(number)});
+    if (test.signatures.size() > 1) command.insert(command.end(), {"--signature", test.runs[number].signature});
     if (test.runs[number].expect.empty()) expected_status = 1;
   }
+  if (!test.variables.empty()) command.insert(command.end(), {"--save-variables", folder / "variables.npz"});
   const ProcessResult result = run_process(command);
   if (result.status != expected_status) return {fmt::format("run ended with {}: {}", result.status, result.output)};
-  Problems problems;
+  Problems problems = test.variables.empty() ? Problems() : compare_variables(test, read_npz(folder / "variables.npz"));
   for (size_t number = 0; number < test.runs.size(); ++number) {
     if (is_file(saved(number))) {
       const Problems found = compare_outputs(test, number, read_npz(saved(number)));

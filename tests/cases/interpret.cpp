@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "compiler/frontend/formats.h"
 #include "compiler/interpreter/interpreter.h"
 #include "compiler/ir/text.h"
@@ -12,11 +14,17 @@
 namespace ingot::cases {
 namespace {
 
-ir::Program import_case(const Case& test) {
-  ImportOptions options{.outputs = test.outputs, .init_nodes = test.init};
-  if (!test.signature.empty()) options.signatures = {test.signature};
+Imported import_case(const Case& test) {
+  ImportOptions options{
+      .signatures = test.signatures, .outputs = test.outputs, .init_nodes = test.init, .effects = test.effects};
   for (const std::string& input : test.inputs) options.inputs.push_back(parse_input_request(input));
-  return open_model({test.model, test.checkpoint, test.tags})->import(options).program;
+  return open_model({test.model, test.checkpoint, test.tags})->import(options);
+}
+
+const ir::Function& function_of(const ir::Program& program, const Run& run) {
+  if (run.signature.empty()) return program.functions.at(0);
+  return program.functions.at(std::ranges::find(program.functions, run.signature, &ir::Function::name) -
+                              program.functions.begin());
 }
 
 Problems interpret_run(const Case& test, size_t number, const ir::Function& function, Interpreter& interpreter) {
@@ -42,9 +50,10 @@ Problems interpret_run(const Case& test, size_t number, const ir::Function& func
 Problems interpret_case(const Case& test, const InterpretOptions& options) {
   Problems problems;
   try {
-    ir::Program program;
+    Imported imported;
+    ir::Program& program = imported.program;
     try {
-      program = import_case(test);
+      imported = import_case(test);
     } catch (const UserError& refusal) {
       return compare_refusal(test, refusal.what());
     }
@@ -54,9 +63,17 @@ Problems interpret_case(const Case& test, const InterpretOptions& options) {
     ir::verify(program);
     Interpreter interpreter(program);
     for (size_t number = 0; number < test.runs.size() && number < options.max_runs; ++number) {
-      const Problems found = interpret_run(test, number, program.functions.at(0), interpreter);
+      const Problems found = interpret_run(test, number, function_of(program, test.runs[number]), interpreter);
       problems.insert(problems.end(), found.begin(), found.end());
     }
+    if (options.max_runs < test.runs.size()) return problems;
+    Arrays variables;
+    for (const TrainedVariable& variable : imported.links.variables) {
+      const auto state = std::ranges::find(program.states, variable.name, &ir::State::name);
+      if (state != program.states.end())
+        variables.emplace(variable.key, interpreter.states()[state - program.states.begin()]);
+    }
+    std::ranges::copy(compare_variables(test, variables), std::back_inserter(problems));
   } catch (const std::exception& error) {
     problems.push_back(fmt::format("internal error: {}", error.what()));
   }

@@ -56,6 +56,19 @@ TEST_CASE("every int8 op gives TFLite Micro's bytes on a Cortex-M4") {
                    fixture + "0.out.npz"});
 }
 
+TEST_CASE("fine-tuning on the firmware raises its accuracy") {
+  const TemporaryFolder folder;
+  require_success({"cmake", "-S", INGOT_SOURCE_DIR "/samples/fine_tune", "-B", folder / "build", "--toolchain",
+                   join_path(kSample, "cortex-m4.cmake"), std::string("-DIngot_DIR=") + INGOT_BINARY_DIR});
+  const std::string output = require_success({"cmake", "--build", folder / "build", "--target", "run"});
+  const auto percent = [&](const std::string& label) {
+    return std::stoi(output.substr(output.find(label) + label.size()));
+  };
+  REQUIRE_THAT(output, mentions("after 0 steps: ") && mentions("after 500 steps: ") && !mentions("warning"));
+  CHECK(percent("after 0 steps: ") < 60);
+  CHECK(percent("after 500 steps: ") > 90);
+}
+
 TEST_CASE("a looping model runs in exactly its stated memory on every target") {
   const std::string backend = GENERATE("cpp", "llvm");
   using Names = std::pair<std::string, std::string>;

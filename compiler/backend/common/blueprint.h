@@ -12,8 +12,9 @@
 namespace ingot {
 
 // NAME_X calls the runtime's ingot_api_X. Those of an entry pass its index as the second argument.
-constexpr const char* kModelFunctions[] = {"create", "destroy", "reset",         "message", "snapshot_bytes",
-                                           "save",   "restore", "dynamic_bytes", "timers"};
+constexpr const char* kModelFunctions[] = {"create",         "destroy",       "reset",         "message",
+                                           "snapshot_bytes", "save",          "restore",       "dynamic_bytes",
+                                           "timers",         "read_variable", "write_variable"};
 constexpr const char* kEntryFunctions[] = {"run", "reserve"};
 
 struct Blueprint {

@@ -40,16 +40,7 @@ std::pair<int64_t, int64_t> first_with_name(const loop::Entry& entry, const std:
   return {-1, -1};
 }
 
-uint32_t fingerprint_of(const std::vector<loop::State>& states) {
-  uint32_t fnv1a = 0x811c9dc5;
-  for (const loop::State& state : states) {
-    const std::string shape = state.grows ? "grows" : to_string(state.shape);
-    for (const char c : fmt::format("{} {} {};", state.name, to_string(state.dtype), shape)) {
-      fnv1a = (fnv1a ^ static_cast<uint8_t>(c)) * 0x01000193;
-    }
-  }
-  return fnv1a;
-}
+bool is_listed_variable(const loop::State& state) { return !state.key.empty() && !state.grows; }
 
 // The struct has two runs of 32-bit fields, each of two; all else is as wide as a pointer.
 int64_t descriptor_bytes(int pointer_bytes) {
@@ -157,6 +148,16 @@ class TableMaker {
     return add_array("kernels", "ingot_kernel", std::move(rows));
   }
 
+  std::vector<loop::Port> list_variables() const {
+    std::vector<loop::Port> variables;
+    for (const loop::State& state : module_.states) {
+      if (!is_listed_variable(state)) continue;
+      loop::Port& variable = variables.emplace_back(loop::Port{state.key, state.dtype});
+      for (const int64_t fixed : state.shape) variable.sizes.push_back({fixed});
+    }
+    return variables;
+  }
+
   void add_descriptor(const Datum& entries) {
     Row row = fields({{"size", size(descriptor_bytes(module_.target.pointer_bytes))},
                       {"api_version", int32(INGOT_API_VERSION)},
@@ -177,6 +178,9 @@ class TableMaker {
     row.push_back(add_quantization());
     // The portable target's pointers may be of any size.
     if (options_.backend == Backend::Cpp) row[0] = symbol("sizeof(ingot_model)");
+    const std::vector<loop::Port> variables = list_variables();
+    row.insert(row.end(), {add_ports("variables", {}, variables), size(std::ssize(variables)),
+                           symbol("ingot_api_read_variable"), symbol("ingot_api_write_variable")});
     tables_.push_back({kDescriptorTable, "ingot_model", Table::Form::Struct, {std::move(row)}});
   }
 
@@ -199,7 +203,7 @@ class TableMaker {
       const MemoryLayout::Span& span = memory_.states[rows.size()];
       rows.push_back({state.initial_offset >= 0 ? weights(state.initial_offset) : null(), size(state.initial_bytes),
                       size(span.offset), size(span.bytes), size(memory_.spares[rows.size()]), int32(state.grows),
-                      int32(state.is_random)});
+                      int32(state.is_random), is_listed_variable(state) ? text(state.key) : null()});
     }
     return add_array("states", "StateInfo", std::move(rows));
   }
@@ -251,6 +255,17 @@ class TableMaker {
 };
 
 }  // namespace
+
+uint32_t fingerprint_of(const std::vector<loop::State>& states) {
+  uint32_t fnv1a = 0x811c9dc5;
+  for (const loop::State& state : states) {
+    const std::string shape = state.grows ? "grows" : to_string(state.shape);
+    for (const char c : fmt::format("{} {} {};", state.name, to_string(state.dtype), shape)) {
+      fnv1a = (fnv1a ^ static_cast<uint8_t>(c)) * 0x01000193;
+    }
+  }
+  return fnv1a;
+}
 
 std::vector<Table> make_tables(const Blueprint& blueprint) { return TableMaker(blueprint).make(); }
 

@@ -45,4 +45,7 @@ constexpr const char* kModelTable = "ingot_model_table";
 // The model table is the last.
 std::vector<Table> make_tables(const Blueprint& blueprint);
 
+// Of the states' names, types and shapes. A snapshot fits a library only if theirs are equal.
+uint32_t fingerprint_of(const std::vector<loop::State>& states);
+
 }  // namespace ingot

@@ -186,8 +186,9 @@ class NestEmitter {
     emitter_.for_range("r", 0, rest.is_zero() ? Expr(height_) : minimum(rows - start, height_), [&](const Expr& r) {
       const Expr row = emitter_.below(start + r, rows);
       const auto finish_column = [&](const Expr& tile_column) { finish(row, r, tile_column, columns); };
-      panel.epilogue_lanes == 1 ? emitter_.for_range("v", 0, columns.count, finish_column)
-                                : emitter_.for_vectors(columns.count, {panel.epilogue_lanes}, true, finish_column);
+      panel.epilogue_lanes == 1
+          ? emitter_.for_range("v", 0, columns.count, finish_column)
+          : emitter_.for_vectors(columns.count, {panel.epilogue_lanes}, !kernel_.is_in_place, finish_column);
     });
   }
 

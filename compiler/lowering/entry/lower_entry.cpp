@@ -110,7 +110,10 @@ class EntryLowering {
   void lower_compute(const Op& op) {
     if (!collect(op.exprs, ExprKind::Reduce).empty() || !product(op.domain).is_one()) {
       for (const Value* result : op.results) frame_.reserve(result);
-      run_kernel(op, Kernel::for_compute(op));
+      writes_.before_compute(op);
+      std::vector<const Value*> overwritten;
+      for (const Value* result : op.results) overwritten.push_back(storages_.overwritten_by(result));
+      run_kernel(op, Kernel::for_compute(op, overwritten));
       return load_scalars(op);
     }
     for (Value* result : op.results) {

@@ -43,7 +43,9 @@ int last_uncertain_position(const Function& function, const StoragePlan& storage
 }  // namespace
 
 bool may_take_scratch(const Op& op) {
-  return op.kind == OpKind::Call && op.effect != Effect::Foreign && op.effect != Effect::Draws;
+  constexpr std::string_view kThrifty[] = {"philox_words", "shuffle_order", "sort_rows", "truncated_normal"};
+  return op.kind == OpKind::Call && op.effect != Effect::Foreign && op.effect != Effect::Draws &&
+         std::ranges::count(kThrifty, op.text) == 0;
 }
 
 bool has_planned_bytes(const Value* output) {
@@ -116,6 +118,13 @@ void StateWrites::before_update(const Op& update) {
     const auto log_run = [&] { log(state, substitute(offset, at) * element_bytes, run_length * element_bytes, times); };
     emitter.branch(substitute(update.condition, at), log_run, [] {});
   });
+}
+
+void StateWrites::before_compute(const Op& compute) {
+  for (const Value* result : compute.results) {
+    if (!storages_.overwritten_by(result) || is_final(compute)) continue;
+    log(storages_.state_of(result), 0, product(result->shape()) * byte_size(result->dtype()), -1);
+  }
 }
 
 void StateWrites::before_call(const Op& call) {

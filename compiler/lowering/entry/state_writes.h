@@ -23,7 +23,8 @@ class StateWrites {
 
   // For a WriteState: the memory that takes the new value.
   loop::Expr destination(const Op& write);
-  // These go before an Update that works in a state's own memory, and before a Call.
+  // These go before an Update or a Compute that works in a state's own memory, and before a Call.
+  void before_compute(const Op& compute);
   void before_update(const Op& update);
   void before_call(const Op& call);
 

@@ -70,6 +70,7 @@ bool StoragePlan::can_take(const Value* tensor, int position) const {
 void StoragePlan::plan(const Region& region) {
   for (size_t i = 0; i < region.ops.size(); ++i) {
     const Op* op = region.ops[i];
+    if (op->kind == OpKind::Compute) plan_overwrites(*op, std::span(region.ops).subspan(i + 1));
     if (i + 1 < region.ops.size() && updates_its_state(*op, *region.ops[i + 1])) {
       state_of_[op->result()] = region.ops[i + 1]->number;
     } else if (op->kind == OpKind::While) {
@@ -79,6 +80,37 @@ void StoragePlan::plan(const Region& region) {
     } else if (op->kind != OpKind::Reshape) {
       plan_simple(*op);
     }
+  }
+}
+
+const Value* StoragePlan::overwritten_by(const Value* result) const {
+  const auto found = overwritten_.find(result);
+  return found == overwritten_.end() ? nullptr : found->second;
+}
+
+// An update of whole variables: the writes follow at once, and each element needs only its own old value.
+void StoragePlan::plan_overwrites(const Op& op, std::span<Op* const> later) {
+  const auto writes = later.first(
+      std::ranges::find_if(later, [](const Op* next) { return next->kind != OpKind::WriteState; }) - later.begin());
+  if (writes.empty() || product(op.domain).is_one()) return;
+  const Exprs reads = collect(op.exprs, ExprKind::Load);
+  for (const Op* write : writes) {
+    const Value* result = write->operands[0];
+    const int state = write->number;
+    if (result->op != &op || state_of(result) >= 0) continue;
+    const Value* old = nullptr;
+    bool is_safe = !liveness_.is_written_between(state, liveness_.position(op), liveness_.position(*write) - 1) &&
+                   !liveness_.is_written_between(state, liveness_.position(*write) + 1, liveness_.last_use(result));
+    for (const Op* other : writes) is_safe &= state_of(other->operands[0]) != state;
+    for (const Expr& read : reads) {
+      if (state_of(read.value()) != state) continue;
+      is_safe &=
+          (!old || old == read.value()) && read.value()->shape() == op.domain && read.args() == indices(op.domain);
+      old = read.value();
+    }
+    if (!is_safe || !old) continue;
+    state_of_[result] = state;
+    overwritten_[result] = old;
   }
 }
 
@@ -104,7 +136,7 @@ void StoragePlan::plan_simple(const Op& op) {
     return;
   }
   for (const Value* result : op.results) {
-    if (needs_memory(result)) create(result, here);
+    if (needs_memory(result) && !overwritten_.contains(result)) create(result, here);
   }
 }
 

@@ -3,6 +3,7 @@
 // only what is added to it.
 #pragma once
 
+#include <span>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
@@ -42,6 +43,8 @@ class StoragePlan {
   int storage_of(const Value* tensor) const;
   // The state whose own memory holds the tensor, or -1.
   int state_of(const Value* tensor) const;
+  // For a result of a Compute that goes straight into a state: the old value that the Compute reads there, or null.
+  const Value* overwritten_by(const Value* result) const;
   bool is_in_place(const Op& op) const { return storage_of(op.operands[0]) == storage_of(op.result()); }
   // In order: before a loop, and at the end of a region.
   const std::vector<Move>& moves(const Op& loop) const { return moves_.at(&loop); }
@@ -53,6 +56,7 @@ class StoragePlan {
   bool can_take(const Value* tensor, int position) const;
   void plan(const Region& region);
   void plan_simple(const Op& op);
+  void plan_overwrites(const Op& op, std::span<Op* const> later);
   bool updates_its_state(const Op& op, const Op& next) const;
   void plan_loop(const Op& op);
   void plan_branch(const Op& op);
@@ -63,6 +67,7 @@ class StoragePlan {
   std::vector<Storage> storages_;
   std::unordered_map<const Value*, int> storage_of_;
   std::unordered_map<const Value*, int> state_of_;
+  std::unordered_map<const Value*, const Value*> overwritten_;
   std::unordered_set<const Value*> scalars_in_memory_;
   std::unordered_map<const void*, std::vector<Move>> moves_;
 };

@@ -182,9 +182,15 @@ void Kernel::normalize() {
   reindex(extents, positions);
 }
 
-Kernel Kernel::for_compute(const Op& op) {
+Kernel Kernel::for_compute(const Op& op, const std::vector<const Value*>& overwritten) {
   Kernel kernel;
   kernel.domain = op.domain;
+  for (size_t n = 0; n < overwritten.size(); ++n) {
+    if (!overwritten[n]) continue;
+    Value* shared = kernel.flat(op.results[n]);
+    kernel.flats_[overwritten[n]] = shared;
+    kernel.is_in_place = true;
+  }
   for (Value* result : op.results) kernel.write(result, indices(op.domain), formula_of(result));
   kernel.normalize();
   return kernel;

@@ -46,7 +46,8 @@ class Kernel {
     const Value* viewed = nullptr;
   };
 
-  static Kernel for_compute(const Op& op);
+  // `overwritten` has, for each result or for none, the tensor whose memory it takes, or null.
+  static Kernel for_compute(const Op& op, const std::vector<const Value*>& overwritten = {});
   static Kernel for_update(const Op& op);
   // Copies the piece that begins at `start` on the concat's axis.
   static Kernel for_concat_piece(const Op& op, Value* piece, const Expr& start);
@@ -56,6 +57,8 @@ class Kernel {
   KernelBody body;
   // Whether a position may read or overwrite what an earlier one wrote.
   bool is_ordered = false;
+  // Whether a position reads what it then overwrites, and so must run only once.
+  bool is_in_place = false;
   // Where this holds, the kernel may run its tasks backwards.
   Expr is_reversed = boolean(false);
   std::unordered_map<const Value*, Operand> operands;

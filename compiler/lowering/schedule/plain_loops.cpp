@@ -114,7 +114,7 @@ PlainLoops plan_plain_loops(Kernel& kernel, const PlanContext& context) {
   extents.back() = plan.piece_length ? ceil_div(length, plan.piece_length) : Expr(1);
   plan.loops = context.outer_loops(extents, std::max<int64_t>(1, grain / std::max<int64_t>(1, estimate(length))));
   if (has_vectors) {
-    plan.may_overlap = !kernel.is_ordered;
+    plan.may_overlap = !kernel.is_ordered && !kernel.is_in_place;
     const bool has_whole_vectors = plan.may_overlap && plan.piece_length == 0;
     plan.vectors = has_whole_vectors ? context.vectors_for(length, kernel.body.elements(), kernel.column())
                                      : Vectors{context.lanes_for(plan.piece_length ? Expr(plan.piece_length) : length)};

@@ -55,9 +55,12 @@ Expr task_count(const Tiles& plan) {
 }
 
 decltype(KernelPlan::loops) plan_loops(Kernel& kernel, const PlanContext& context) {
-  if (auto plan = plan_integer_tiles(kernel, context)) return *plan;
-  simplify_requantization(kernel, context);
-  if (auto plan = plan_dot_tiles(kernel, context)) return *plan;
+  // Integer tiles and dot tiles may finish a position twice.
+  if (!kernel.is_in_place) {
+    if (auto plan = plan_integer_tiles(kernel, context)) return *plan;
+    simplify_requantization(kernel, context);
+    if (auto plan = plan_dot_tiles(kernel, context)) return *plan;
+  }
   if (auto plan = plan_register_tiles(kernel, context)) return *plan;
   if (auto plan = plan_transpose(kernel, context)) return *plan;
   return plan_plain_loops(kernel, context);

@@ -65,9 +65,12 @@ class TilePlanner {
     pack_weights();
     if (has_scalar_integers_) join_column_constants(kernel_);
     reductions_ = kernel_.reductions();
-    plan_.buffers_epilogue = !(
-        (favours_speed_ || has_scalar_integers_) && reductions_.size() == 1 &&
-        has_short_epilogue(kernel_.body, is_float(dtype_) ? kShortFloatEpilogue : kShortIntegerEpilogue, plan_.lanes));
+    // Only a buffered epilogue skips the rows that a last tile repeats.
+    plan_.buffers_epilogue =
+        kernel_.is_in_place ||
+        !((favours_speed_ || has_scalar_integers_) && reductions_.size() == 1 &&
+          has_short_epilogue(kernel_.body, is_float(dtype_) ? kShortFloatEpilogue : kShortIntegerEpilogue,
+                             plan_.lanes));
 
     // One row is bound by the speed of loading weights, and needs a tile of its own to reach it.
     const bool is_multiple = rows.is_constant() || (rows.is(ExprKind::Mul) && rows.args().back().is_constant());

@@ -30,7 +30,7 @@ struct Group {
 
 // The operand that a product sums along its last axis, if each other axis is one of the product's own.
 std::optional<Group> find_scores(const Op& op) {
-  if (op.kind != OpKind::Compute || op.exprs.size() != 1) return std::nullopt;
+  if (op.kind != OpKind::Compute || op.exprs.size() != 1 || op.domain.empty()) return std::nullopt;
   const Exprs sums = collect(op.exprs, ExprKind::Reduce);
   if (sums.size() != 1 || !is_product(sums[0]) || sums[0].args().size() != 2) return std::nullopt;
   // Weights would be read again for every block.

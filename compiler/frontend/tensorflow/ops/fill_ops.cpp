@@ -1,5 +1,6 @@
 // Tensors made from a few scalars: fills, ranges and one-hot vectors.
 #include "compiler/frontend/tensorflow/ops/common.h"
+#include "compiler/frontend/tensorflow/ops/training/list_arithmetic.h"
 #include "compiler/tensor/fill.h"
 
 namespace ingot::tf {
@@ -20,6 +21,7 @@ void import_empty(OpContext& ctx) {
 }
 
 void import_zeros_like(OpContext& ctx) {
+  if (import_zeros_like_variant(ctx)) return;
   ctx.set_output(0, ctx.builder().fill(ctx.input_shape(0), zero(ctx.input(0)->dtype())));
 }
 

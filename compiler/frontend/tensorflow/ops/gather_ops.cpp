@@ -1,7 +1,9 @@
 // Reading and writing at positions that are data: gathers, scatters, Where, partitions and stitches.
 #include <fmt/core.h>
 
+#include "compiler/frontend/limits.h"
 #include "compiler/frontend/tensorflow/ops/common.h"
+#include "compiler/frontend/tensorflow/ops/training/broadcast_gradient.h"
 #include "compiler/tensor/merges.h"
 
 namespace ingot::tf {
@@ -81,7 +83,23 @@ void import_dynamic_partition(OpContext& ctx) {
   }
 }
 
+// The gradient of a reduction puts a shape together so, and its sizes must stay known. Null for other operands.
+Value* stitch_sizes(Builder& b, const Values& indices, const Values& data) {
+  Exprs sizes;
+  for (size_t n = 0; n < indices.size(); ++n) {
+    const std::optional<Array>& places = indices[n]->constant;
+    if (!places || !is_integer(data[n]->dtype()) || data[n]->rank() != places->rank()) return nullptr;
+    for (int64_t k = 0; k < places->size(); ++k) {
+      if (places->int_at(k) >= kMaxRank) return nullptr;
+      sizes.resize(std::max<size_t>(sizes.size(), places->int_at(k) + 1), zero(data[n]->dtype()));
+      sizes[places->int_at(k)] = load(data[n], unflatten_index(k, indices[n]->shape()));
+    }
+  }
+  return b.pack(data[0]->dtype(), sizes);
+}
+
 void import_dynamic_stitch(OpContext& ctx) {
+  if (import_shape_of_open_sum(ctx)) return;
   Builder& b = ctx.builder();
   const int count = ctx.input_count() / 2;
   const Values indices = typed_inputs(ctx, 0, count, type_set(DType::I32)),
@@ -96,6 +114,7 @@ void import_dynamic_stitch(OpContext& ctx) {
     Value* flat = flatten(b, indices[n]);
     rows = maximum(rows, to_size(load(reduce_axis(b, Reducer::Max, flat, 0))) + 1);
   }
+  if (Value* sizes = stitch_sizes(b, indices, data)) return ctx.set_output(0, sizes);
   Value* merged = b.fill(insert_axis(row_shape, 0, rows), zero(data[0]->dtype()));
   for (size_t n = 0; n < indices.size(); ++n) {
     merged = b.update(merged, data[n]->shape(), [&](const Exprs& i, Value*) {

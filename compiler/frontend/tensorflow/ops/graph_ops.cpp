@@ -62,6 +62,15 @@ void import_assert(OpContext& ctx) {
   ctx.require(scalar_input(ctx, 0, kBools), literal_message(message.substr(0, kLongestMessage)));
 }
 
+// What a branch gives for a result that only the other branch's gradient reads.
+void import_fake_parameter(OpContext& ctx) {
+  Shape shape;
+  for (const int64_t size : ctx.node().get<PartialShape>("shape").value_or(Ints())) {
+    shape.push_back(require_size(ctx, std::max<int64_t>(size, 0), "a size"));
+  }
+  ctx.set_output(0, ctx.builder().fill(shape, zero(ctx.dtype_attr("dtype"))));
+}
+
 void import_optional(NodeContext& ctx) {
   Item optional{Item::Kind::Optional, ctx.builder().scalar(boolean(ctx.node().op == "OptionalFromValue"))};
   for (int n = 0; n < ctx.input_count(); ++n) {
@@ -106,6 +115,7 @@ void add_graph_ops(OpTable& table) {
   table.add({"StatelessWhile", "_While"}, {}, {.limits = keeps_rank});
   table.add({"While"}, {}, {.limits = keeps_rank, .traits = kHasEffect});
   table.add({"OptionalFromValue", "OptionalNone"}, with_items(import_optional), {.limits = "Not as a loop variable."});
+  table.add({"FakeParam"}, import_fake_parameter);
   table.add({"OptionalHasValue"}, with_items([](NodeContext& ctx) { ctx.set_output(0, optional_input(ctx).value); }));
   table.add({"OptionalGetValue"}, with_items(import_optional_value));
 }

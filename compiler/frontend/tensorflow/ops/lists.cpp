@@ -19,8 +19,6 @@ bool is_complete(const DeclaredShape& shape) {
   return shape && std::find(shape->begin(), shape->end(), Expr()) == shape->end();
 }
 
-bool is_blank(const Item& list) { return list.value->type.kind == TypeKind::BlankList; }
-
 DeclaredShape merge_shapes(NodeContext& ctx, DeclaredShape a, const DeclaredShape& b) {
   if (!a || !b) return a ? a : b;
   if (a->size() != b->size()) {
@@ -80,9 +78,26 @@ Shape admit(NodeContext& ctx, const Item& list, DType dtype, const Shape& shape)
   return checked;
 }
 
-Item with_value(Item list, Value* value) {
-  list.value = value;
-  return list;
+// The numbers of a tensor that may be a shape, an axis or a position.
+std::optional<Exprs> numbers_of(Builder& b, Value* tensor) {
+  const auto shape = static_shape(b.resolve(tensor->shape()));
+  if (!is_integer(tensor->dtype()) || !shape || element_count(*shape) < 1 || element_count(*shape) > kMaxRank)
+    return {};
+  Exprs numbers;
+  for (int64_t n = 0; n < element_count(*shape); ++n) {
+    const Expr number = load(tensor, unflatten_index(n, to_shape(*shape)));
+    numbers.push_back(number.is_uniform() ? b.resolve(number) : Expr());
+  }
+  return numbers;
+}
+
+Value* with_known_numbers(Builder& b, Value* tensor, Exprs numbers) {
+  const Shape shape = b.resolve(tensor->shape());
+  if (product(shape) != Expr(numbers.size()) || numbers == Exprs(numbers.size())) return tensor;
+  for (size_t n = 0; n < numbers.size(); ++n) {
+    if (!numbers[n]) numbers[n] = load(tensor, unflatten_index(n, shape));
+  }
+  return b.reshape(b.pack(tensor->dtype(), numbers), shape);
 }
 
 Value* stack_elements(NodeContext& ctx, const Item& list, const DeclaredShape& shape) {
@@ -95,6 +110,14 @@ Value* stack_elements(NodeContext& ctx, const Item& list, const DeclaredShape& s
 }
 
 }  // namespace
+
+bool is_ragged(const Item& list) { return !is_blank(list) && !is_complete(list.value->shape()); }
+
+Item with_value(Item list, Value* value) {
+  list.value = value;
+  list.shared_numbers.reset();
+  return list;
+}
 
 DeclaredShape declared_by_attr(NodeContext& ctx, std::string_view name) {
   return declared_by_sizes(ctx, ctx.node().get<PartialShape>(name, std::nullopt));
@@ -195,9 +218,14 @@ Item new_list(NodeContext& ctx, DType dtype, const Expr& length, const DeclaredS
   return {.kind = Item::Kind::List, .value = list, .declared = declared};
 }
 
+Item new_stack(NodeContext& ctx, DType dtype, const DeclaredShape& declared) {
+  Item stack = new_list(ctx, dtype, 0, declared);
+  stack.shared_numbers = Exprs();
+  return stack;
+}
+
 Item resized(NodeContext& ctx, Item list, const Expr& length) {
-  list.value = ctx.builder().list_resize(list.value, require_size(ctx, length, "the list's length"));
-  return list;
+  return with_value(list, ctx.builder().list_resize(list.value, require_size(ctx, length, "the list's length")));
 }
 
 Value* get_element(NodeContext& ctx, const Item& list, const Expr& position, const DeclaredShape& shape) {
@@ -211,24 +239,26 @@ Value* get_element(NodeContext& ctx, const Item& list, const Expr& position, con
 Item set_element(NodeContext& ctx, Item list, const Expr& position, Value* element) {
   Builder& b = ctx.builder();
   require_position(ctx, list, position);
-  list.value =
-      b.list_set(list.value, position, b.reshape(element, admit(ctx, list, element->dtype(), element->shape())));
-  return list;
+  Value* admitted = b.reshape(element, admit(ctx, list, element->dtype(), element->shape()));
+  return with_value(list, b.list_set(list.value, position, admitted));
 }
 
 Item push_element(NodeContext& ctx, const Item& list, Value* element) {
   const Expr length = length_of(list);
   if (list.limit)
     ctx.require(less(list.limit, 0) | less(length, list.limit), "the list is full, with {} elements", {length});
-  return set_element(ctx, resized(ctx, list, length + 1), length, element);
+  Item pushed = set_element(ctx, resized(ctx, list, length + 1), length, element);
+  pushed.shared_numbers = numbers_of(ctx.builder(), element);
+  keep_shared_declarations(pushed, list);
+  return pushed;
 }
 
 Value* pop_element(NodeContext& ctx, Item& list, const DeclaredShape& shape) {
   const Expr length = length_of(list);
   ctx.require(greater(length, 0), "it pops from an empty list");
   Value* element = get_element(ctx, list, length - 1, shape);
-  list = resized(ctx, list, length - 1);
-  return element;
+  list.value = resized(ctx, list, length - 1).value;
+  return list.shared_numbers ? with_known_numbers(ctx.builder(), element, *list.shared_numbers) : element;
 }
 
 Value* gather_elements(NodeContext& ctx, const Item& list, const Positions& positions, const DeclaredShape& shape) {

@@ -18,6 +18,12 @@ DeclaredShape element_shape(NodeContext& ctx, const Item& list, const DeclaredSh
 
 inline const ir::Expr& length_of(const Item& list) { return list.value->size(0); }
 
+inline bool is_blank(const Item& list) { return list.value->type.kind == ir::TypeKind::BlankList; }
+// Whether its elements may differ in shape.
+bool is_ragged(const Item& list);
+// The list after a change other than a push or a pop.
+Item with_value(Item list, ir::Value* value);
+
 // A vector of list positions.
 struct Positions {
   ir::Expr count;
@@ -38,6 +44,8 @@ void require_position(NodeContext& ctx, const Item& list, const ir::Expr& positi
 void require_element_type(NodeContext& ctx, const Item& list, DType dtype);
 
 Item new_list(NodeContext& ctx, DType dtype, const ir::Expr& length, const DeclaredShape& declared);
+// An empty list, to be pushed onto.
+Item new_stack(NodeContext& ctx, DType dtype, const DeclaredShape& declared);
 Item resized(NodeContext& ctx, Item list, const ir::Expr& length);
 ir::Value* get_element(NodeContext& ctx, const Item& list, const ir::Expr& position, const DeclaredShape& shape);
 Item set_element(NodeContext& ctx, Item list, const ir::Expr& position, ir::Value* element);

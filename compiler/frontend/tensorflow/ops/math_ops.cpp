@@ -2,6 +2,8 @@
 #include <cmath>
 
 #include "compiler/frontend/tensorflow/ops/elementwise.h"
+#include "compiler/frontend/tensorflow/ops/training/broadcast_gradient.h"
+#include "compiler/frontend/tensorflow/ops/training/list_arithmetic.h"
 #include "compiler/tensor/complex_math.h"
 
 namespace ingot::tf {
@@ -98,6 +100,7 @@ void import_add(OpContext& ctx) {
 }
 
 void import_add_n(OpContext& ctx) {
+  if (import_add_variants(ctx)) return;
   const Values terms = typed_inputs(ctx, 0, ctx.input_count(), kNumbers);
   Value* sum = terms[0];
   for (size_t n = 1; n < terms.size(); ++n) {
@@ -178,7 +181,7 @@ void add_functions(OpTable& table) {
             {.limits = "Integers are returned unchanged, as by `tf.round`. TensorFlow 2.19's kernel for them gives 0, "
                        "whatever the input."});
   table.add({"Abs"}, function_op(kSignedReals, Abs));
-  table.add({"Neg"}, unary_op(kNumbers, [](const Expr& x) { return -x; }));
+  table.add({"Neg"}, also_unranked(unary_op(kNumbers, [](const Expr& x) { return -x; })));
   table.add({"Sign"}, unary_op(kSignedReals | kComplex, sign));
   table.add({"Square"}, unary_op(kNumbers, [](const Expr& x) { return x * x; }));
   table.add({"Reciprocal", "Inv"}, unary_op(kInexact, reciprocal));

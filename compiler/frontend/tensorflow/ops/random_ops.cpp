@@ -1,5 +1,5 @@
-// Random numbers. A stateful op draws one key a call and hashes it with each position, so its elements fuse like any
-// formula. A stateless op reads the Philox stream that TensorFlow reads.
+// Random numbers. An op with a seed reads the Philox stream that TensorFlow reads. One without draws a key in each call
+// and hashes it with each position, so its elements fuse like any formula.
 #include <fmt/core.h>
 
 #include <numbers>
@@ -26,25 +26,45 @@ Expr scramble(Expr word) {
 
 struct Stream {
   Value* key;      // u64[1]
-  Value* counter;  // u64[2]; null for a stateful op
+  Value* counter;  // u64[2]; null for an op without a seed
 };
 
 Value* philox_words(Builder& b, const Stream& stream, const Expr& count) {
   return b.call("philox_words", {stream.key, stream.counter}, {{DType::U32, {count}}}, Effect::None)[0];
 }
 
-Stream drawn_stream(OpContext& ctx) {
+// How far TensorFlow moves a seeded op's counter in a call: `units` times 2^shift blocks of four words.
+struct Reservation {
+  Expr units;
+  int shift = 8;
+};
+
+// The state starts as a hash of the seeds and gains an odd step for each unit, which is one call for an op without a
+// seed. Any 64 bits are a valid state, so an instance's own seed can be mixed in, and then moves the op along its
+// stream.
+Stream drawn_stream(OpContext& ctx, int, const Reservation& reservation) {
+  // Times the step of runtime/kernels/random.h, this is 1 modulo 2^64.
+  constexpr int64_t kInverseStep = -0x0e217c1e66c88cc3;
+  Builder& b = ctx.builder();
   const Node& node = ctx.node();
   const auto first = node.get<int64_t>("seed", 0), second = node.get<int64_t>("seed2", 0);
-  // As in TensorFlow, nodes with the same seeds give the same numbers, and nodes without seeds are independent.
-  const std::string identity = first == 0 && second == 0 ? node.name : fmt::format("{} {}", first, second);
-  uint64_t seed = 0xcbf29ce484222325;
-  for (const char letter : identity) seed = (seed ^ static_cast<uint8_t>(letter)) * 0x100000001b3;
-  const int state = ctx.random_state(Array::from_ints(DType::U64, {1}, {static_cast<int64_t>(seed)}));
-  return {ctx.builder().call("random_key", {}, {{DType::U64, {1}}}, Effect::Draws, state)[0], nullptr};
+  const bool is_seeded = first != 0 || second != 0;
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const char letter : is_seeded ? fmt::format("{} {}", first, second) : node.name) {
+    hash = (hash ^ static_cast<uint8_t>(letter)) * 0x100000001b3;
+  }
+  const auto start = static_cast<int64_t>(hash);
+  const int state = ctx.random_state(Array::from_ints(DType::U64, {1}, {start}));
+  if (!is_seeded) return {b.call("random_key", {}, {{DType::U64, {1}}}, Effect::Draws, state)[0], nullptr};
+
+  const auto word = [](int64_t number) { return integer(DType::U64, number); };
+  Value* before = b.call("random_skip", {b.scalar(reservation.units)}, {{DType::U64, {}}}, Effect::Draws, state)[0];
+  const Expr used = (load(before) - word(start)) * word(kInverseStep);
+  const Expr carry = reservation.shift == 0 ? word(0) : used >> (64 - reservation.shift);
+  return {b.pack(DType::U64, {word(first)}), b.pack(DType::U64, {used << reservation.shift, word(second) + carry})};
 }
 
-Stream seeded_stream(OpContext& ctx, int index) {
+Stream seeded_stream(OpContext& ctx, int index, const Reservation& = {}) {
   Builder& b = ctx.builder();
   Value* seed = typed_input(ctx, index, kIntegers);
   require_same_shape(ctx, seed->shape(), {2}, "the seed and a pair");
@@ -55,7 +75,7 @@ Stream seeded_stream(OpContext& ctx, int index) {
 }
 
 // From the inputs key, counter and alg.
-Stream keyed_stream(OpContext& ctx, int index) {
+Stream keyed_stream(OpContext& ctx, int index, const Reservation&) {
   Builder& b = ctx.builder();
   const Values given = typed_inputs(ctx, index, 2, type_set(DType::U64));
   require_same_shape(ctx, given[0]->shape(), {1}, "the key and one number");
@@ -121,7 +141,7 @@ class Samples {
 };
 
 // Where the versions of an op get their stream, from inputs that start at `index`.
-using StreamSource = Stream (*)(OpContext& ctx, int index);
+using StreamSource = Stream (*)(OpContext& ctx, int index, const Reservation& reservation);
 using Distribution = Value* (*)(OpContext& ctx, const Stream& stream, const Shape& shape);
 
 DType sample_type(OpContext& ctx, std::string_view attr, DType fallback, TypeSet allowed) {
@@ -176,7 +196,7 @@ ImportOp sampling(Distribution distribution, StreamSource source) {
   return [=](OpContext& ctx) {
     ctx.input_of_rank(0, 1);
     const Shape shape = ctx.input_sizes(0);
-    ctx.set_output(0, distribution(ctx, source(ctx, 1), shape));
+    ctx.set_output(0, distribution(ctx, source(ctx, 1, {product(shape)}), shape));
   };
 }
 
@@ -184,7 +204,7 @@ ImportOp shuffle(StreamSource source) {
   return [=](OpContext& ctx) {
     Builder& b = ctx.builder();
     Value* tensor = ctx.input(0);
-    const Stream stream = source(ctx, 1);
+    const Stream stream = source(ctx, 1, {tensor->rank() == 0 ? Expr(0) : (tensor->size(0) + 2) / 4, 0});
     if (tensor->rank() == 0) return ctx.set_output(0, tensor);
     const Shape rows = {tensor->size(0)};
     const Samples samples(ctx, stream, DType::U32, rows[0]);
@@ -210,7 +230,7 @@ ImportOp multinomial(StreamSource source) {
       return cast(DType::F64, select(equal(load(finite, i), never), zero(odd.dtype()), odd));
     });
     Value* totals = scan(b, odds, 1, zero(DType::F64), [](const Expr& x, const Expr& y) { return x + y; });
-    const Samples samples(ctx, source(ctx, 2), DType::F64, product(shape));
+    const Samples samples(ctx, source(ctx, 2, {shape[0] * ceil_div(shape[1], 4) * 8}), DType::F64, product(shape));
     Value* points = b.compute(shape, [&](const Exprs& i) {
       return samples.uniform(flatten_index(i, shape)) * load(totals, {i[0], logits->size(1) - 1});
     });
@@ -230,14 +250,13 @@ Value* philox_algorithm(OpContext& ctx) { return ctx.builder().scalar(integer(DT
 
 void add_random_ops(OpTable& table) {
   table.begin_family("Random numbers");
-  const StreamSource drawn = [](OpContext& ctx, int) { return drawn_stream(ctx); };
-  const OpNotes own{.limits = "The distribution is TensorFlow's, but the numbers are not."};
-  table.add({"RandomUniform"}, sampling(uniform, drawn), own);
-  table.add({"RandomUniformInt"}, sampling(bounded_integers, drawn), own);
-  table.add({"RandomStandardNormal"}, sampling(normal, drawn), own);
-  table.add({"TruncatedNormal"}, sampling(truncated_normal, drawn), own);
-  table.add({"RandomShuffle"}, shuffle(drawn), own);
-  table.add({"Multinomial"}, multinomial(drawn), own);
+  const OpNotes own{.limits = "With a seed, the numbers are those of TensorFlow on one thread."};
+  table.add({"RandomUniform"}, sampling(uniform, drawn_stream), own);
+  table.add({"RandomUniformInt"}, sampling(bounded_integers, drawn_stream), own);
+  table.add({"RandomStandardNormal"}, sampling(normal, drawn_stream), own);
+  table.add({"TruncatedNormal"}, sampling(truncated_normal, drawn_stream), own);
+  table.add({"RandomShuffle"}, shuffle(drawn_stream), own);
+  table.add({"Multinomial"}, multinomial(drawn_stream), own);
 
   const auto add_stateless = [&](const std::string& name, Distribution distribution) {
     table.add({name}, sampling(distribution, seeded_stream));

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "compiler/frontend/tensorflow/ops/common.h"
+#include "compiler/frontend/tensorflow/ops/training/broadcast_gradient.h"
 #include "compiler/tensor/complex_math.h"
 
 namespace ingot::tf {
@@ -17,6 +18,7 @@ Reduction read_reduction(OpContext& ctx) {
 
 ImportOp reduction_op(TypeSet types, Reducer reducer) {
   return [=](OpContext& ctx) {
+    if (reducer == Reducer::Sum && import_sum_over_open_axes(ctx)) return;
     typed_input(ctx, 0, types);
     ctx.set_output(0, read_reduction(ctx).apply(reducer));
   };

@@ -3,6 +3,7 @@
 
 #include "compiler/frontend/limits.h"
 #include "compiler/frontend/tensorflow/ops/common.h"
+#include "compiler/frontend/tensorflow/ops/training/broadcast_gradient.h"
 
 namespace ingot::tf {
 
@@ -22,6 +23,7 @@ DType size_type(OpContext& ctx) {
 }
 
 void import_shapes(OpContext& ctx) {
+  if (import_unranked_shape(ctx)) return;
   for (int n = 0; n < ctx.input_count(); ++n)
     ctx.set_output(n, pack_sizes(ctx.builder(), size_type(ctx), ctx.input_shape(n)));
 }
@@ -44,6 +46,7 @@ void import_ensure_shape(OpContext& ctx) {
 }
 
 void import_reshape(OpContext& ctx) {
+  if (import_unranked_reshape(ctx)) return;
   if (ctx.input(1)->rank() > 1) ctx.fail("the new shape must be a vector");
   const Exprs shape = ctx.input_ints(1);
   if (shape.size() > kMaxRank) ctx.fail(fmt::format("its result has more than {} axes", kMaxRank));

@@ -3,6 +3,10 @@
 
 #include "compiler/frontend/tensorflow/ops/common.h"
 #include "compiler/frontend/tensorflow/ops/lists.h"
+#include "compiler/frontend/tensorflow/ops/tensor_array.h"
+#include "compiler/frontend/tensorflow/ops/training/bundles.h"
+#include "compiler/frontend/tensorflow/ops/training/list_arithmetic.h"
+#include "compiler/frontend/tensorflow/ops/training/traits.h"
 
 namespace ingot::tf {
 
@@ -29,7 +33,8 @@ Item reserve(NodeContext& ctx, int shape_input, const Expr& length) {
 }
 
 void import_empty(NodeContext& ctx) {
-  Item list = reserve(ctx, 0, 0);
+  if (ctx.node().get<DataType>("element_dtype") == DataType::Variant) return ctx.set_item(0, {Kind::Bundle});
+  Item list = new_stack(ctx, ctx.dtype_attr("element_dtype"), declared_by_input(ctx, 0));
   const Expr limit = ctx.builder().uniform(ctx.input_int(1));
   if (limit.as_int() != -1) list.limit = limit;
   ctx.set_item(0, std::move(list));
@@ -63,7 +68,16 @@ void import_stack(NodeContext& ctx) {
   ctx.set_output(0, gather_elements(ctx, list, {count}, shape_if_given(ctx, 1)));
 }
 
+void import_push_back(NodeContext& ctx) {
+  ctx.set_item(0, ctx.item(0).is(Kind::Bundle) ? push_onto_bundle(ctx, ctx.item(0), ctx.item(1))
+                                               : push_element(ctx, list_input(ctx), ctx.input(1)));
+}
+
 void import_pop_back(NodeContext& ctx) {
+  if (Item bundle = ctx.item(0); bundle.is(Kind::Bundle)) {
+    ctx.set_item(1, pop_from_bundle(ctx, bundle));
+    return ctx.set_item(0, std::move(bundle));
+  }
   Item list = list_input(ctx);
   ctx.set_output(1, pop_element(ctx, list, shape_if_given(ctx, 1)));
   ctx.set_item(0, std::move(list));
@@ -100,12 +114,12 @@ void import_split(NodeContext& ctx) {
 
 void import_concat(NodeContext& ctx) {
   const bool is_v2 = ctx.node().op == "TensorListConcatV2";
-  if (is_v2 && !product(ctx.input_shape(2)).is_zero()) {
-    ctx.refuse("it gives leading_dims for unwritten elements", "write every element before the concatenation");
-  }
   const DeclaredShape shape = is_v2 ? declared_by_input(ctx, 1) : declared_by_attr(ctx, "element_shape");
   if (shape && shape->empty()) ctx.fail("scalars cannot be concatenated");
-  ctx.set_outputs(concat_elements(ctx, list_input(ctx), shape ? DeclaredShape(axes_from(*shape, 1)) : shape));
+  const bool has_lengths = is_v2 && !product(ctx.input_shape(2)).is_zero();
+  const Item list =
+      has_lengths ? with_row_counts(ctx, list_input(ctx), ctx.input_of_rank(2, 1), shape) : list_input(ctx);
+  ctx.set_outputs(concat_elements(ctx, list, shape ? DeclaredShape(axes_from(*shape, 1)) : shape));
 }
 
 void import_concat_lists(NodeContext& ctx) {
@@ -124,20 +138,35 @@ void import_concat_lists(NodeContext& ctx) {
 }
 
 void import_new_stack(NodeContext& ctx) {
-  Item list = new_list(ctx, ctx.dtype_attr("elem_type"), 0, std::nullopt);
+  const bool holds_handles = ctx.node().get<DataType>("elem_type") == DataType::Resource;
+  Item list = new_stack(ctx, holds_handles ? DType::I64 : ctx.dtype_attr("elem_type"), std::nullopt);
   if (ctx.node().op == "StackV2") list.limit = ctx.builder().uniform(ctx.input_int(0));
   ctx.translator().cells().set({ctx.id(), kContentsPort}, std::move(list));
   ctx.set_item(0, Item::handle(Kind::Stack, ctx.id()));
 }
 
-void import_stack_change(NodeContext& ctx) {
+void change_stack(NodeContext& ctx, FunctionRef<void(Item& list)> change) {
   const Edge cell{ctx.item(0, Kind::Stack, "a Stack").resource, kContentsPort};
   Item list = ctx.translator().cells().get(cell);
   if (!list.is(Kind::List)) ctx.refuse("the Stack's elements differ in rank", "give all elements one rank");
-  const bool pushes = ctx.node().op.starts_with("StackPush");
-  if (pushes) list = push_element(ctx, list, ctx.input(1));
-  ctx.set_output(0, pushes ? ctx.input(1) : pop_element(ctx, list, std::nullopt));
+  change(list);
   ctx.translator().cells().set(cell, std::move(list));
+}
+
+// A TensorArray is pushed only for its gradient, which needs no more of it than its length.
+void import_stack_push(NodeContext& ctx) {
+  const bool is_array = ctx.item(1).is(Kind::Array);
+  Value* element = is_array ? ctx.builder().scalar(array_length(ctx, ctx.item(1))) : ctx.input(1);
+  change_stack(ctx, [&](Item& list) { list = push_element(ctx, list, element); });
+  ctx.set_item(0, is_array ? ctx.item(1) : Item::tensor(element));
+}
+
+void import_stack_pop(NodeContext& ctx) {
+  change_stack(ctx, [&](Item& list) {
+    Value* element = pop_element(ctx, list, std::nullopt);
+    const bool is_array = ctx.node().get("elem_type", DataType::Invalid) == DataType::Resource;
+    ctx.set_item(0, is_array ? popped_array(ctx, load(element)) : Item::tensor(element));
+  });
 }
 
 }  // namespace
@@ -147,7 +176,8 @@ void add_tensor_list_ops(OpTable& table) {
                        const OpNotes& notes = {}) { table.add(names, with_items(import), notes); };
   const OpNotes made = {.limits = "The elements are tensors of one rank."};
   table.begin_family("TensorLists and Stacks");
-  add({"EmptyTensorList"}, import_empty, made);
+  add({"EmptyTensorList"}, import_empty,
+      {.limits = "The elements are tensors of one rank, or else lists or Optionals that are only pushed and popped."});
   add({"TensorListReserve"}, [](NodeContext& ctx) { ctx.set_item(0, reserve(ctx, 0, ctx.input_int(1))); }, made);
   add({"TensorListFromTensor"}, import_from_tensor);
   add({"TensorListLength"},
@@ -158,8 +188,7 @@ void add_tensor_list_ops(OpTable& table) {
                    get_element(ctx, list_input(ctx), ctx.builder().uniform(ctx.input_int(1)), shape_if_given(ctx, 2)));
   });
   add({"TensorListSetItem"}, import_set_item);
-  add({"TensorListPushBack"},
-      [](NodeContext& ctx) { ctx.set_item(0, push_element(ctx, list_input(ctx), ctx.input(1))); });
+  add({"TensorListPushBack"}, import_push_back);
   add({"TensorListPopBack"}, import_pop_back, {.outputs = {"output_handle", "tensor"}});
   add({"TensorListResize"}, [](NodeContext& ctx) { ctx.set_item(0, resized(ctx, list_input(ctx), ctx.input_int(1))); });
   add({"TensorListStack"}, import_stack);
@@ -170,11 +199,13 @@ void add_tensor_list_ops(OpTable& table) {
   add({"TensorListScatterIntoExistingList"}, import_scatter_into);
   add({"TensorListSplit"}, import_split);
   add({"TensorListConcat", "TensorListConcatV2"}, import_concat,
-      {.limits = "`leading_dims` must be empty.", .outputs = {"tensor", "lengths"}});
+      {.limits = "`leading_dims`, if given, must hold for the written elements too.",
+       .outputs = {"tensor", "lengths"}});
   add({"TensorListConcatLists"}, import_concat_lists, {.limits = "One list on each side."});
 
   add({"Stack", "StackV2"}, import_new_stack, made);
-  add({"StackPush", "StackPushV2", "StackPop", "StackPopV2"}, import_stack_change);
+  add({"StackPush", "StackPushV2"}, import_stack_push, {.traits = kPushes});
+  add({"StackPop", "StackPopV2"}, import_stack_pop, {.traits = kPops});
   add({"StackClose", "StackCloseV2"}, [](NodeContext& ctx) { ctx.item(0, Kind::Stack, "a Stack"); });
 }
 

@@ -4,7 +4,8 @@
 #include <algorithm>
 
 #include "compiler/frontend/tensorflow/ops/common.h"
-#include "compiler/frontend/tensorflow/translate/node_context.h"
+#include "compiler/frontend/tensorflow/ops/training/traits.h"
+#include "compiler/frontend/tensorflow/ops/variables.h"
 #include "compiler/tensor/merges.h"
 
 namespace ingot::tf {
@@ -13,10 +14,6 @@ using namespace ir;
 using Kind = Item::Kind;
 
 namespace {
-
-int variable_input(NodeContext& ctx) {
-  return ctx.item(0).is(Kind::Reference) ? ctx.item(0).resource : ctx.item(0, Kind::Variable, "a variable").resource;
-}
 
 Value* read(NodeContext& ctx) { return ctx.translator().read_variable(variable_input(ctx)); }
 
@@ -27,12 +24,8 @@ void write(NodeContext& ctx, Value* tensor) {
 
 // An input with the variable's element type.
 Value* update_input(NodeContext& ctx, int index, TypeSet allowed) {
-  const Variable& variable = ctx.translator().resources().variable(variable_input(ctx));
   Value* update = typed_input(ctx, index, allowed);
-  if (to_dtype(variable.type) != update->dtype()) {
-    ctx.fail(fmt::format("variable '{}' holds {}, not {}", variable.name, to_string(variable.type),
-                         to_string(update->dtype())));
-  }
+  require_variable_type(ctx, 0, update->dtype());
   return update;
 }
 
@@ -107,6 +100,17 @@ void import_gather(NodeContext& ctx) {
 
 }  // namespace
 
+int variable_input(NodeContext& ctx, int index) {
+  if (ctx.item(index).is(Kind::Reference)) return ctx.item(index).resource;
+  return ctx.item(index, Kind::Variable, "a variable").resource;
+}
+
+void require_variable_type(NodeContext& ctx, int index, DType dtype) {
+  const Variable& variable = ctx.translator().resources().variable(variable_input(ctx, index));
+  if (to_dtype(variable.type) == dtype) return;
+  ctx.fail(fmt::format("variable '{}' holds {}, not {}", variable.name, to_string(variable.type), to_string(dtype)));
+}
+
 void add_variable_ops(OpTable& table) {
   table.begin_family("Variables");
   const std::string needs_value = "It needs a first value, from a checkpoint or an initialiser, and keeps that rank.";
@@ -116,7 +120,7 @@ void add_variable_ops(OpTable& table) {
   table.add({"TemporaryVariable"}, with_items(import_variable), {.limits = needs_value});
   table.add({"ReadVariableOp", "DestroyTemporaryVariable"},
             with_items([](NodeContext& ctx) { ctx.set_output(0, read(ctx)); }));
-  table.add({"DisableCopyOnRead"}, with_items(variable_input));
+  table.add({"DisableCopyOnRead"}, with_items([](NodeContext& ctx) { variable_input(ctx); }));
   table.add({"VarIsInitializedOp", "IsVariableInitialized"}, with_items([](NodeContext& ctx) {
               ctx.set_output(0, ctx.builder().scalar(boolean(ctx.translator().is_initialised(variable_input(ctx)))));
             }));
@@ -132,6 +136,9 @@ void add_variable_ops(OpTable& table) {
             writes);
   table.add({"AssignSub", "AssignSubVariableOp"},
             with_items([](NodeContext& ctx) { import_update(ctx, merges::subtract); }), writes);
+
+  table.add_unsupported({"Save", "SaveV2", "SaveSlices", "MergeV2Checkpoints"}, kUsesCheckpoint | kHasEffect);
+  table.add_unsupported({"Restore", "RestoreV2", "RestoreSlice"}, kUsesCheckpoint);
 
   const auto add_scatter = [&](const std::string& verb, Merge merge, TypeSet allowed) {
     table.add({"Scatter" + verb, "ResourceScatter" + verb},

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "compiler/frontend/limits.h"
+#include "compiler/frontend/tensorflow/pipeline/train_ops.h"
 #include "compiler/frontend/tensorflow/structure/inner_names.h"
 #include "compiler/frontend/tensorflow/structure/op_kinds.h"
 #include "compiler/support/near_names.h"
@@ -36,12 +37,16 @@ class Chooser {
     std::vector<EntryPoint> entries;
     for (const std::string& key : signatures_) entries.push_back(make_entry(key, model_.signatures.at(key)));
     static const Signature kNone;
-    if (entries.empty()) entries.push_back(make_entry("main", kNone));
+    if (entries.empty()) entries.push_back(make_entry(is_function() ? options_.functions[0].first : "main", kNone));
     return entries;
   }
 
  private:
+  // Whether the options are those that options_of_function() made.
+  bool is_function() const { return !options_.functions.empty(); }
+
   void choose_signatures() {
+    if (is_function()) return;
     const auto& all = model_.signatures;
     for (const std::string& key : options_.signatures) {
       if (!all.contains(key)) {
@@ -120,11 +125,32 @@ class Chooser {
       for (const SignatureTensor& output : signature.outputs) names.push_back(output.key);
     }
     if (names.empty() && !entry.is_signature) {
-      names = find_evident_outputs(index_.main());
+      names = find_losses(index_.main(), entry.effects);
+      if (names.empty() && is_function()) {
+        throw UserError(fmt::format("function '{}' has no output", entry.name)).help("name one too, such as the loss");
+      }
+      if (names.empty()) names = find_evident_outputs(index_.main());
       if (names.empty()) throw UserError("the graph has no evident output").help("name one with --output");
       remarks_.push_back("chose the outputs " + quoted_list(names, 30));
     }
     for (const std::string& name : names) entry.outputs.push_back(resolve(name, signature, false));
+  }
+
+  void choose_effects(EntryPoint& entry) const {
+    for (const std::string& name : options_.effects) {
+      const auto collection = model_.collections.find(name);
+      const bool is_collection =
+          !index_.main().find(TensorName::parse(name).node) && collection != model_.collections.end();
+      for (const std::string& member : is_collection ? collection->second : std::vector{name}) {
+        const std::string& node = entry.effects.emplace_back(TensorName::parse(member).node);
+        if (index_.main().find(node)) continue;
+        UserError error(fmt::format("--effect '{}' is not a node of the graph", member));
+        if (const auto near = near_names(node, index_.main().names()); !near.empty()) {
+          error.note("near it are " + quoted_list(near));
+        }
+        throw error.help("`ingot inspect` lists the train ops");
+      }
+    }
   }
 
   void add_named_inputs(EntryPoint& entry, const Signature& signature) const {
@@ -155,7 +181,7 @@ class Chooser {
   }
 
   Endpoints endpoints(const EntryPoint& entry) const {
-    Endpoints endpoints{asset_feeds(model_, index_), entry.outputs};
+    Endpoints endpoints{asset_feeds(model_, index_), entry.outputs, entry.effects};
     for (const EntryInput& input : entry.inputs) endpoints.feeds.push_back(input.tensor);
     return endpoints;
   }
@@ -173,8 +199,11 @@ class Chooser {
     const bool is_whole_signature = options_.inputs.empty() && options_.outputs.empty();
     for (size_t k = entry.inputs.size(); k-- > 0;) {
       if (is_live[asset_count + k] || is_whole_signature) continue;
-      if (k < named_count) remarks_.push_back(fmt::format("no output depends on input '{}'", entry.inputs[k].name));
-      if (k >= named_count) entry.inputs.erase(entry.inputs.begin() + static_cast<ptrdiff_t>(k));
+      if (k < named_count && !is_function()) {
+        remarks_.push_back(fmt::format("no output depends on input '{}'", entry.inputs[k].name));
+      } else {
+        entry.inputs.erase(entry.inputs.begin() + static_cast<ptrdiff_t>(k));
+      }
     }
     // In the order of the file.
     std::sort(placeholders.begin(), placeholders.end());
@@ -185,6 +214,7 @@ class Chooser {
 
   EntryPoint make_entry(const std::string& name, const Signature& signature) {
     EntryPoint entry{name, !signatures_.empty()};
+    choose_effects(entry);
     choose_outputs(entry, signature);
     add_named_inputs(entry, signature);
     const size_t named_count = entry.inputs.size();
@@ -201,11 +231,47 @@ class Chooser {
   std::vector<std::string> signatures_;
 };
 
+std::vector<std::string> split_at_commas(const std::string& text) {
+  std::vector<std::string> parts;
+  for (size_t start = 0; start < text.size(); start += parts.back().size() + 1) {
+    parts.push_back(text.substr(start, text.find(',', start) - start));
+  }
+  return parts;
+}
+
+// A node is an effect if it is a NoOp or --effect names it. An effect that no function lists runs in all of them.
+ImportOptions options_of_function(const ImportOptions& all, size_t number, const NodeIndex& nodes) {
+  ImportOptions own = all;
+  own.functions = {all.functions[number]};
+  for (const auto& function : all.functions) {
+    for (const std::string& name : split_at_commas(function.second)) std::erase(own.effects, name);
+  }
+  for (const std::string& name : split_at_commas(all.functions[number].second)) {
+    const Node* node = nodes.find(name);
+    const bool is_effect = (node && node->op == "NoOp") || std::ranges::count(all.effects, name) > 0;
+    (is_effect ? own.effects : own.outputs).push_back(name);
+  }
+  return own;
+}
+
 }  // namespace
 
 std::vector<EntryPoint> choose_entry_points(const Model& model, const ImportOptions& options, const GraphIndex& index,
                                             std::vector<std::string>& remarks) {
-  return Chooser(model, options, index, remarks).run();
+  if (options.functions.empty()) return Chooser(model, options, index, remarks).run();
+  if (!options.signatures.empty() || !options.outputs.empty()) {
+    throw UserError("--function cannot be used with --signature or --output").help("list the outputs in --function");
+  }
+  std::vector<EntryPoint> entries;
+  for (size_t number = 0; number < options.functions.size(); ++number) {
+    const std::string& name = options.functions[number].first;
+    if (std::ranges::count(entries, name, &EntryPoint::name) > 0) {
+      throw UserError(fmt::format("function '{}' is named twice", name));
+    }
+    const ImportOptions own = options_of_function(options, number, index.main());
+    entries.push_back(std::move(Chooser(model, own, index, remarks).run()[0]));
+  }
+  return entries;
 }
 
 std::vector<TensorName> asset_feeds(const Model& model, const GraphIndex& index) {

@@ -24,6 +24,8 @@ struct EntryPoint {
   std::vector<EntryInput> inputs;
   std::vector<std::string> output_names;
   std::vector<TensorName> outputs;
+  // The nodes that it runs for what they write.
+  std::vector<std::string> effects;
   // Its feeds are the model's assets, then `inputs`.
   Plan plan;
 };

@@ -4,6 +4,7 @@
 
 #include "compiler/frontend/tensorflow/pipeline/initialise.h"
 #include "compiler/frontend/tensorflow/pipeline/input_types.h"
+#include "compiler/frontend/tensorflow/resources/checkpoint_links.h"
 #include "compiler/frontend/tensorflow/translate/translator.h"
 #include "compiler/frontend/tensorflow/translate/unsupported.h"
 #include "compiler/interpreter/fold.h"
@@ -54,7 +55,10 @@ Imported import_model(const Model& model, const ImportOptions& options) {
       if (resources.revise_assumptions(false)) continue;
       throw;
     }
-    if (!resources.revise_assumptions(true)) return {std::move(program), resources.remarks(), resources.files()};
+    if (resources.revise_assumptions(true)) continue;
+    Imported imported{std::move(program), resources.remarks(), resources.files()};
+    link_variables(resources, imported);
+    return imported;
   }
 }
 

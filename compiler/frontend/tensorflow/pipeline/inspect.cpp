@@ -3,7 +3,10 @@
 #include <set>
 
 #include "compiler/frontend/tensorflow/import.h"
+#include "compiler/frontend/tensorflow/op_table.h"
+#include "compiler/frontend/tensorflow/ops/training/traits.h"
 #include "compiler/frontend/tensorflow/pipeline/input_types.h"
+#include "compiler/frontend/tensorflow/pipeline/train_ops.h"
 #include "compiler/frontend/tensorflow/structure/op_kinds.h"
 #include "compiler/frontend/tensorflow/translate/unsupported.h"
 
@@ -60,11 +63,18 @@ void summarise(const Model& model, const ImportOptions& options, Inspection& ins
     summarise_inputs(entry, index, resources, inspection);
     for (const std::string& name : entry.output_names) {
       inspection.outputs.push_back({name});
-      if (entry.is_signature || !options.outputs.empty()) continue;
+      if (entry.is_signature || !options.outputs.empty() || !options.functions.empty()) continue;
       inspection.suggested_arguments.insert(inspection.suggested_arguments.end(), {"--output", name});
     }
   }
   summarise_graph(graphs, index.custom_ops(), inspection);
+  std::vector<std::string> used;
+  for (const EntryPoint& entry : entries) {
+    if (entry.is_signature) return;
+    used.insert(used.end(), entry.effects.begin(), entry.effects.end());
+    for (const TensorName& output : entry.outputs) used.push_back(output.node);
+  }
+  inspection.left_out = find_other_sinks(index.main(), used);
 }
 
 void fill_in_outputs(const ir::Program& program, Inspection& inspection) {
@@ -77,6 +87,53 @@ void fill_in_outputs(const ir::Program& program, Inspection& inspection) {
   }
 }
 
+bool uses_checkpoint(const Model& model, const std::string& signature) {
+  try {
+    const GraphIndex index(model.graph, {});
+    std::vector<std::string> remarks;
+    const std::vector<EntryPoint> entries = choose_entry_points(model, {.signatures = {signature}}, index, remarks);
+    return std::ranges::any_of(entries[0].plan.graph.nodes, [](const FlatNode& node) {
+      return op_table().has_traits(node.def->op, kUsesCheckpoint);
+    });
+  } catch (const UserError&) {
+    return false;
+  }
+}
+
+// Slots and counters that the checkpoint lacks need the graph's initialiser.
+TrainingSummary summarise_training(const Model& model, ImportOptions options, const NodeIndex& nodes,
+                                   const std::string& effect) {
+  TrainingSummary training{.effect = effect, .suggested_arguments = {"--effect", effect}};
+  std::vector<std::string>& arguments = training.suggested_arguments;
+  options.effects = {effect};
+  if (!model.signatures.empty() && options.outputs.empty()) {
+    options.outputs = find_losses(nodes, options.effects);
+    for (const std::string& loss : options.outputs) arguments.insert(arguments.end(), {"--output", loss});
+  }
+  Inspection found = inspect_model(model, options);
+  for (const std::string init : {"init", "init_1"}) {
+    if (found.problem.find("--init") == std::string::npos || !nodes.find(init)) continue;
+    options.init_nodes.push_back(init);
+    arguments.insert(arguments.end(), {"--init", init});
+    found = inspect_model(model, options);
+  }
+  for (const TensorSummary& output : found.outputs) training.outputs.push_back(output.name);
+  arguments.insert(arguments.end(), found.suggested_arguments.begin(), found.suggested_arguments.end());
+  training.problem = found.problem;
+  return training;
+}
+
+void add_training(const Model& model, const ImportOptions& options, Inspection& inspection) {
+  // Each is imported to see whether it compiles.
+  constexpr size_t kMostTrainOps = 4;
+  if (!options.effects.empty() || !options.functions.empty()) return;
+  const GraphIndex index(model.graph, {});
+  for (const std::string& effect : find_train_ops(index.main())) {
+    if (inspection.training.size() < kMostTrainOps)
+      inspection.training.push_back(summarise_training(model, options, index.main(), effect));
+  }
+}
+
 }  // namespace
 
 Inspection inspect_model(const Model& model, const ImportOptions& given) {
@@ -86,13 +143,15 @@ Inspection inspect_model(const Model& model, const ImportOptions& given) {
 
   ImportOptions options = given;
   const bool needs_signature = model.signatures.size() > 1 && !model.signatures.contains(kDefaultSignature);
-  if (needs_signature && options.signatures.empty() && options.outputs.empty()) {
+  if (needs_signature && options.signatures.empty() && options.outputs.empty() && options.functions.empty()) {
     for (const auto& entry : model.signatures) {
+      if (uses_checkpoint(model, entry.first)) continue;
       options.signatures.push_back(entry.first);
       inspection.suggested_arguments.insert(inspection.suggested_arguments.end(), {"--signature", entry.first});
     }
   }
   try {
+    add_training(model, given, inspection);
     summarise(model, options, inspection);
     fill_in_outputs(import_model(model, options).program, inspection);
   } catch (const UserError& error) {

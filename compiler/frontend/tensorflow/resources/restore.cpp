@@ -10,6 +10,14 @@
 namespace ingot::tf {
 namespace {
 
+// The op that runs the whole saver that this node is part of.
+std::string restore_op_of(const NodeIndex& nodes, const std::string& node) {
+  const std::string name = node.substr(0, node.rfind('/') + 1) + "restore_all";
+  return nodes.find(name) ? name : node;
+}
+
+}  // namespace
+
 Box parse_box(const SavedTensor& saved, const Ints& whole) {
   std::string_view rest = saved.slice;
   bool is_valid = true;
@@ -37,26 +45,19 @@ Box parse_box(const SavedTensor& saved, const Ints& whole) {
   return box;
 }
 
-// The op that runs the whole saver that this node is part of.
-std::string restore_op_of(const NodeIndex& nodes, const std::string& node) {
-  const std::string name = node.substr(0, node.rfind('/') + 1) + "restore_all";
-  return nodes.find(name) ? name : node;
-}
-
-}  // namespace
-
 Restorer::Restorer(const Model& model, const ImportOptions& options, const GraphIndex& index)
     : model_(model), options_(options), index_(index) {
   for (const auto& [name, path] : model.object_paths) {
     const Node* node = index.main().find(name);
     if (node && (is_variable(node->op) || is_table(node->op))) object_paths_[resource_key({node})] = path;
   }
-  if (!model.checkpoint) return;
   restoring_nodes_ = find_restoring_nodes(index.main());
   const std::string restore_op = TensorName::parse(model.restore_op).node;
   has_saver_def_ = index.main().find(restore_op);
   restorations_ = read_saver(index, has_saver_def_ ? std::vector{restore_op} : restoring_nodes_);
 
+  // With nothing to restore, the saver still gives the keys that a trained variable is saved under.
+  if (!model.checkpoint) restoring_nodes_.clear();
   const std::set restoring(restoring_nodes_.begin(), restoring_nodes_.end());
   std::vector<std::string> named = index.main().ungroup(options.init_nodes);
   std::erase_if(named, [&](const std::string& node) { return !restoring.contains(node); });
@@ -125,6 +126,7 @@ SavedVariable Restorer::find_variable(const std::string& resource_key, const std
   const auto missing =
       std::ranges::find_if(found[0].tensors, [&](const auto& tensor) { return !is_in_checkpoint({"", {tensor}}); });
   SavedVariable saved{missing == found[0].tensors.end() ? found[0].tensors[0] : *missing};
+  saved.is_computed = found[0].is_computed;
   if (found.size() == 1) return saved;
   saved.objection =
       fmt::format("is restored from '{}' by one saver and from '{}' by another", saved.key, found[1].tensors[0].key);
@@ -136,7 +138,7 @@ std::optional<Restoration> Restorer::find_steps(const FlatNode& resource) const 
   const Node& def = *resource.def;
   const std::string key = resource_key(resource);
   const std::vector<Restoration> found = candidates(key, def.name);
-  if (found.empty()) return std::nullopt;
+  if (found.empty() || (!model_.checkpoint && restorations_.contains(key))) return std::nullopt;
   if (is_variable(def.op)) {
     return found.size() == 1 && found[0].is_computed && is_in_checkpoint(found[0]) ? std::optional(found[0])
                                                                                    : std::nullopt;

@@ -14,7 +14,12 @@ struct SavedVariable : SavedTensor {
   std::string objection;
   // If savers disagree about the key, their restore ops.
   std::vector<std::string> savers;
+  // See Restoration::is_computed.
+  bool is_computed = false;
 };
+
+// The part that `saved.slice` names, of a tensor of this shape. Throws UserError.
+Box parse_box(const SavedTensor& saved, const Ints& whole);
 
 class Restorer {
  public:
@@ -26,6 +31,9 @@ class Restorer {
   std::optional<Restoration> find_steps(const FlatNode& resource) const;
   // The main graph's nodes that load from a checkpoint.
   const std::vector<std::string>& restoring_nodes() const { return restoring_nodes_; }
+
+  // Whether some saver reads the key.
+  bool is_claimed(const std::string& key) const { return claimed_keys_.contains(key); }
 
   // The type and shape of what read() would give. Empty if the checkpoint lacks the key.
   std::optional<Checkpoint::Entry> describe(const SavedTensor& saved) const;

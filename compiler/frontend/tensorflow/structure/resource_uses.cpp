@@ -3,6 +3,8 @@
 
 #include <unordered_set>
 
+#include "compiler/frontend/tensorflow/op_table.h"
+#include "compiler/frontend/tensorflow/ops/training/traits.h"
 #include "compiler/frontend/tensorflow/structure/op_kinds.h"
 
 namespace ingot::tf {
@@ -62,6 +64,36 @@ void trace(const FlatGraph& graph, const Sources& sources, std::vector<Edge> han
   }
 }
 
+bool has_traits(const FlatNode& node, Traits traits) {
+  return node.role == Role::Op && !node.inputs.empty() && op_table().has_traits(node.def->op, traits);
+}
+
+void find_gradient_arrays(const FlatGraph& graph, const Sources& sources, ResourceUses& uses) {
+  const auto source_node = [&](const FlatNode& node, size_t input) { return sources.of(node.inputs[input]).node; };
+  std::map<int, int> pushed;
+  for (const FlatNode& node : graph.nodes) {
+    if (!has_traits(node, kPushes) || node.inputs.size() < 2) continue;
+    // Each pop will stand for a new array, so each push must have had one.
+    if (graph[source_node(node, 1)].frame == node.frame) pushed[source_node(node, 0)] = source_node(node, 1);
+  }
+  std::map<std::pair<int, std::string>, int> firsts;
+  const auto add = [&](int id, int parent, const std::string& purpose) {
+    if (uses.makers.contains(parent)) parent = uses.makers[parent];
+    uses.makers[id] = firsts.try_emplace({parent, purpose}, id).first->second;
+    uses.parent_arrays[uses.makers[id]] = parent;
+  };
+  for (const int id : topological_order(graph)) {
+    const FlatNode& node = graph[id];
+    if (has_traits(node, kPops) && node.def->get("elem_type", DataType::Invalid) == DataType::Resource) {
+      const auto found = pushed.find(source_node(node, 0));
+      // A loop pushes an array once for each inner loop that uses it.
+      if (found != pushed.end()) add(id, found->second, std::to_string(node.frame));
+    }
+    if (!has_traits(node, kGivesGradientArray)) continue;
+    add(id, source_node(node, 0), "of " + node.def->get<std::string>("source"));
+  }
+}
+
 }  // namespace
 
 ResourceUses find_resource_uses(const FlatGraph& graph, const Sources& sources) {
@@ -72,6 +104,10 @@ ResourceUses find_resource_uses(const FlatGraph& graph, const Sources& sources) 
   for (const FlatNode& node : graph.nodes) {
     if (node.role != Role::Op || node.inputs.empty()) continue;
     if (writes_variable(node.def->op)) written_variables.push_back(node.inputs[0]);
+    if (has_traits(node, kWritesSlots)) {
+      const auto slots = node.inputs.begin() + 1;
+      written_variables.insert(written_variables.end(), slots, node.inputs.end());
+    }
     const bool writes = writes_tensor_array(node.def->op);
     if (!writes && !reads_tensor_array(node.def->op)) continue;
     const int array = sources.of(node.inputs[0]).node;
@@ -86,6 +122,7 @@ ResourceUses find_resource_uses(const FlatGraph& graph, const Sources& sources) 
   trace(graph, sources, written_variables, [&](int node) {
     if (graph[node].role == Role::Op && is_variable(graph[node].def->op)) uses.written.insert(node);
   });
+  find_gradient_arrays(graph, sources, uses);
   return uses;
 }
 

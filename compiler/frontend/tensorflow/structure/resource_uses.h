@@ -20,6 +20,11 @@ struct ResourceUses {
   std::set<int> written;
   // By the node that makes the array.
   std::map<int, ArrayUse> arrays;
+  // For each TensorArrayGrad, and each pop of a TensorArray, the first node that gives the same array. That one stands
+  // as its maker.
+  std::map<int, int> makers;
+  // For such a maker, the array whose gradients it holds, or the array that was pushed.
+  std::map<int, int> parent_arrays;
 };
 
 // After recover_loops(), and before recover_branches().

@@ -3,10 +3,21 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <unordered_set>
 #include <utility>
 
 namespace ingot::tf {
+namespace {
+
+void keep_shared(std::optional<ir::Exprs>& known, const std::optional<ir::Exprs>& other) {
+  if (!known || !other || known->size() != other->size()) return known.reset();
+  for (size_t n = 0; n < known->size(); ++n) {
+    if ((*known)[n] != (*other)[n]) (*known)[n] = {};
+  }
+}
+
+}  // namespace
 
 std::string describe(const Item& item) {
   switch (item.kind) {
@@ -20,6 +31,9 @@ std::string describe(const Item& item) {
     case Item::Kind::Array: return "a TensorArray";
     case Item::Kind::Stack: return "a Stack";
     case Item::Kind::Optional: return "an Optional";
+    case Item::Kind::Bundle: return "a TensorList of TensorLists or Optionals";
+    case Item::Kind::Unranked: return "a sum whose rank is known only at run time";
+    case Item::Kind::UnrankedShape: return "a shape whose length is known only at run time";
     default: return "nothing";
   }
 }
@@ -36,11 +50,28 @@ void add_ragged_form(Item& item, const Item& other) {
 void keep_shared_declarations(Item& list, const Item& other) {
   add_ragged_form(list, other);
   if (list.limit != other.limit) list.limit = {};
-  if (!list.declared || !other.declared || list.declared->size() != other.declared->size())
-    return list.declared.reset();
-  for (size_t axis = 0; axis < list.declared->size(); ++axis) {
-    if ((*list.declared)[axis] != (*other.declared)[axis]) (*list.declared)[axis] = {};
+  keep_shared(list.declared, other.declared);
+  if (list.shared_numbers == ir::Exprs()) {
+    list.shared_numbers = other.shared_numbers;
+  } else if (other.shared_numbers != ir::Exprs()) {
+    keep_shared(list.shared_numbers, other.shared_numbers);
   }
+  if (list.parts.size() != other.parts.size()) return;
+  for (size_t k = 0; k < list.parts.size(); ++k) keep_shared_declarations(list.parts[k], other.parts[k]);
+}
+
+void forget_hidden_declarations(const ir::Builder& b, Item& item) {
+  const auto forget = [&](ir::Expr& expr) {
+    if (expr && !b.is_visible(expr)) expr = {};
+  };
+  forget(item.limit);
+  if (item.declared) std::ranges::for_each(*item.declared, forget);
+  if (item.shared_numbers) std::ranges::for_each(*item.shared_numbers, forget);
+  for (Item& part : item.parts) forget_hidden_declarations(b, part);
+}
+
+bool have_one_structure(const Item& a, const Item& b) {
+  return a.kind == b.kind && a.resource == b.resource && std::ranges::equal(a.parts, b.parts, have_one_structure);
 }
 
 const Item& Cells::get(Edge cell) const {

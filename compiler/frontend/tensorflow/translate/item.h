@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "compiler/frontend/tensorflow/structure/flat_graph.h"
-#include "compiler/ir/program.h"
+#include "compiler/ir/builder.h"
 
 namespace ingot::tf {
 
@@ -34,6 +34,12 @@ struct Item {
     Stack,      // the same for a Stack
     Optional,   // `value` says whether `parts` are there
     Either,     // parts[1] if `value`, else parts[0]: what two branches gave, where no one IR value can be both
+    // A list of lists or of Optionals. parts[0] is an element without its values, and the other parts are a list for
+    // each of those values. It has no parts until something is pushed.
+    Bundle,
+    // A sum over a number of axes that is known only at run time, and its shape. `value` keeps them, with size 1.
+    Unranked,
+    UnrankedShape,
   };
 
   Kind kind = Kind::None;
@@ -44,6 +50,9 @@ struct Item {
   ir::Expr limit;
   std::vector<Item> parts;
   std::optional<RaggedForm> ragged;
+  // For a list that only pushes have written: the numbers that all its elements share, with null where they differ.
+  // It is empty before the first push. This is how a loop's gradient knows the shapes that the loop saved for it.
+  std::optional<ir::Exprs> shared_numbers;
 
   static Item tensor(ir::Value* value) { return {Kind::Tensor, value}; }
   static Item handle(Kind kind, int resource) { return {kind, nullptr, resource}; }
@@ -59,6 +68,10 @@ void add_ragged_form(Item& item, const Item& other);
 
 // Leaves in the list only what is also declared for `other`.
 void keep_shared_declarations(Item& list, const Item& other);
+// Leaves in the item and its parts only what the builder's current region can use.
+void forget_hidden_declarations(const ir::Builder& b, Item& item);
+// Whether the two, and their parts, are of the same kinds and name the same resources.
+bool have_one_structure(const Item& a, const Item& b);
 
 // A cell is an output of a node, or else the changing part of a resource, under one of these ports.
 constexpr int kContentsPort = -1;  // of the node that made a TensorArray or a Stack

@@ -1,6 +1,7 @@
 // Imports both sides of a condition, and joins the cells that they set.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "compiler/frontend/tensorflow/translate/translator.h"
@@ -17,6 +18,7 @@ bool fit_together(const Item& a, const Item& b) {
   if (a.kind != b.kind || a.resource != b.resource) return false;
   if (a.is(Kind::Either)) return a.value == b.value;
   if (a.is(Kind::Optional)) return a.parts.empty() || b.parts.empty() || a.parts.size() == b.parts.size();
+  if (a.is(Kind::Bundle)) return have_one_structure(a, b);
   if (!a.value) return true;
   const Type& first = a.value->type;
   const Type& second = b.value->type;
@@ -46,8 +48,11 @@ class Joiner {
     }
     out = if_true ? *if_true : *if_false;
     if (if_false && if_true) keep_shared_declarations(out, *if_false);
-    forget_hidden_declarations(out);
-    if (out.value) {
+    forget_hidden_declarations(b_, out);
+    Value* shape = out.is(Kind::Tensor) && out.value && !(if_false && if_true) ? made_outside(out.value) : nullptr;
+    if (shape) {
+      out.value = shape;
+    } else if (out.value) {
       yields_[0].push_back(if_false ? if_false->value : nullptr);
       yields_[1].push_back(if_true ? if_true->value : nullptr);
       places_.push_back(&out.value);
@@ -70,12 +75,13 @@ class Joiner {
     return !fit_together(a, b) || (keeps_shapes_apart_ && a != b && may_describe_shape(a) && may_describe_shape(b));
   }
 
-  void forget_hidden_declarations(Item& list) const {
-    if (list.limit && !b_.is_visible(list.limit)) list.limit = {};
-    if (!list.declared) return;
-    for (Expr& size : *list.declared) {
-      if (size && !b_.is_visible(size)) size = {};
-    }
+  // A shape that one side made from sizes that exist outside is made again there, so that it stays known.
+  Value* made_outside(Value* tensor) const {
+    const Exprs& known = tensor->known_elements;
+    if (known.empty() || !is_integer(tensor->dtype())) return nullptr;
+    if (!std::ranges::all_of(known, [&](const Expr& element) { return element && b_.is_visible(element); }))
+      return nullptr;
+    return b_.reshape(b_.pack(tensor->dtype(), known), tensor->shape());
   }
 
   Builder& b_;

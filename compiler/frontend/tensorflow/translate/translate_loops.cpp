@@ -36,6 +36,10 @@ class Translator::LoopTranslator {
     while (!results) {
       results = attempt(start);
       cells_.roll_back(start);
+      for (Slot& slot : slots_) {
+        forget_hidden_declarations(outer_.b_, slot.initial);
+        if (slot.initial.is(Kind::Bundle)) give_empty_lists(slot.initial);
+      }
     }
     const std::vector<Item> finals = items_with(*results);
     for (size_t k = 0; k < slots_.size(); ++k) {
@@ -53,7 +57,23 @@ class Translator::LoopTranslator {
 
   class StartAgain : public std::exception {};
 
-  static bool can_be_carried(const Item& item) { return item.is(Kind::Tensor) || item.is(Kind::List); }
+  static bool can_be_carried(const Item& item) {
+    return item.is(Kind::Tensor) || item.is(Kind::List) || item.is(Kind::Bundle);
+  }
+
+  static std::vector<Value**> carried_values(Item& item) {
+    if (!item.is(Kind::Bundle)) return {&item.value};
+    std::vector<Value**> values;
+    for (size_t k = 1; k < item.parts.size(); ++k) values.push_back(&item.parts[k].value);
+    return values;
+  }
+
+  // An empty bundle takes its structure from what the body pushes, and then needs lists that exist before the loop.
+  void give_empty_lists(Item& bundle) {
+    for (Value** list : carried_values(bundle)) {
+      if (!outer_.b_.is_visible(*list)) *list = outer_.b_.list_new((*list)->dtype(), 0, std::nullopt);
+    }
+  }
 
   // False for a resource that is made inside the loop.
   bool add_resource_slot(Edge cell, const Item& initial) {
@@ -67,15 +87,17 @@ class Translator::LoopTranslator {
     auto value = carried.begin();
     for (const Slot& slot : slots_) {
       items.push_back(slot.initial);
-      if (slot.is_carried) items.back().value = *value++;
+      if (!slot.is_carried) continue;
+      for (Value** place : carried_values(items.back())) *place = *value++;
     }
     return items;
   }
 
   std::optional<Values> attempt(Cells::Mark start) {
     Values initial;
-    for (const Slot& slot : slots_) {
-      if (slot.is_carried) initial.push_back(slot.initial.value);
+    for (Slot& slot : slots_) {
+      if (!slot.is_carried) continue;
+      for (Value** value : carried_values(slot.initial)) initial.push_back(*value);
     }
     const Schedule::LoopBlocks& blocks = outer_.plan_.schedule.loops[number_];
     const auto condition = [&](const Values& arguments) {
@@ -117,15 +139,19 @@ class Translator::LoopTranslator {
     Values yields;
     for (Slot& slot : slots_) {
       if (!slot.changes) continue;
-      const Item next = outer_.settled(outer_.item(slot.next, id_), id_);
-      const bool fits = slot.is_carried ? next.kind == slot.initial.kind : next == slot.initial;
+      Item next = outer_.settled(outer_.item(slot.next, id_), id_);
+      if (slot.initial.is(Kind::Bundle) && slot.initial.parts.empty() && next.is(Kind::Bundle) && !next.parts.empty()) {
+        slot.initial = next;
+        is_stable = false;
+      }
+      const bool fits = slot.is_carried ? have_one_structure(next, slot.initial) : next == slot.initial;
       if (!fits) {
         throw error_at(outer_.graph_[id_], fmt::format("a loop variable starts as {} and becomes {}",
                                                        describe(slot.initial), describe(next)))
             .help("give each loop variable one rank, and keep the same resource in it in every iteration");
       }
       if (!slot.is_carried) continue;
-      yields.push_back(next.value);
+      for (Value** value : carried_values(next)) yields.push_back(*value);
       const Item assumed = slot.initial;
       keep_shared_declarations(slot.initial, next);
       is_stable &= slot.initial == assumed;

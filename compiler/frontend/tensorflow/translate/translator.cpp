@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "compiler/frontend/limits.h"
+#include "compiler/frontend/tensorflow/ops/training/traits.h"
 #include "compiler/frontend/tensorflow/translate/import_custom_op.h"
 #include "compiler/frontend/tensorflow/translate/node_context.h"
 #include "compiler/frontend/tensorflow/translate/unread_attributes.h"
@@ -15,6 +16,17 @@ namespace ingot::tf {
 
 using namespace ir;
 using Kind = Item::Kind;
+
+namespace {
+
+bool is_training_step(const FlatGraph& graph) {
+  return std::ranges::any_of(graph.nodes, [](const FlatNode& node) {
+    const OpEntry* entry = node.role == Role::Op ? op_table().find(node.def->op) : nullptr;
+    return entry && (entry->family == kGradientFamily || op_table().has_traits(node.def->op, kWritesSlots));
+  });
+}
+
+}  // namespace
 
 Translator::Translator(const Plan& plan, const CustomOps& custom_ops, Resources& resources, Builder& builder,
                        Purpose purpose)
@@ -34,9 +46,14 @@ Values Translator::run(const Values& feeds) {
     const OpEntry* entry = node.role == Role::Op || node.role == Role::Input ? nullptr : op_table().find(node.def->op);
     if (entry && !entry->import && !custom_ops_.contains(node.def->op)) refuse_unread_attributes(node, {}, {});
   }
+  const bool is_step = purpose_ == Purpose::EntryPoint && is_training_step(graph_);
   for (const int node : plan_.uses.written) {
     const int variable = resources_.find_variable(graph_[node]);
-    if (is_in_cell(variable) && resources_.has_value(variable)) {
+    if (is_step && resources_.variable(variable).is_state) {
+      attribute_to(node);
+      Value* old = first_values_.emplace(variable, resources_.read_state(b_, variable)).first->second;
+      cells_.set({variable, kVariablePort}, Item::tensor(old));
+    } else if (is_in_cell(variable) && resources_.has_value(variable)) {
       cells_.set({variable, kVariablePort}, Item::tensor(b_.constant(resources_.value(variable))));
     }
   }
@@ -51,6 +68,10 @@ Values Translator::run(const Values& feeds) {
                                         : "name a tensor that is read from it");
     }
     outputs.push_back(output.value);
+  }
+  for (const auto& [variable, old] : first_values_) {
+    b_.set_origins({{resources_.variable(variable).name, "Assign"}});
+    if (Value* last = read_variable(variable); last != old) resources_.write_state(b_, variable, last);
   }
   return outputs;
 }
@@ -196,7 +217,8 @@ int Translator::random_state(int node, const Array& initial) {
 }
 
 bool Translator::is_in_cell(int variable) const {
-  return purpose_ == Purpose::Initialiser || resources_.variable(variable).is_temporary;
+  return purpose_ == Purpose::Initialiser || resources_.variable(variable).is_temporary ||
+         first_values_.contains(variable);
 }
 
 bool Translator::is_initialised(int variable) {

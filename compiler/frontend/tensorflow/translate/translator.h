@@ -75,6 +75,9 @@ class Translator {
   std::string last_failure_;
   std::unordered_map<const Node*, ir::Value*> constants_;
   std::map<int, ir::Value*> constant_variables_;
+  // A training step keeps the variables that it writes in cells until its end, so that a failed call changes none.
+  // These are their values as the call begins.
+  std::map<int, ir::Value*> first_values_;
   // The free sizes that are squeezed if they are 1.
   ir::Exprs squeezed_sizes_;
   // For each loop, the cells of resources from outside that it was seen to change.

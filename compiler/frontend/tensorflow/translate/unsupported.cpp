@@ -11,6 +11,7 @@
 #include "compiler/frontend/format.h"
 #include "compiler/frontend/limits.h"
 #include "compiler/frontend/tensorflow/op_table.h"
+#include "compiler/frontend/tensorflow/ops/training/traits.h"
 #include "compiler/frontend/tensorflow/structure/inner_names.h"
 #include "compiler/frontend/tensorflow/structure/op_kinds.h"
 
@@ -121,6 +122,14 @@ void refuse_unsupported_ops(const std::vector<const Plan*>& plans, const CustomO
   std::vector<const FlatGraph*> graphs;
   for (const Plan* plan : plans) graphs.push_back(&plan->graph);
   const std::vector<OpSummary> ops = count_ops(graphs, custom_ops);
+  for (const OpSummary& op : ops) {
+    if (op.is_supported || !op_table().has_traits(op.op, kUsesCheckpoint)) continue;
+    throw UserError(
+        fmt::format("node '{}' ({}) reads or writes a checkpoint, and a library uses no files", op.first_node, op.op))
+        .help("leave out the signature, output or effect that saves or restores")
+        .help("`ingot run` has --save-checkpoint and --load-checkpoint, and converts a snapshot with --load-snapshot")
+        .help("a program calls NAME_save and NAME_restore, or NAME_read_variable and NAME_write_variable");
+  }
   try {
     ingot::refuse_unsupported_ops(ops);
   } catch (UserError& error) {

@@ -1,0 +1,1 @@
+"""Records tests/gradients from TensorFlow."""

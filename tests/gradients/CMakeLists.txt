@@ -1,0 +1,1 @@
+ingot_test(gradients ingot_cases)
