@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(Ingot VERSION 0.1.0 DESCRIPTION "Ahead-of-time compiler for TensorFlow models" LANGUAGES NONE)
+project(Ingot VERSION 0.1.0 DESCRIPTION "Ahead-of-time compiler for TensorFlow, TFLite and ONNX models" LANGUAGES NONE)
 
 if(NOT PROJECT_IS_TOP_LEVEL)
   include(cmake/Subproject.cmake)
