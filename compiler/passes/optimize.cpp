@@ -25,6 +25,7 @@
 #include "compiler/passes/tune/compress_weights.h"
 #include "compiler/passes/tune/fold_lookups.h"
 #include "compiler/passes/tune/isolate_products.h"
+#include "compiler/passes/tune/multiply_as_floats.h"
 #include "compiler/passes/tune/share_tied_weights.h"
 #include "compiler/passes/tune/slice_batch.h"
 #include "compiler/passes/tune/stage_operands.h"
@@ -85,6 +86,7 @@ void optimize(ir::Program& program, const OptimizeOptions& options,
   if (options.quantize) run("quantize", options.quantize);
   run("fuse_gathers", fuse_gathers);
   if (!options.favours_memory && options.weights == DType::F32) run("fold_lookups", fold_lookups);
+  if (!options.favours_memory && options.target.cpus.back().lanes() > 1) run("multiply_as_floats", multiply_as_floats);
   if (!options.favours_memory) run("isolate_products", isolate_products);
   run("stage_operands", stage_operands);
   if (options.weights != DType::F32)

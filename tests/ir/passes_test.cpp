@@ -18,6 +18,7 @@
 #include "compiler/passes/simplify/split_products.h"
 #include "compiler/passes/tune/compress_weights.h"
 #include "compiler/passes/tune/isolate_products.h"
+#include "compiler/passes/tune/multiply_as_floats.h"
 #include "compiler/passes/tune/slice_batch.h"
 #include "compiler/passes/tune/stage_operands.h"
 #include "tests/common/catch.h"
@@ -218,6 +219,15 @@ TEST_CASE("a product in half precision reads and writes float32") {
     output %y "y"
   end)",
                           isolate_products)) == "compute compute* compute");
+}
+
+TEST_CASE("a product of two byte tensors becomes a float product only if that is exact") {
+  const auto text = [](const std::string& depth) {
+    return "function \"main\"\ninput %x \"x\" i8[8, " + depth + "]\n%y: i32[8, 8] = compute { sum[k0: " + depth +
+           "](i32(%x[i0, k0]) * i32(%x[i1, k0])) }\noutput %y \"y\"\nend";
+  };
+  CHECK(outline(optimized(text("1024"), multiply_as_floats)) == "compute compute compute* compute");
+  CHECK(outline(optimized(text("1025"), multiply_as_floats)) == "compute*");
 }
 
 TEST_CASE("large items go through one at a time, up to an op that mixes them") {
