@@ -50,11 +50,36 @@ struct __attribute__((packed, may_alias, aligned(sizeof(V{}[0])))) Unaligned {
   V value;
 };
 
+#if defined(__ARM_FEATURE_MVE) && !defined(__clang__)
+// Where unaligned accesses are off, GCC moves such a vector word by word. Yet Helium's loads and stores need only
+// their elements to be aligned.
+template <typename V>
+struct __attribute__((may_alias)) WordAligned {
+  V value;
+};
+
+template <typename V>
+INGOT_INLINE V load(const void* from) {
+  if constexpr (sizeof(V{}[0]) == 4) return static_cast<const WordAligned<V>*>(from)->value;
+  return bit_cast<V>(vldrbq_u8(static_cast<const uint8_t*>(from)));
+}
+
+template <typename V>
+INGOT_INLINE void store(void* to, V value) {
+  if constexpr (sizeof(V{}[0]) == 4) {
+    static_cast<WordAligned<V>*>(to)->value = value;
+  } else {
+    // As in store_narrowed, the intrinsic may be moved past an overlapping store.
+    __asm__("vstrb.8 %q1, [%2]" : "=m"(*static_cast<char (*)[sizeof(V)]>(to)) : "w"(value), "r"(to));
+  }
+}
+#else
 template <typename V>
 INGOT_INLINE V load(const void* from) { return static_cast<const Unaligned<V>*>(from)->value; }
 
 template <typename V>
 INGOT_INLINE void store(void* to, V value) { static_cast<Unaligned<V>*>(to)->value = value; }
+#endif
 
 template <typename V>
 INGOT_INLINE void load_first(V& value, const void* from, int count) {

@@ -1,6 +1,14 @@
 // What generated C++ needs for 8- and 16-bit integers: loads that widen, stores that narrow, fixed-point products and
 // dot products. Like simd.inc, which it follows, it is included once for each CPU.
 
+// Marks a kernel that needs every register. GCC would move its loads up, and then spill them.
+#undef INGOT_IN_ORDER
+#ifdef __clang__
+#define INGOT_IN_ORDER
+#else
+#define INGOT_IN_ORDER __attribute__((optimize("no-schedule-insns", "wrapv", "fp-contract=off")))
+#endif
+
 template <typename V>
 constexpr int kWordsOf = sizeof(V) / 4;
 
@@ -15,9 +23,15 @@ template <typename T, typename V>
 INGOT_INLINE void store_narrowed(T* to, V value) {
   constexpr int kLanes = kLanesOf<V>;
 #ifdef __ARM_FEATURE_MVE
-  if constexpr (sizeof(T) == 2) return vstrhq_s32(reinterpret_cast<int16_t*>(to), bit_cast<int32x4_t>(value));
-  if constexpr (kLanes == 8) return vstrbq_s16(reinterpret_cast<int8_t*>(to), bit_cast<int16x8_t>(value));
-  vstrbq_s32(reinterpret_cast<int8_t*>(to), bit_cast<int32x4_t>(value));
+  // GCC 12 moves its intrinsics for these past other stores to the same bytes.
+  auto& bytes = *reinterpret_cast<char (*)[kLanes * sizeof(T)]>(to);
+  if constexpr (sizeof(T) == 2) {
+    __asm__("vstrh.32 %q1, [%2]" : "=m"(bytes) : "w"(value), "l"(to));
+  } else if constexpr (kLanes == 8) {
+    __asm__("vstrb.16 %q1, [%2]" : "=m"(bytes) : "w"(value), "l"(to));
+  } else {
+    __asm__("vstrb.32 %q1, [%2]" : "=m"(bytes) : "w"(value), "l"(to));
+  }
 #else
   // GCC narrows bytes well only in these forms.
   if constexpr (INGOT_X86_LEVEL >= 2 && sizeof(T) == 1 && sizeof(V) == 16 && kLanes == 4) {
@@ -221,11 +235,20 @@ INGOT_INLINE i32x4 dot_bytes(i32x4 total, i32x4 a, i32x4 b) {
 #endif
 
 #ifdef __ARM_FEATURE_MVE
+// `mask ? a : b`, which GCC 12 gets wrong for Helium if the mask is a constant.
+template <typename V>
+INGOT_INLINE V blend(i32x4 mask, V a, V b) {
+  return bit_cast<V>((bit_cast<i32x4>(a) & mask) | (bit_cast<i32x4>(b) & ~mask));
+}
+
+// With the intrinsics, GCC loads the operands as bytes, which can reach only a quarter as far from an address.
 INGOT_INLINE i32 dot_halves(i32 total, i32x4 a, i32x4 b) {
-  return vmladavaq_s16(total, bit_cast<int16x8_t>(a), bit_cast<int16x8_t>(b));
+  __asm__("vmladava.s16 %0, %q1, %q2" : "+Te"(total) : "w"(a), "w"(b));
+  return total;
 }
 INGOT_INLINE i32 dot_bytes(i32 total, i32x4 a, i32x4 b) {
-  return vmladavaq_s8(total, bit_cast<int8x16_t>(a), bit_cast<int8x16_t>(b));
+  __asm__("vmladava.s8 %0, %q1, %q2" : "+Te"(total) : "w"(a), "w"(b));
+  return total;
 }
 #endif
 

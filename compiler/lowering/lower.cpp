@@ -32,7 +32,7 @@ loop::Port describe_port(const Function& function, const std::string& name, cons
   return port;
 }
 
-std::string add_plan_function(Unit& unit, const Function& function, const StoragePlan& storages,
+std::string add_plan_function(CpuCode& unit, const Function& function, const StoragePlan& storages,
                               const MemoryPlan& memory) {
   CallFrame frame(unit, function, storages, memory);
   const loop::Expr output_bytes = loop::variable("output_bytes", loop::pointer_to(loop::Scalar::I64));
@@ -70,7 +70,7 @@ std::vector<loop::PlannedBuffer> describe_buffers(const StoragePlan& storages, c
   return buffers;
 }
 
-loop::Entry lower_function(std::deque<Unit>& units, const Function& function) {
+loop::Entry lower_function(std::deque<CpuCode>& units, const Function& function) {
   loop::Module& module = units[0].module;
   const StoragePlan storages(function);
   const int margin = units[0].options.fences ? rt::kFenceBytes : 0;
@@ -91,7 +91,7 @@ loop::Entry lower_function(std::deque<Unit>& units, const Function& function) {
   });
   if (memory.slots.empty()) entry.scratch_bytes = memory.fixed_bytes;
   entry.plan_function = add_plan_function(units[0], function, storages, memory);
-  for (Unit& unit : units) {
+  for (CpuCode& unit : units) {
     LoweredEntry lowered = lower_entry(unit, function, storages, memory, std::ssize(module.timers));
     entry.run_functions.push_back(lowered.function);
     entry.buffers = describe_buffers(storages, memory, lowered.step_positions);
@@ -108,7 +108,7 @@ loop::Module lower(const Program& program, const Target& target, const LowerOpti
   loop::Module module{target};
   if (target.is_bare_metal()) module.alignment = 16;
   WeightPool weights(module.weights, module.alignment);
-  std::deque<Unit> units;
+  std::deque<CpuCode> units;
   for (int cpu = 0; cpu < target.cpus.size(); ++cpu) units.emplace_back(module, weights, options, cpu);
   for (const State& state : program.states) {
     const Array& initial = state.initial;

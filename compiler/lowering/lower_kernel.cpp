@@ -116,7 +116,7 @@ std::vector<loop::Expr> variables_of(const std::vector<loop::Parameter>& paramet
 
 // Adds a kernel. If it chooses between two loop nests, each becomes a function: GCC takes the shallower for cold code
 // beside the other, and spills its accumulators.
-std::string add_kernel(Unit& unit, loop::Function kernel) {
+std::string add_kernel(CpuCode& unit, loop::Function kernel) {
   const auto has_loop = [](const loop::Block& block) {
     return std::any_of(block.begin(), block.end(),
                        [](const auto& each) { return each.kind == loop::StatementKind::For; });
@@ -139,7 +139,8 @@ std::string add_kernel(Unit& unit, loop::Function kernel) {
 
 // `body` takes a range of tasks after its parameters. This adds the function that shares them out, and returns its
 // name.
-std::string add_parallel_launcher(Unit& unit, Parameters& parameters, loop::Function body, const Threading& threading) {
+std::string add_parallel_launcher(CpuCode& unit, Parameters& parameters, loop::Function body,
+                                  const Threading& threading) {
   const std::string name = body.name;
   const std::vector<loop::Expr> arguments = variables_of(parameters.list());
   const std::vector<loop::Parameter> range = {{"begin", loop::kI64}, {"end", loop::kI64}};
@@ -183,7 +184,7 @@ std::string add_parallel_launcher(Unit& unit, Parameters& parameters, loop::Func
 
 std::string call_kernel(Emitter& caller, Kernel& kernel, const std::vector<Origin>& origins, const loop::Expr& context,
                         FunctionRef<loop::Expr(const Value*)> pointer) {
-  Unit& unit = caller.unit;
+  CpuCode& unit = caller.unit;
   const Expr has_elements = is_worth_entering(kernel.domain);
   pass_starts_as_arguments(caller, kernel);
   const bool shares_weights = unit.module.target.cpus.size() > 1;

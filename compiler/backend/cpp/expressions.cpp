@@ -148,6 +148,7 @@ ExpressionPrinter::Spelling ExpressionPrinter::bitcast(const loop::Node& node) c
 }
 
 ExpressionPrinter::Spelling ExpressionPrinter::choice(const loop::Node& node) const {
+  if (node.args[0]->type.lanes > 1 && cpu_.has(kHelium)) return helper("blend", node.args);
   const auto side = [&](const loop::Expr& value) {
     const bool is_bare = value->op == Op::Constant && node.args[1]->op == node.args[2]->op;
     return is_bare ? typed(value) : operand(value, Precedence::Comparison);

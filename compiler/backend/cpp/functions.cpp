@@ -71,11 +71,12 @@ class FunctionPrinter {
                                        parameter.is_restrict ? " __restrict" : "", name(parameter.name)));
     }
     const bool is_inlined = function_.inlining == loop::Inlining::Always;
-    line(fmt::format("{} {} {}({}) {{",
+    line(fmt::format("{}{} {} {}({}) {{",
                      is_inlined ? "INGOT_INLINE"
                      : is_used  ? "INGOT_FUNCTION"
                                 : "[[maybe_unused]] INGOT_FUNCTION",
-                     type_name(function_.result), function_name(function_.name), join(parameters)));
+                     function_.keeps_loops ? " INGOT_IN_ORDER" : "", type_name(function_.result),
+                     function_name(function_.name), join(parameters)));
     print_inside(function_.body);
     line("}");
   }

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <map>
 
-#include "compiler/lowering/emit/operators.h"
+#include "compiler/lowering/emit/lower_operator.h"
 #include "compiler/support/error.h"
 
 namespace ingot::lowering {

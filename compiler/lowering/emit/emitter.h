@@ -10,9 +10,9 @@
 
 #include "compiler/ir/walk.h"
 #include "compiler/loop_ir/code.h"
+#include "compiler/lowering/cpu_code.h"
 #include "compiler/lowering/schedule/plan.h"
 #include "compiler/lowering/schedule/vector_forms.h"
-#include "compiler/lowering/unit.h"
 
 namespace ingot::lowering {
 
@@ -39,9 +39,9 @@ class Emitter {
   };
   using Step = FunctionRef<void(const Expr&)>;
 
-  Emitter(Unit& unit, Environment environment) : unit(unit), environment_(std::move(environment)) {}
+  Emitter(CpuCode& unit, Environment environment) : unit(unit), environment_(std::move(environment)) {}
 
-  Unit& unit;
+  CpuCode& unit;
   loop::Code code;
   // See KernelPlan.
   bool fuses_multiply_add = false;

@@ -3,7 +3,7 @@
 
 #include "compiler/ir/reductions.h"
 #include "compiler/lowering/emit/blocked_sum.h"
-#include "compiler/lowering/emit/operators.h"
+#include "compiler/lowering/emit/lower_operator.h"
 
 namespace ingot::lowering {
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "compiler/lowering/emit/emitter.h"
-#include "compiler/lowering/emit/operators.h"
+#include "compiler/lowering/emit/lower_operator.h"
 
 namespace ingot::lowering {
 

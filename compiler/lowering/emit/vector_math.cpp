@@ -24,7 +24,7 @@ constexpr double kLargeAngle = 8192;
 
 class MathWriter {
  public:
-  MathWriter(Unit& unit, Code& code, Expr x) : unit_(unit), code_(code), x_(std::move(x)) {}
+  MathWriter(CpuCode& unit, Code& code, Expr x) : unit_(unit), code_(code), x_(std::move(x)) {}
 
   Expr write(ExprKind kind) {
     switch (kind) {
@@ -217,7 +217,7 @@ class MathWriter {
     return flip_sign(select(equal(bits(x), bits(width)), quadrant, real(M_PI) - quadrant), bits(y) & word(0x80000000));
   }
 
-  Unit& unit_;
+  CpuCode& unit_;
   Code& code_;
   Expr x_;
 };
@@ -241,7 +241,7 @@ Expr call_libm(ExprKind kind, std::vector<Expr> args) {
   return call(args[0]->type.scalar == Scalar::F32 ? name + "f" : name, args[0]->type, args);
 }
 
-Expr call_vector_math(Unit& unit, ExprKind kind, const std::vector<Expr>& args) {
+Expr call_vector_math(CpuCode& unit, ExprKind kind, const std::vector<Expr>& args) {
   const Expr& x = args.back();
   const std::string key = fmt::format("{}_x{}", ir::to_string(kind), x->type.lanes);
   if (!unit.helpers.contains(key)) {

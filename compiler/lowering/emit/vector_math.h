@@ -3,12 +3,12 @@
 #pragma once
 
 #include "compiler/ir/expr.h"
-#include "compiler/lowering/unit.h"
+#include "compiler/lowering/cpu_code.h"
 
 namespace ingot::lowering {
 
 // A call of the unit's inlined function for `kind`.
-loop::Expr call_vector_math(Unit& unit, ir::ExprKind kind, const std::vector<loop::Expr>& args);
+loop::Expr call_vector_math(CpuCode& unit, ir::ExprKind kind, const std::vector<loop::Expr>& args);
 
 // On float32 or float64 scalars.
 loop::Expr call_libm(ir::ExprKind kind, std::vector<loop::Expr> args);

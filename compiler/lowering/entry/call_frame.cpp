@@ -36,7 +36,7 @@ std::string name_of(const Value* value) {
   return value->op && !value->op->origins.empty() ? value->op->origins[0].node : "value";
 }
 
-CallFrame::CallFrame(Unit& unit, const Function& function, const StoragePlan& storages, const MemoryPlan& memory)
+CallFrame::CallFrame(CpuCode& unit, const Function& function, const StoragePlan& storages, const MemoryPlan& memory)
     : emitter(unit, {[](const Expr&) -> loop::Expr { INGOT_UNREACHABLE("a scalar is used before it is defined"); },
                      [this](const Value* tensor) { return pointer(tensor); }}),
       function_(function),

@@ -11,7 +11,7 @@ class CallFrame {
   // The statuses of ingot.h that generated code returns.
   enum Status : int { kFailed = 3, kOutOfMemory = 4, kCancelled = 5 };
 
-  CallFrame(Unit& unit, const Function& function, const StoragePlan& storages, const MemoryPlan& memory);
+  CallFrame(CpuCode& unit, const Function& function, const StoragePlan& storages, const MemoryPlan& memory);
 
   Emitter emitter;
   const loop::Expr context = loop::variable("context", loop::kVoidPointer);

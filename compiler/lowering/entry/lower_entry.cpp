@@ -39,7 +39,7 @@ bool nearly_fits_the_cache(const Op& loop) {
 
 class EntryLowering {
  public:
-  EntryLowering(Unit& unit, const Function& function, const StoragePlan& storages, const MemoryPlan& memory,
+  EntryLowering(CpuCode& unit, const Function& function, const StoragePlan& storages, const MemoryPlan& memory,
                 int64_t first_timer)
       : unit_(unit),
         function_(function),
@@ -285,7 +285,7 @@ class EntryLowering {
     for (const Op* op : region.ops) lower(*op);
   }
 
-  Unit& unit_;
+  CpuCode& unit_;
   const Function& function_;
   const StoragePlan& storages_;
   CallFrame frame_;
@@ -300,7 +300,7 @@ class EntryLowering {
 
 }  // namespace
 
-LoweredEntry lower_entry(Unit& unit, const Function& function, const StoragePlan& storages, const MemoryPlan& memory,
+LoweredEntry lower_entry(CpuCode& unit, const Function& function, const StoragePlan& storages, const MemoryPlan& memory,
                          int64_t first_timer) {
   return EntryLowering(unit, function, storages, memory, first_timer).run();
 }

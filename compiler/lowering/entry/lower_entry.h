@@ -15,7 +15,7 @@ struct LoweredEntry {
 };
 
 // Adds the `run` function of loop::Entry to the unit. Its timers are numbered from `first_timer`, one for each step.
-LoweredEntry lower_entry(Unit& unit, const Function& function, const StoragePlan& storages, const MemoryPlan& memory,
+LoweredEntry lower_entry(CpuCode& unit, const Function& function, const StoragePlan& storages, const MemoryPlan& memory,
                          int64_t first_timer);
 
 }  // namespace ingot::lowering

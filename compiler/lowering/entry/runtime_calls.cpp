@@ -39,7 +39,7 @@ struct Helper {
       code.store(shape, loop::i64(axis), parameter(fmt::format("size{}", axis), loop::kI64));
     }
   }
-  std::string add_to(Unit& unit) {
+  std::string add_to(CpuCode& unit) {
     function.body = code.finish();
     function.inlining = loop::Inlining::Always;
     return unit.add(std::move(function));
@@ -130,7 +130,7 @@ void RuntimeCalls::pass_tensors(const Op& call) {
 }
 
 void RuntimeCalls::invoke(const Op& call) {
-  Unit& unit = emitter_.unit;
+  CpuCode& unit = emitter_.unit;
   const loop::Expr operands = loop::i64(std::ssize(call.operands));
   const loop::Expr results = loop::i64(std::ssize(call.results));
   const loop::Expr origin = loop::text(unit.options.optimize_size ? "" : describe_origin(call));

@@ -6,7 +6,8 @@
 
 namespace ingot::lowering {
 
-// Joins the i32 constants that the body, and `more`, read at the column alone.
-void join_column_constants(Kernel& kernel, const std::vector<Expr*>& more = {});
+// Joins the i32 constants that the body, and `more`, read at the column alone. They will be read as whole vectors
+// of `lanes`, which begin at multiples of that.
+void join_column_constants(Kernel& kernel, int lanes = 1, const std::vector<Expr*>& more = {});
 
 }  // namespace ingot::lowering

@@ -64,10 +64,10 @@ class IntegerTilePlanner {
     plan_.packed_columns = context_.shares_weights ? kCommonPackedColumns : int64_t{vectors} * plan_.lanes;
     for (const Expr& sum : kernel_.reductions()) add_product(sum);
     simplify_requantization(kernel_, context_);
-    if (plan_.lanes == 1) {
+    if (context_.is_small_core()) {
       std::vector<Expr*> starts;
       for (IntegerProduct& product : plan_.products) starts.push_back(&product.start);
-      join_column_constants(kernel_, starts);
+      join_column_constants(kernel_, plan_.lanes, starts);
     }
     plan_.buffers_epilogue = plan_.products.size() > 1 || context_.favours_size ||
                              !has_short_epilogue(kernel_.body, kShortIntegerEpilogue, plan_.lanes);
@@ -184,9 +184,10 @@ class IntegerTilePlanner {
     plan_.products.push_back(product);
   }
 
-  // A step of a vector unit is long enough to hide its loop. Elsewhere the loop's instructions count.
+  // A large core hides the loop's own instructions behind the step.
   int choose_unroll(int64_t steps) const {
-    if (context_.favours_size || cpu_.caches.l2_bytes > 0) return 1;
+    if (context_.favours_size || !context_.is_small_core()) return 1;
+    if (plan_.lanes > 1 && steps <= 4) return static_cast<int>(steps);
     constexpr int64_t kManySteps = 16;
     return steps % 4 == 0 && steps >= kManySteps ? 4 : steps % 2 == 0 ? 2 : 1;
   }

@@ -19,6 +19,8 @@ struct PlanContext {
   bool shares_weights = false;
   bool uses_threads = false;
 
+  // As on a microcontroller: no prefetching or reordering hides an instruction, and registers are few.
+  bool is_small_core() const { return cpu.caches.l2_bytes == 0; }
   bool has_fast_vectors() const { return cpu.lanes() > 1 && !favours_size; }
 
   // Makes tasks of just enough axes to balance a few threads. Last axes with at most `grain` positions in all are

@@ -78,7 +78,7 @@ KernelPlan plan_kernel(Kernel& kernel, PlanContext context) {
       !kernel.is_ordered && !kernel.domain.empty() && estimate(work, 8 * kTypicalSize) >= tuning.least_parallel_work;
   // On a microcontroller an integer tile takes every register, so unrolling it would only add spills and code.
   const Exprs sums = collect(kernel.body.exprs(), is_product);
-  plan.keeps_loops = context.cpu.caches.l2_bytes == 0 && !sums.empty() && is_integer(sums[0].dtype());
+  plan.keeps_loops = context.is_small_core() && !sums.empty() && is_integer(sums[0].dtype());
   plan.loops = plan_loops(kernel, context);
   if (context.uses_threads) {
     const Expr tasks = std::visit([](const auto& loops) { return task_count(loops); }, plan.loops);

@@ -77,6 +77,9 @@ class TilePlanner {
     if (!is_multiple && !choice.load_vectors && !context_.favours_size && !equal(rows, 1).is_false())
       plan_.one_row_nest = plan_nest(choose_one_row_tile(), 1);
     plan_.nest = plan_nest(shape, rows);
+    // A buffered epilogue's vectors may overlap, and would then straddle the table's groups.
+    if (context_.is_small_core() && plan_.lanes > 1 && dtype_ == DType::I32 && !plan_.buffers_epilogue)
+      join_column_constants(kernel_, plan_.lanes);
     return plan_;
   }
 

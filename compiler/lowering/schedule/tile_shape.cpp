@@ -35,6 +35,9 @@ double cycles(const TileProblem& problem, const Tuning& tuning, TileShape shape)
 
 // The registers that a step needs besides the accumulators.
 int operand_registers(const TileProblem& problem, int rows, int vectors) {
+  // A window's taps are unrolled, so several of each vector's weights are live. With few registers that decides.
+  constexpr int kFewRegisters = 8;
+  if (problem.rows_load_vectors && problem.lanes > 1 && problem.registers <= kFewRegisters) return 4 * vectors;
   if (rows == 1) return 2;
   return problem.rows_load_vectors ? 6 * vectors : std::min(vectors, rows) + 1 + !problem.has_fma;
 }

@@ -58,7 +58,8 @@ class MultiplyAsFloats : public Rewriter {
       if (sum.is(ExprKind::When)) return sum;
       if (!suits_floats(sum, domain)) return sum.is(ExprKind::Reduce) ? sum : Expr();
       // With the column last, as a tile reads it.
-      const Exprs axes = join_axes({remove_axis(outer, static_cast<int>(outer.size()) - 1), reduced_axes(sum), {outer.back()}});
+      const Exprs axes =
+          join_axes({remove_axis(outer, static_cast<int>(outer.size()) - 1), reduced_axes(sum), {outer.back()}});
       const Expr first = tabulate(builder(), cast(DType::F32, sum.arg(0).arg(0)), axes);
       const Expr second = tabulate(builder(), cast(DType::F32, sum.arg(0).arg(1)), axes);
       Value* totals = builder().compute_all(domain, {reduce(Reducer::Sum, reduced_axes(sum), first * second)})[0];

@@ -1,4 +1,4 @@
-#include "compiler/lowering/unit.h"
+#include "compiler/lowering/cpu_code.h"
 
 #include <fmt/core.h>
 
@@ -41,7 +41,7 @@ void serialize(const loop::Block& block, std::string& key) {
 
 }  // namespace
 
-std::string Unit::add(loop::Function function) {
+std::string CpuCode::add(loop::Function function) {
   std::string key;
   serialize(function.result, key);
   for (const loop::Parameter& parameter : function.parameters) {
@@ -60,7 +60,7 @@ std::string Unit::add(loop::Function function) {
   return entry->second;
 }
 
-loop::Expr Unit::weights_pointer(loop::Scalar element, int64_t offset) {
+loop::Expr CpuCode::weights_pointer(loop::Scalar element, int64_t offset) {
   auto& symbols = module.weights.symbols;
   const auto [entry, is_new] = symbols.try_emplace({offset, element});
   if (is_new) {

@@ -9,9 +9,9 @@
 
 namespace ingot::lowering {
 
-class Unit {
+class CpuCode {
  public:
-  Unit(loop::Module& module, WeightPool& weights, const LowerOptions& options, int cpu)
+  CpuCode(loop::Module& module, WeightPool& weights, const LowerOptions& options, int cpu)
       : module(module), weights(weights), options(options), cpu(module.target.cpus[cpu]), cpu_index_(cpu) {}
 
   // Adds a function, unless the unit has the same code already, and returns its name. `function.name` is a hint.

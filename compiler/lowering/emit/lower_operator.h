@@ -3,12 +3,12 @@
 
 #include "compiler/ir/expr.h"
 #include "compiler/loop_ir/code.h"
-#include "compiler/lowering/unit.h"
+#include "compiler/lowering/cpu_code.h"
 
 namespace ingot::lowering {
 
 // `args` are the lowered args of `expr`: variables or constants, since they may be used more than once.
-loop::Expr lower_operator(Unit& unit, loop::Code& code, const ir::Expr& expr, const std::vector<loop::Expr>& args);
+loop::Expr lower_operator(CpuCode& unit, loop::Code& code, const ir::Expr& expr, const std::vector<loop::Expr>& args);
 // What a lane of `lane_bytes` holds `dtype` as. A narrower integer is sign- or zero-extended.
 loop::Scalar lane_scalar(DType dtype, int lane_bytes);
 // A vector whose lanes may have left the range of the narrow `dtype`, wrapped into it.

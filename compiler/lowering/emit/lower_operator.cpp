@@ -1,4 +1,4 @@
-#include "compiler/lowering/emit/operators.h"
+#include "compiler/lowering/emit/lower_operator.h"
 
 #include <algorithm>
 #include <cmath>
@@ -117,7 +117,7 @@ Expr lower_round_shift(Code& code, const Expr& a, const Expr& count) {
 Expr complex_part(const Expr& x) { return convert(Scalar::U64, bitcast({Scalar::U32}, x)); }
 
 // A narrow integer in wide lanes may come out of this beyond its range.
-Expr lower_unwrapped(Unit& unit, Code& code, const ir::Expr& expr, const std::vector<Expr>& args) {
+Expr lower_unwrapped(CpuCode& unit, Code& code, const ir::Expr& expr, const std::vector<Expr>& args) {
   const DType dtype = expr.args().back().dtype();
   const Expr& a = args[0];
   const Expr& b = args.back();
@@ -221,7 +221,7 @@ Expr wrapped(DType dtype, const Expr& value) {
   return binary(Op::ShiftRight, binary(Op::ShiftLeft, value, spare_bits), spare_bits);
 }
 
-Expr lower_operator(Unit& unit, Code& code, const ir::Expr& expr, const std::vector<Expr>& args) {
+Expr lower_operator(CpuCode& unit, Code& code, const ir::Expr& expr, const std::vector<Expr>& args) {
   const Expr result = lower_unwrapped(unit, code, expr, args);
   return may_leave_its_range(expr) ? wrapped(expr.dtype(), result) : result;
 }
