@@ -70,7 +70,7 @@ TEST_CASE_METHOD(Workspace, "a program changes a variable by its key, and its sn
 
 TEST_CASE_METHOD(Workspace, "inspect finds the train op and the loss, and says what it left out") {
   const nlohmann::json found = json({"inspect", kModel, "--json", "--output", "logits"});
-  CHECK(found.at("left_out") == nlohmann::json{"train"});
+  CHECK(found.at("left_out") == nlohmann::json{"loss", "train"});
   const nlohmann::json training = json({"inspect", kModel, "--json"}).at("training").at(0);
   CHECK(training.at("command") ==
         nlohmann::json{"ingot", "compile", kModel, "--effect", "train", "--output", "loss", "-o", "out"});

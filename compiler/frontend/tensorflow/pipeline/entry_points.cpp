@@ -239,7 +239,8 @@ std::vector<std::string> split_at_commas(const std::string& text) {
   return parts;
 }
 
-// A node is an effect if it is a NoOp or --effect names it. An effect that no function lists runs in all of them.
+// A node is an effect if it is a NoOp, writes a variable, or is named by --effect. An effect that no function lists
+// runs in all of them.
 ImportOptions options_of_function(const ImportOptions& all, size_t number, const NodeIndex& nodes) {
   ImportOptions own = all;
   own.functions = {all.functions[number]};
@@ -248,7 +249,8 @@ ImportOptions options_of_function(const ImportOptions& all, size_t number, const
   }
   for (const std::string& name : split_at_commas(all.functions[number].second)) {
     const Node* node = nodes.find(name);
-    const bool is_effect = (node && node->op == "NoOp") || std::ranges::count(all.effects, name) > 0;
+    const bool is_effect =
+        (node && (node->op == "NoOp" || writes_variable(node->op))) || std::ranges::count(all.effects, name) > 0;
     (is_effect ? own.effects : own.outputs).push_back(name);
   }
   return own;

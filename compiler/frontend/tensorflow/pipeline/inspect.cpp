@@ -111,8 +111,9 @@ TrainingSummary summarise_training(const Model& model, ImportOptions options, co
     for (const std::string& loss : options.outputs) arguments.insert(arguments.end(), {"--output", loss});
   }
   Inspection found = inspect_model(model, options);
-  for (const std::string init : {"init", "init_1"}) {
-    if (found.problem.find("--init") == std::string::npos || !nodes.find(init)) continue;
+  for (const Node& node : nodes.nodes()) {
+    const std::string& init = node.name;
+    if (node.op != "NoOp" || !init.starts_with("init") || found.problem.find("--init") == std::string::npos) continue;
     options.init_nodes.push_back(init);
     arguments.insert(arguments.end(), {"--init", init});
     found = inspect_model(model, options);

@@ -59,7 +59,8 @@ std::vector<std::string> find_train_ops(const NodeIndex& index) {
     const bool is_branch_result = node.op == "Identity" && !node.inputs.empty() &&
                                   index.find(TensorName::parse(node.inputs[0]).node) &&
                                   role_of(index.find(TensorName::parse(node.inputs[0]).node)->op) == Role::Merge;
-    return follows_update[n] &&
+    // An assertion that was decided while the graph was built is left as a NoOp.
+    return follows_update[n] && node.name.find("assert") == std::string::npos &&
            (node.op == "NoOp" || role_of(node.op) == Role::Merge || is_branch_result || writes_variable(node.op));
   };
   std::vector<std::string> inputs_of_ends;
@@ -114,6 +115,7 @@ std::vector<std::string> find_other_sinks(const NodeIndex& index, const std::vec
     const Role role = role_of(node.op);
     const Node* source = node.inputs.empty() ? nullptr : index.find(TensorName::parse(node.inputs[0]).node);
     const bool is_plumbing = role == Role::Exit || role == Role::Switch || node.op.starts_with("Shape") ||
+                             node.op == "ReadVariableOp" ||
                              (role == Role::Forward && source && role_of(source->op) == Role::Switch);
     if (source && !is_plumbing) sinks.push_back(node.name);
   }
