@@ -8,7 +8,7 @@ function(ingot_host_parts result)
   set(compile ${CMAKE_C_COMPILER} -O2 -I${include})
   set(runner ${CMAKE_CURRENT_BINARY_DIR}/runner)
   add_custom_command(OUTPUT ${runner}
-    COMMAND ${compile} -DLOADS_LIBRARY -DWITH_THREADS -pthread -s ${templates}/runner.c -ldl -o ${runner}
+    COMMAND ${compile} -DLOADS_LIBRARY -DWITH_THREADS -DWITH_WEIGHTS_FILE -pthread -s ${templates}/runner.c -ldl -o ${runner}
     DEPENDS ${templates}/runner.c ${include}/ingot.h ${include}/ingot_threads.h VERBATIM)
   set(options ${CMAKE_CURRENT_BINARY_DIR}/default_options.o)
   add_custom_command(OUTPUT ${options}

@@ -7,6 +7,7 @@
 #include "runtime/snapshot.h"
 #include "runtime/undo_log.h"
 #include "runtime/variable_access.h"
+#include "runtime/weights_file.h"
 
 namespace ingot::rt::core {
 namespace {
@@ -89,8 +90,8 @@ INGOT_API void ingot_api_reset(ingot_instance* instance) {
     const StateInfo& info = model().states[index];
     State& state = states_of(self)[index];
     state.size = static_cast<int64_t>(info.initial_bytes);
-    if (info.initial != nullptr) {
-      __builtin_memcpy(state.data, info.initial, info.initial_bytes);
+    if (info.initial_offset != 0) {
+      __builtin_memcpy(state.data, weights_of(self) + info.initial_offset, info.initial_bytes);
     } else {
       __builtin_memset(state.data, 0, info.initial_bytes);
     }
@@ -104,29 +105,42 @@ INGOT_API void ingot_api_reset(ingot_instance* instance) {
   }
 }
 
+// The options of a program that was built with the first release's header end here.
+constexpr size_t kFirstOptionsBytes = offsetof(ingot_options, weights);
+
+// Null if the library's weights are in a file, and the options do not hold that.
+inline const uint8_t* find_weights(const ingot_options& options) {
+  const uint64_t code_id = uint64_t{model().code_id_high} << 32 | model().code_id_low;
+  if (code_id == 0) return model().weights;
+  if (options.size < sizeof options || !is_aligned(options.weights, alignof(WeightsHeader))) return nullptr;
+  return checked_weights(options.weights, options.weights_bytes, code_id);
+}
+
 INGOT_API ingot_status ingot_api_create(const ingot_options* options, ingot_instance** instance) {
   if (instance == nullptr) return INGOT_INVALID_ARGUMENT;
   *instance = nullptr;
-  if (options == nullptr || options->size < sizeof(ingot_options) || !is_aligned(options->state, model().alignment) ||
+  if (options == nullptr || options->size < kFirstOptionsBytes || !is_aligned(options->state, model().alignment) ||
       !is_aligned(options->scratch, model().alignment)) {
     return INGOT_INVALID_ARGUMENT;
   }
   const int32_t cpu = choose_cpu();
   if (cpu < 0) return INGOT_UNSUPPORTED_CPU;
+  const uint8_t* weights = find_weights(*options);
+  if (weights == nullptr) return INGOT_INVALID_WEIGHTS;
   const size_t state_bytes = options->state != nullptr ? options->state_bytes : model().state_bytes;
   if (state_bytes < model().state_bytes) return INGOT_OUT_OF_MEMORY;
-  void* memory = options->state != nullptr ? options->state : allocate(*options, state_bytes);
+  void* memory = options->state != nullptr ? options->state : allocate(options->allocator, state_bytes);
   if (memory == nullptr) return INGOT_OUT_OF_MEMORY;
 
   __builtin_memset(memory, 0, sizeof(Instance));
   Instance& self = instance_of(memory);
-  self.options = *options;
-  self.options.state_bytes = state_bytes;
+  self.options = {options->allocator, options->state,  state_bytes,    options->scratch,
+                  options->parallel,  options->cancel, options->clock, options->seed};
   self.cpu = static_cast<size_t>(cpu);
   if (model().takes_scratch) self.context.take = take_scratch;
   if (model().has_growing_state) self.context.reserve_state = reserve_state;
   if (has_undo_log()) self.context.log_state = log_state;
-  self.context.string_base = model().weights;
+  self.context.string_base = weights;
   self.context.message = part_at<char>(self, model().message_offset);
   self.context.message_capacity = model().message_bytes;
   // Even an empty block has an address, since null means that memory ran out.
@@ -151,7 +165,7 @@ INGOT_API void ingot_api_destroy(ingot_instance* instance) {
   }
   release_block(self, self.scratch);
   release_block(self, self.outputs);
-  if (self.options.state == nullptr) release(self.options, &self, self.options.state_bytes);
+  if (self.options.state == nullptr) release(self.options.allocator, &self, self.options.state_bytes);
 }
 
 INGOT_API ingot_status ingot_api_run(ingot_instance* instance, int32_t entry, const ingot_input* inputs,

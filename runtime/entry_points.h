@@ -16,6 +16,9 @@ namespace {
 
 // ---- Inputs, outputs and state ----
 
+// Only a library whose weights are in a file asks.
+INGOT_ENTRY void* ingot_rt_weights(void* context) { return const_cast<uint8_t*>(weights_of(instance_of(context))); }
+
 // Strings have been turned into handles.
 INGOT_ENTRY void* ingot_rt_input(void* context, int64_t index) {
   Instance& self = instance_of(context);

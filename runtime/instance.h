@@ -32,10 +32,22 @@ struct Block {
   size_t capacity;
 };
 
+// What an instance keeps of its ingot_options.
+struct KeptOptions {
+  ingot_allocator allocator;
+  // Null unless the caller owns it. `state_bytes` is always set.
+  void* state;
+  size_t state_bytes;
+  void* scratch;
+  ingot_parallel parallel;
+  ingot_cancel cancel;
+  ingot_clock clock;
+  uint64_t seed;
+};
+
 struct Instance {
   Context context;
-  // `state_bytes` is always set, and `state` only if the caller owns it.
-  ingot_options options;
+  KeptOptions options;
   uint64_t timer_start;
   Block scratch;
   Block outputs;
@@ -56,6 +68,8 @@ inline const Model& model() { return ingot_model_table; }
 
 // The context is the first field, so an ingot_instance and generated code's context are both this address.
 inline Instance& instance_of(const void* address) { return *static_cast<Instance*>(const_cast<void*>(address)); }
+
+inline const uint8_t* weights_of(const Instance& self) { return static_cast<const uint8_t*>(self.context.string_base); }
 
 template <typename T>
 T* part_at(Instance& self, size_t offset) {
@@ -78,26 +92,25 @@ T round_up(T bytes, size_t alignment) {
 
 // ---- Memory ----
 
-inline uint8_t* allocate(const ingot_options& options, size_t bytes) {
-  const ingot_allocator& allocator = options.allocator;
+inline uint8_t* allocate(const ingot_allocator& allocator, size_t bytes) {
   if (allocator.allocate == nullptr) return nullptr;
   return static_cast<uint8_t*>(allocator.allocate(allocator.user, bytes, model().alignment));
 }
 
-inline void release(const ingot_options& options, void* memory, size_t bytes) {
-  if (options.allocator.release != nullptr) options.allocator.release(options.allocator.user, memory, bytes);
+inline void release(const ingot_allocator& allocator, void* memory, size_t bytes) {
+  if (allocator.release != nullptr) allocator.release(allocator.user, memory, bytes);
 }
 
 // Leaves alone what lies in the fixed buffers.
 inline void release_block(Instance& self, Block block) {
   const bool is_inside = to_word(block.data) - to_word(&self) < self.options.state_bytes;
   if (block.capacity == 0 || is_inside || block.data == self.options.scratch) return;
-  release(self.options, block.data, block.capacity);
+  release(self.options.allocator, block.data, block.capacity);
 }
 
 // On failure nothing has changed.
 inline bool grow(Instance& self, Block& block, int64_t bytes, size_t kept) {
-  uint8_t* memory = bytes < kTooLarge ? allocate(self.options, static_cast<size_t>(bytes)) : nullptr;
+  uint8_t* memory = bytes < kTooLarge ? allocate(self.options.allocator, static_cast<size_t>(bytes)) : nullptr;
   if (memory == nullptr) return false;
   __builtin_memcpy(memory, block.data, kept);
   release_block(self, block);
@@ -122,7 +135,7 @@ inline void* take_scratch(Context* context, int64_t wanted) {
   if (bytes > rest.capacity) {
     const size_t capacity = bytes > self.taken ? bytes : self.taken;
     const size_t header = round_up(sizeof(Chunk), model().alignment);
-    uint8_t* memory = allocate(self.options, header + capacity);
+    uint8_t* memory = allocate(self.options.allocator, header + capacity);
     if (memory == nullptr) return nullptr;
     auto* chunk = reinterpret_cast<Chunk*>(memory);
     *chunk = {self.chunks, header + capacity};
@@ -137,7 +150,7 @@ inline void* take_scratch(Context* context, int64_t wanted) {
 inline void release_chunks(Instance& self) {
   while (Chunk* chunk = self.chunks) {
     self.chunks = chunk->previous;
-    release(self.options, chunk, chunk->bytes);
+    release(self.options.allocator, chunk, chunk->bytes);
   }
 }
 

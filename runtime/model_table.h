@@ -30,8 +30,8 @@ struct EntryCode {
 };
 
 struct StateInfo {
-  // Null for zeros.
-  const uint8_t* initial;
+  // In the weights, or 0 for zeros.
+  size_t initial_offset;
   size_t initial_bytes;
   // Its place in the state buffer.
   size_t offset;
@@ -77,6 +77,9 @@ struct Model {
   int32_t sets_float_mode;
   // Of the states' names, types and shapes.
   uint32_t state_fingerprint;
+  // Not 0 if the weights are in a file, whose header must have this number; see weights_file.h.
+  uint32_t code_id_low;
+  uint32_t code_id_high;
 };
 
 }  // namespace ingot::rt::core

@@ -152,7 +152,8 @@ inline ingot_status claim_outputs(Instance& self, bool has_sizes) {
     if (output.buffer == nullptr) own_bytes += round_up(bytes[index], kOutputAlignment);
   }
   if (is_complete && own_bytes > static_cast<int64_t>(self.outputs.capacity)) {
-    uint8_t* memory = own_bytes < kTooLarge ? allocate(self.options, static_cast<size_t>(own_bytes)) : nullptr;
+    uint8_t* memory =
+        own_bytes < kTooLarge ? allocate(self.options.allocator, static_cast<size_t>(own_bytes)) : nullptr;
     if (memory == nullptr) {
       return fail_with(self, INGOT_OUT_OF_MEMORY, "out of memory: the outputs need {} bytes", own_bytes);
     }

@@ -47,6 +47,10 @@ inline int32_t processor_level() {
   const uint32_t extended = cpuid(7).ebx;
   // XMM and YMM; BMI1, AVX2, BMI2; LZCNT
   if (!has_bits<1, 2>(saved) || !has_bits<3, 5, 8>(extended) || !has_bits<5>(cpuid(0x80000001).ecx)) return 2;
+#if defined(__APPLE__)
+  // macOS saves the masks and ZMM too, but sets their bits only when a thread first uses them.
+  saved |= 0xe0;
+#endif
   // Masks and ZMM; AVX-512 F, DQ, CD, BW, VL
   return has_bits<5, 6, 7>(saved) && has_bits<16, 17, 28, 30, 31>(extended) ? 4 : 3;
 }

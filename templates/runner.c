@@ -8,6 +8,7 @@
  *          whether the library counts its kernels' bytes, and
  *          whether to write 0.end, the bytes of a snapshot after the last call
  *   0.start  if it exists, a snapshot to start from, as a text. If the library will not take it, 0.refused says why
+ *   0.weights  the file of weights, for a library that takes one
  *   N.in   the entry's index, then its inputs
  *   N.out  the status, then a failure's text, or the outputs, or what write_timing() writes
  */
@@ -281,6 +282,19 @@ static void save_state(void) {
   free(snapshot);
 }
 
+#ifdef WITH_WEIGHTS_FILE
+static void read_weights(ingot_options* options) {
+  char path[MAX_PATH];
+  FILE* file = fopen(path_of(0, "weights", path), "rb");
+  if (file == NULL) return;
+  require(fseek(file, 0, SEEK_END) == 0, "read the weights");
+  options->weights_bytes = (size_t)ftell(file);
+  rewind(file);
+  options->weights = read_bytes(file, options->weights_bytes);
+  fclose(file);
+}
+#endif
+
 static const ingot_model* find_model(int argc, char** argv) {
 #ifdef LOADS_LIBRARY
   require(argc == 4, "run without a library");
@@ -307,6 +321,9 @@ int main(int argc, char** argv) {
   options.allocator.allocate = counted_allocate;
   options.allocator.release = counted_release;
   options.clock.now = now;
+#ifdef WITH_WEIGHTS_FILE
+  read_weights(&options);
+#endif
 
   FILE* job = open_file(0, "job", "rb");
   const int64_t calls = read_number(job);
@@ -329,6 +346,9 @@ int main(int argc, char** argv) {
   }
   if (keeps_state) save_state();
   if (instance != NULL) model->destroy(instance);
+#ifdef WITH_WEIGHTS_FILE
+  free((void*)options.weights);
+#endif
 #ifdef WITH_THREADS
   ingot_threads_stop(&pool);
 #endif

@@ -6,17 +6,21 @@
 
 #include "compiler/api/depfile.h"
 #include "compiler/api/inputs.h"
+#include "compiler/api/link.h"
 #include "compiler/api/output_folder.h"
 #include "compiler/api/ram_limit.h"
 #include "compiler/api/report.h"
 #include "compiler/api/tuning.h"
 #include "compiler/api/variables.h"
+#include "compiler/api/weights_file.h"
 #include "compiler/frontend/formats.h"
 #include "compiler/ir/text.h"
 #include "compiler/ir/verifier.h"
 #include "compiler/loop_ir/printer.h"
+#include "compiler/lowering/detach_weights.h"
 #include "compiler/passes/feed_back.h"
 #include "compiler/passes/optimize.h"
+#include "compiler/passes/tune/load_literals.h"
 #include "compiler/support/error.h"
 #include "compiler/support/near_names.h"
 #include "compiler/support/npz.h"
@@ -59,6 +63,9 @@ std::vector<std::string> sanitizers_of(const LibraryOptions& options) {
 }
 
 CompileOptions with_derived_options(CompileOptions options) {
+  if (options.weights_file && resolve_target(options.triple, options.cpus).pointer_bytes == 8) {
+    options.model.import.max_weight_bytes = kMaxWeightsFileBytes;
+  }
   options.lower.optimize_size = options.library.optimize_size;
   if (!options.tune_feed.empty() && options.tuning_file.empty())
     options.tuning_file = join_path(options.folder, options.library.name + ".tuning.json");
@@ -77,9 +84,9 @@ class Compilation {
 
   CompileResult run() {
     choose_figures();
+    if (!options_.repack.empty()) return repack();
     OutputFolder folder(options_.folder);
-    result_.module = lower_program(optimize_program(import_program()));
-    add_variable_keys(links_, result_.module);
+    make_module();
     const loop::Module& module = result_.module;
     if (options_.max_ram) check_ram(module, lay_out_memory(module, options_.library), *options_.max_ram);
     result_.library = build_library(folder.staging());
@@ -87,6 +94,7 @@ class Compilation {
                       std::back_inserter(result_.library.files));
     Manifest manifest = make_manifest(options_.library.name, module, result_.library.files);
     manifest.sanitizers = sanitizers_of(options_.library);
+    manifest.code_id = options_.library.code_id;
     folder.refuse_to_share("--report", options_.report, manifest);
     folder.refuse_to_share("--tuning", options_.tuning_file, manifest);
     folder.refuse_to_share("--depfile", options_.depfile, manifest);
@@ -101,6 +109,36 @@ class Compilation {
     if (!options_.tuning_file.empty() && (!searches || is_file(options_.tuning_file)))
       options_.figures = read_figures(options_.tuning_file);
     if (searches) options_.figures = search_figures(options_, observer_);
+  }
+
+  void make_module() {
+    result_.module = lower_program(optimize_program(import_program()));
+    add_variable_keys(links_, result_.module);
+    if (!options_.weights_file) return;
+    detached_ = detach_weights(result_.module);
+    options_.library.code_id = code_id(result_.module, detached_.bytes);
+  }
+
+  CompileResult repack() {
+    const Manifest library = read_manifest(options_.folder);
+    if (library.code_id == 0) {
+      throw UserError(fmt::format("the library in '{}' holds its own weights", options_.folder))
+          .help("compile it with --weights-file first");
+    }
+    inputs_.add(files_to_link({options_.folder}, library));
+    make_module();
+    if (options_.library.code_id != library.code_id) {
+      throw UserError(fmt::format("these weights need other code than the library in '{}' has", options_.folder))
+          .note("code depends on the graph, the flags and Ingot's version, and on which weights are constant or equal")
+          .help("give the flags that the library was compiled with; if you did, compile again without --repack");
+    }
+    const std::string path = real_path(options_.repack);
+    make_folders(parent_folder(path));
+    const TemporaryFolder staging(parent_folder(path));
+    write_weights_file(staging / "new", detached_, library.code_id);
+    move_file(staging / "new", path);
+    result_.library.weight_bytes = detached_.bytes;
+    return std::move(result_);
   }
 
   // Each of these stages frees what it was given, since a model's weights may be large.
@@ -137,6 +175,7 @@ class Compilation {
       after_stage(pass, program);
       observer_.started(fmt::format("optimising, after {}", pass));
     });
+    if (options_.weights_file) passes::load_literals(program);
     after_stage("optimize", program);
     if (!options_.dump_ir.empty() && !has_dumped_ && !is_dumped("lower") && !is_dumped("build")) {
       throw UserError(fmt::format("--dump-ir: there is no stage '{}'", options_.dump_ir)).help("--verbose lists them");
@@ -165,6 +204,13 @@ class Compilation {
   Library build_library(const std::string& folder) {
     observer_.started(fmt::format("building {} functions", result_.module.functions.size()));
     Library library = write_library(result_.module, options_.library, folder);
+    if (options_.weights_file) {
+      const std::string file = library.files.emplace_back(Manifest{options_.library.name}.weights_file());
+      write_weights_file(join_path(folder, file), detached_, options_.library.code_id);
+      library.weight_bytes += detached_.bytes;
+      // The report gives their size.
+      result_.module.weights = std::move(detached_);
+    }
     const std::string source = options_.library.name + (options_.library.backend == Backend::Cpp ? ".cpp" : ".ll");
     after_stage("build", [&] { return read_file(join_path(folder, source)); });
     return library;
@@ -196,6 +242,7 @@ class Compilation {
     std::erase_if(files, std::not_fn(is_file));
     inputs_.add(files);
     inputs_.add({options_.model.load.model, options_.model.load.checkpoint});
+    inputs_.refuse_to_overwrite("--repack", options_.repack);
     inputs_.refuse_to_overwrite("--report", options_.report);
     inputs_.refuse_to_overwrite("--depfile", options_.depfile);
   }
@@ -221,6 +268,7 @@ class Compilation {
   InputFiles inputs_;
   CheckpointLinks links_;
   WriteUnchanged write_unchanged_;
+  loop::Weights detached_;
   CompileResult result_;
   bool has_dumped_ = false;
 };
@@ -243,6 +291,14 @@ void check_options(const CompileOptions& options) {
         .help("tune on a machine of that kind, and pass the file that it writes to --tuning");
   }
   check_options(options.quantize);
+  if (!options.repack.empty()) {
+    if (!options.weights_file) throw UserError("--repack needs --weights-file");
+    if (!options.tune_feed.empty()) throw UserError("--repack cannot search: give the library's figures with --tuning");
+    if (!options.report.empty() || !options.depfile.empty())
+      throw UserError("--repack writes no --report or --depfile");
+    if (path_exists(real_path(options.repack)) && !is_file(options.repack))
+      throw UserError("--repack needs a file's name");
+  }
   check_options(options.library, resolve_target(options.triple, options.cpus));
 }
 

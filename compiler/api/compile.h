@@ -39,6 +39,10 @@ struct CompileOptions {
   std::string tuning_file;
   // compile() sets these from the two above, if either is given.
   TunedFigures figures;
+  // Keeps the weights in NAME.weights, out of the library.
+  bool weights_file = false;
+  // If set, only the weights are written, to this file, for the library that `folder` has.
+  std::string repack;
   std::string depfile;
   std::string report;
   // The stage whose result goes to CompileObserver::dumped(), or "all".

@@ -84,7 +84,8 @@ Manifest from_json(const Json& json) {
                     .custom_ops = json.at("custom_ops"),
                     .files = read_paths(json.at("files")),
                     .other_files = read_paths(json.at("other_files")),
-                    .digests = json.value("digests", Json::object())};
+                    .digests = json.value("digests", Json::object()),
+                    .code_id = std::stoull(json.value("code_id", "0"), nullptr, 16)};
   for (const Json& function : json.at("functions")) {
     manifest.functions.push_back(
         {function.at("name"), read_ports(function.at("inputs")), read_ports(function.at("outputs"))});
@@ -133,7 +134,8 @@ std::string to_json(const Manifest& manifest) {
                   {"custom_ops", manifest.custom_ops},
                   {"files", manifest.files},
                   {"other_files", manifest.other_files},
-                  {"digests", manifest.digests}});
+                  {"digests", manifest.digests},
+                  {"code_id", fmt::format("{:x}", manifest.code_id)}});
 }
 
 Manifest read_manifest(const std::string& folder, const std::string& name) {

@@ -33,8 +33,11 @@ struct Manifest {
   std::vector<std::string> files, other_files;
   // What each of those held when it was written. Ingot 0.1.0 recorded none.
   std::map<std::string, std::string> digests;
+  // Not 0 if the weights are in a file; see weights_file.h.
+  uint64_t code_id = 0;
 
   bool is_profiled() const;
+  std::string weights_file() const { return name + ".weights"; }
   std::string archive() const { return "lib" + name + ".a"; }
 };
 

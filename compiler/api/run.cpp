@@ -49,6 +49,7 @@ InputFiles list_inputs(const RunOptions& options, const Manifest& manifest) {
   inputs.add(options.feeds);
   inputs.add(options.expects);
   inputs.add(options.runner.emulator);
+  inputs.add({options.runner.weights_file});
   inputs.add(files_to_link(options.runner, manifest));
   return inputs;
 }

@@ -20,6 +20,8 @@ struct RunnerOptions {
   Command cc, emulator;
   // Sources, objects or libraries that define custom ops.
   std::vector<std::string> link;
+  // Empty for the folder's own.
+  std::string weights_file;
 };
 
 // What came up beside the results.

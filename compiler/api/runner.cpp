@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -81,6 +82,16 @@ Runner::Runner(const RunnerOptions& options)
       lock_(std::in_place, options.folder, FolderLock::Mode::Read),
       manifest_(read_linkable_folder(options)),
       target_(resolve_target(manifest_.triple, manifest_.cpus)) {
+  if (manifest_.code_id != 0) {
+    const InputFile weights(options.weights_file.empty() ? join_path(options.folder, manifest_.weights_file())
+                                                         : options.weights_file);
+    if (::symlink(real_path(weights.path()).c_str(), (folder_ / "0.weights").c_str()) != 0) {
+      throw UserError(fmt::format("cannot write in '{}': {}", folder_.path(), std::strerror(errno)));
+    }
+  } else if (!options.weights_file.empty()) {
+    throw UserError(fmt::format("the library in '{}' holds its own weights", options.folder))
+        .help("leave out --weights-file");
+  }
   if (target_.is_bare_metal() && !is_host(target_) && options.cc.empty()) {
     throw UserError(fmt::format("a library for {} runs only as part of a firmware", target_.triple))
         .help("to check the model's results, compile it for this machine too");
@@ -118,6 +129,7 @@ void Runner::link(bool optimize) const {
   Command command = options_.cc.empty() ? c_compiler(target_) : options_.cc;
   const auto add = [&](const Command& words) { command.insert(command.end(), words.begin(), words.end()); };
   add({optimize ? "-O2" : "-O0", "-DMODEL_DESCRIPTOR=" + manifest_.name + "_descriptor", "-iquote", library});
+  if (manifest_.code_id != 0) add({"-DWITH_WEIGHTS_FILE"});
   if (options_.threads > 1) add({"-DWITH_THREADS", "-pthread"});
   for (const std::string& sanitizer : manifest_.sanitizers) add({"-fsanitize=" + sanitizer});
   // An emulator then needs none of the target's libraries.

@@ -67,6 +67,16 @@ void check_ports(const std::vector<loop::Port>& ports, const char* kind) {
   }
 }
 
+// Code reaches its data by 32-bit offsets, and the rest of the user's program must fit in that range too.
+void check_weights(const loop::Weights& weights) {
+  constexpr int64_t kMaxBytes = int64_t{2000} << 20;
+  if (weights.bytes <= kMaxBytes) return;
+  throw UserError(
+      fmt::format("the packed weights take more than {} MiB, which is the most that will link", kMaxBytes >> 20))
+      .help("store them narrower, with --weights f16 or --weights int8")
+      .help("or, on a 64-bit target, keep them apart with --weights-file");
+}
+
 std::vector<std::string> exported_symbols(const Blueprint& blueprint) {
   std::vector<std::string> symbols = {blueprint.options.name + "_descriptor"};
   for (const char* function : kModelFunctions) symbols.push_back(blueprint.options.name + "_" + function);
@@ -113,6 +123,7 @@ void check_options(const LibraryOptions& options, const Target& target) {
 
 Library write_library(const loop::Module& module, const LibraryOptions& options, const std::string& path) {
   check_options(options, module.target);
+  check_weights(module.weights);
   loop::verify(module);
   for (const loop::Entry& entry : module.entries) {
     check_ports(entry.inputs, "input");

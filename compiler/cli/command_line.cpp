@@ -62,6 +62,8 @@ void add_compile_flags(CLI::App& command, CompileOptions& options, Verbosity& ve
   api.pairs("--state", "OUT=IN", options.states, "Feed an output back to an input, inside the instance");
   api.value("--state-init", "FILE.npz", options.initial_states, "What those inputs start from (default: zeros)");
   api.toggle("--shared", library.shared, "Also link a shared library");
+  api.toggle("--weights-file", options.weights_file, "Keep the weights in a file of their own");
+  api.value("--repack", "FILE", options.repack, "Write only that file, for the library that DIR has");
   api.toggle("--rust", library.rust, "Also write a Rust module");
   api.action("--no-build", [&] { library.build = false; }, "Stop at the sources");
   api.toggle("--weights-as-array", library.weights_as_array, "Weights as source text, for toolchains without .incbin");
@@ -119,6 +121,7 @@ void add_runner_flags(CLI::App& command, RunnerOptions& options) {
   Flags flags(command, "Execution");
   flags.value("--threads", "N", options.threads, "Threads for a call (default: 1)").integer_between(1, kMaxThreads);
   flags.value("--seed", "N", options.seed, "Mixed into the seeds of random ops");
+  flags.value("--weights-file", "FILE", options.weights_file, "Other weights than the folder's, from --repack");
   flags.command("--emulator", options.emulator, "Runs that program, if it is for another machine");
 }
 

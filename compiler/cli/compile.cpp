@@ -46,7 +46,8 @@ std::string summarise(const CompileOptions& options, const loop::Module& module,
   std::vector<std::string> main_files;
   for (const std::string& file : library.files) {
     const std::string& name = options.library.name;
-    if (file == name + ".h" || file == name + ".hpp" || file.starts_with("lib" + name + "."))
+    if (file == name + ".h" || file == name + ".hpp" || file == name + ".weights" ||
+        file.starts_with("lib" + name + "."))
       main_files.push_back(file);
   }
   Rows rows;
@@ -88,7 +89,10 @@ class Printer : public CompileObserver {
 ExitStatus compile_command(const CompileOptions& options, Verbosity verbosity) {
   Printer printer(verbosity);
   const CompileResult result = compile(options, &printer);
-  if (!verbosity.quiet) print_message(summarise(options, result.module, result.library));
+  if (verbosity.quiet) return kSuccess;
+  print_message(options.repack.empty() ? summarise(options, result.module, result.library)
+                                       : fmt::format("wrote {} of weights to '{}'\n",
+                                                     format_bytes(result.library.weight_bytes), options.repack));
   return kSuccess;
 }
 

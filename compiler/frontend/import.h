@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "compiler/frontend/checkpoint_links.h"
+#include "compiler/frontend/limits.h"
 #include "compiler/ir/program.h"
 
 namespace ingot {
@@ -45,6 +46,8 @@ struct ImportOptions {
   bool lacks_heap = false;
   // tfcompile's feed and fetch file.
   std::string config;
+  // Of the live constants and variables together.
+  int64_t max_weight_bytes = kMaxWeightBytes;
 };
 
 struct Imported {

@@ -26,6 +26,8 @@ Expr load(Value* tensor, Exprs indices) {
   const Exprs& known = tensor->known_elements;
   if (tensor->is_splat) return from_bits(tensor->dtype(), tensor->constant->bits_at(0));
   if (tensor->constant && tensor->constant->size() == 0) return zero(tensor->dtype());
+  // One element that is no splat is meant to stay a load; see passes/tune/load_literals.h.
+  if (tensor->constant && tensor->constant->size() == 1) is_fixed = false;
   if (is_fixed && (tensor->constant || !known.empty())) {
     const auto position = static_cast<uint64_t>(*flatten_index(indices, tensor->shape()).as_int());
     if (tensor->constant && position < tensor->constant->size()) {

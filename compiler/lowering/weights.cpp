@@ -12,8 +12,6 @@ namespace {
 
 constexpr int64_t kHashedBytes = 1 << 14;
 constexpr int64_t kWordBytes = 8;
-// Code reaches its data by 32-bit offsets, and the rest of the user's program must fit in that range too.
-constexpr int64_t kMaxBytes = int64_t{2000} << 20;
 
 std::string_view bytes_of(const Array& array) {
   return {reinterpret_cast<const char*>(array.data()), static_cast<size_t>(array.byte_count())};
@@ -35,12 +33,6 @@ int64_t WeightPool::place(const Array& array) {
   if (const auto known = offsets_.find(bytes_of(array)); known != offsets_.end()) return known->second;
   const int64_t alignment = array.byte_count() >= alignment_ ? alignment_ : kWordBytes;
   const int64_t offset = align_up(weights_.bytes, alignment);
-  if (offset + array.byte_count() > kMaxBytes) {
-    throw UserError(
-        fmt::format("the packed weights take more than {} MiB, which is the most that will link", kMaxBytes >> 20))
-        .help("store them narrower, with --weights f16 or --weights int8")
-        .help("or compile the model in parts, with --input and --output");
-  }
   weights_.pieces.push_back({offset, array});
   weights_.bytes = offset + array.byte_count();
   offsets_.emplace(bytes_of(array), offset);

@@ -68,6 +68,19 @@ INGOT_PLATFORM(.triple = "arm64-apple-macos11", .architecture = Aarch64, .system
                .machine_spellings = "aarch64 arm64", .system_spellings = "macos macosx darwin", .macro = "__aarch64__")
 INGOT_PLATFORM(.triple = "x86_64-apple-macos11", .architecture = X86_64, .system = MacOs, .default_cpu = "x86-64-v3",
                .machine_spellings = "x86_64 amd64", .system_spellings = "macos macosx darwin", .macro = "__x86_64__")
+// Android and iOS lay out data and pass arguments as Linux and macOS do, so they share their bitcode.
+INGOT_PLATFORM(.triple = "aarch64-linux-android", .architecture = Aarch64, .system = Linux, .default_cpu = "armv8-a",
+               .machine_spellings = "aarch64 arm64", .system_spellings = "linux-android", .abi = "aarch64-linux-gnu",
+               .macro = "__aarch64__")
+INGOT_PLATFORM(.triple = "x86_64-linux-android", .architecture = X86_64, .system = Linux, .default_cpu = "x86-64-v2",
+               .machine_spellings = "x86_64 amd64", .system_spellings = "linux-android", .abi = "x86_64-linux-gnu",
+               .macro = "__x86_64__")
+INGOT_PLATFORM(.triple = "arm64-apple-ios14", .architecture = Aarch64, .system = MacOs, .default_cpu = "armv8-a",
+               .machine_spellings = "aarch64 arm64", .system_spellings = "ios", .abi = "arm64-apple-macos11",
+               .macro = "__aarch64__")
+INGOT_PLATFORM(.triple = "arm64-apple-ios14-simulator", .architecture = Aarch64, .system = MacOs, .default_cpu = "armv8-a",
+               .machine_spellings = "aarch64 arm64", .system_spellings = "ios-simulator ios-sim",
+               .abi = "arm64-apple-macos11", .macro = "__aarch64__")
 INGOT_PLATFORM(.triple = "x86_64-pc-windows-msvc", .architecture = X86_64, .system = Windows,
                .default_cpu = "x86-64-v3", .machine_spellings = "x86_64 amd64",
                .system_spellings = "windows windows-msvc", .macro = "__x86_64__")

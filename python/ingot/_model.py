@@ -1,13 +1,15 @@
 """A compiled model, loaded into this process."""
 
+import contextlib
 import html
 import json
+import mmap
 import os
 import platform
 import shutil
 import tempfile
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -78,19 +80,21 @@ class Model:
 
     __module__ = "ingot"
 
-    def __init__(self, folder: FilePath, threads: int, seed: int, link: Sequence[FilePath]) -> None:
+    def __init__(
+        self, folder: FilePath, threads: int, seed: int, link: Sequence[FilePath], weights: FilePath | None
+    ) -> None:
         if not 1 <= threads <= MAX_THREADS:
             raise ValueError(f"threads must be from 1 to {MAX_THREADS}")
         self.folder = Path(folder).absolute()
         self.notes: list[str] = []
         self._source: _Source | None = None
         self._report: Path | None = None
-        self._link_flags = [f"--link={os.path.abspath(file)}" for file in link]
+        self._run_flags = [f"--link={os.path.abspath(file)}" for file in link]
         # A copy of its own, since a process cannot load one path twice, and the folder may be compiled again.
         with tempfile.TemporaryDirectory(prefix="ingot-") as work:
             library = os.path.join(work, "library.so")
             _require_this_machine(self.folder)
-            call(["link", str(self.folder), "-o", library, *self._link_flags])
+            call(["link", str(self.folder), "-o", library, *self._run_flags])
             manifest = json.loads((self.folder / "ingot.json").read_bytes())
             functions = {
                 function["name"]: [list(map(Port.from_manifest, function[side])) for side in ("inputs", "outputs")]
@@ -98,7 +102,14 @@ class Model:
             }
             ports = tuple(_native_ports(*sides) for sides in functions.values())
             symbol = f"{manifest['name']}_descriptor"
-            self._instance = _native.open(os.fsencode(library), symbol, ports, Error, threads, seed)
+            mapped = b""
+            if manifest.get("code_id", "0") != "0":
+                weights = weights or self.folder / f"{manifest['name']}.weights"
+                mapped = _map_file(weights)
+                self._run_flags.append(f"--weights-file={os.path.abspath(weights)}")
+            elif weights is not None:
+                raise Error(f"the library in '{self.folder}' holds its own weights")
+            self._instance = _native.open(os.fsencode(library), symbol, ports, Error, threads, seed, mapped)
         self.signatures = {
             name: Function(self._instance, index, name, inputs, outputs)
             for index, (name, (inputs, outputs)) in enumerate(functions.items())
@@ -131,6 +142,30 @@ class Model:
     def restore(self, snapshot: bytes) -> None:
         _native.restore(self._instance, bytes(snapshot))
 
+    def variables(self) -> Outputs:
+        """The numeric variables that calls write, by checkpoint key."""
+        with self._convert_state("--save-variables", "result") as result, np.load(result) as arrays:
+            return dict(arrays)
+
+    def save_checkpoint(self, prefix: FilePath) -> None:
+        """Writes a checkpoint that TensorFlow restores into the same graph."""
+        with self._convert_state("--save-checkpoint", os.path.abspath(prefix)):
+            pass
+
+    def load_checkpoint(self, prefix: FilePath) -> None:
+        """Takes the variables that calls write from a checkpoint."""
+        with self._convert_state("--save-snapshot", "result", f"--load-checkpoint={os.path.abspath(prefix)}") as result:
+            self.restore(result.read_bytes())
+
+    @contextlib.contextmanager
+    def _convert_state(self, flag: str, output: str, *flags: str) -> Iterator[Path]:
+        """Has `ingot run` write the present state to `output`, which is in a temporary folder unless it is absolute."""
+        with tempfile.TemporaryDirectory(prefix="ingot-") as work:
+            state, result = Path(work, "state"), Path(work, output)
+            state.write_bytes(self.snapshot())
+            call(["run", str(self.folder), f"--load-snapshot={state}", f"{flag}={result}", *flags, *self._run_flags])
+            yield result
+
     def export(self, folder: FilePath, **options: Unpack[Options]) -> None:
         """Compiles the model as it was given, into `folder`. These options replace those of compile()."""
         if self._source is None:
@@ -149,12 +184,20 @@ class Model:
         return f"<ingot.Model {'; '.join(map(repr, self.signatures.values()))}>"
 
 
+def _map_file(path: FilePath) -> Any:
+    try:
+        with open(path, "rb") as file:
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    except (OSError, ValueError) as error:
+        raise Error(f"cannot read the weights '{path}': {error}") from None
+
+
 def _require_this_machine(folder: Path) -> None:
     try:
         target = json.loads((folder / "ingot.json").read_bytes())["target"]
     except (OSError, ValueError, LookupError, TypeError):
         return  # The program says what is wrong with the folder.
-    if not target.startswith(f"{platform.machine()}-linux"):
+    if target not in (f"{platform.machine()}-linux-gnu", "portable"):
         raise Error(
             f"the library is for {target}, which this machine does not run\n"
             "  help: compile for this machine, and give the target to model.export()"
@@ -169,9 +212,16 @@ def _native_ports(inputs: list[Port], outputs: list[Port]) -> tuple[Any, ...]:
     )
 
 
-def load(folder: FilePath, *, threads: int = 1, seed: int = 0, link: Sequence[FilePath] = ()) -> Model:
+def load(
+    folder: FilePath,
+    *,
+    threads: int = 1,
+    seed: int = 0,
+    link: Sequence[FilePath] = (),
+    weights_file: FilePath | None = None,
+) -> Model:
     """Opens a folder that `ingot compile` or Model.export() wrote. `link` names the files that define custom ops."""
-    return Model(folder, threads, seed, link)
+    return Model(folder, threads, seed, link, weights_file)
 
 
 def compile(
@@ -191,6 +241,6 @@ def compile(
     source = _Source(model, example, options)
     report = Path(report or source.work / "report.html").absolute()
     notes = source.compile(source.work / "library", {"report": report})
-    compiled = Model(source.work / "library", threads, seed, link)
+    compiled = Model(source.work / "library", threads, seed, link, None)
     compiled.notes, compiled._source, compiled._report = notes, source, report
     return compiled

@@ -37,6 +37,9 @@ class Options(TypedDict, total=False):
     states: Mapping[str, str]
     state_init: FilePath | Arrays
     shared: bool
+    rust: bool
+    weights_file: bool
+    repack: FilePath
     backend: Literal["cpp", "llvm"]
     target: str
     cpu: Names
@@ -77,7 +80,7 @@ def _values(keyword: str, value: Any, folder: Path) -> list[str]:
     is_one = isinstance(value, str | os.PathLike | Mapping)
     if keyword in ("state_init", "calibrate"):
         return [_file_of(arrays, folder) for arrays in ([value] if is_one else value)]
-    if keyword in ("checkpoint", "config", "report"):
+    if keyword in ("checkpoint", "config", "report", "repack"):
         return [os.path.abspath(value)]
     if isinstance(value, Mapping):
         return [_with_value(name, item) for name, item in value.items()]

@@ -118,9 +118,12 @@ Instance::~Instance() {
   if (instance_ != nullptr) model_->destroy(instance_);
   if (pool_ && process_ == ::getpid()) ingot_threads_stop(pool_.get());
   if (library_ != nullptr) ::dlclose(library_);
+  PyBuffer_Release(&weights_);
 }
 
-bool Instance::open(const char* path, const char* symbol, PyObject* ports, int threads, uint64_t seed) {
+bool Instance::open(const char* path, const char* symbol, PyObject* ports, int threads, uint64_t seed,
+                    PyObject* weights) {
+  if (PyObject_GetBuffer(weights, &weights_, PyBUF_SIMPLE) != 0) return false;
   library_ = ::dlopen(path, RTLD_NOW | RTLD_LOCAL);
   void* descriptor = library_ != nullptr ? ::dlsym(library_, symbol) : nullptr;
   if (descriptor == nullptr) {
@@ -134,6 +137,8 @@ bool Instance::open(const char* path, const char* symbol, PyObject* ports, int t
   }
   ingot_options options = ingot_heap_options();
   options.seed = seed;
+  options.weights = weights_.buf;
+  options.weights_bytes = weights_.len;
   options.cancel = {is_interrupted, this};
   if (threads > 1) {
     pool_ = std::make_unique<ingot_threads>();

@@ -36,7 +36,8 @@ class Instance {
   ~Instance();
 
   // `ports` has a pair for each entry, of its inputs and its outputs. All are tuples.
-  bool open(const char* path, const char* symbol, PyObject* ports, int threads, uint64_t seed);
+  // `weights` is a buffer with the file of weights, which may be empty.
+  bool open(const char* path, const char* symbol, PyObject* ports, int threads, uint64_t seed, PyObject* weights);
 
   // From a dictionary of inputs to one of outputs. It returns None if the inputs' names are not the entry's.
   PyObject* run(size_t entry, PyObject* inputs);
@@ -57,6 +58,7 @@ class Instance {
 
   Object error_, ports_, dtype_name_{PyUnicode_InternFromString("dtype")};
   std::vector<Entry> entries_;
+  Py_buffer weights_{};
   void* library_ = nullptr;
   const ingot_model* model_ = nullptr;
   ingot_instance* instance_ = nullptr;

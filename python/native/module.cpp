@@ -13,12 +13,13 @@ Instance* instance_in(PyObject* capsule) { return static_cast<Instance*>(PyCapsu
 
 PyObject* open_library(PyObject* arguments) {
   const char *path = nullptr, *symbol = nullptr;
-  PyObject *ports = nullptr, *error = nullptr;
+  PyObject *ports = nullptr, *error = nullptr, *weights = nullptr;
   int threads = 1;
   unsigned long long seed = 0;
-  if (PyArg_ParseTuple(arguments, "ysOOiK", &path, &symbol, &ports, &error, &threads, &seed) == 0) return nullptr;
+  if (PyArg_ParseTuple(arguments, "ysOOiKO", &path, &symbol, &ports, &error, &threads, &seed, &weights) == 0)
+    return nullptr;
   auto instance = std::make_unique<Instance>(error);
-  if (!instance->open(path, symbol, ports, threads, seed)) return nullptr;
+  if (!instance->open(path, symbol, ports, threads, seed, weights)) return nullptr;
   return PyCapsule_New(instance.release(), kCapsuleName, [](PyObject* capsule) { delete instance_in(capsule); });
 }
 

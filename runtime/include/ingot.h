@@ -32,7 +32,8 @@ enum {
   INGOT_CANCELLED = 5,        /* by the cancel callback, or by the limit on a loop's iterations */
   INGOT_UNSUPPORTED_CPU = 6,  /* the library holds no code that this processor can run */
   INGOT_BUFFER_TOO_SMALL = 7, /* the caller's buffer for an output, or for saved state */
-  INGOT_INVALID_SNAPSHOT = 8  /* saved state that is damaged, or from another model or a later Ingot */
+  INGOT_INVALID_SNAPSHOT = 8, /* saved state that is damaged, or from another model or a later Ingot */
+  INGOT_INVALID_WEIGHTS = 9   /* a file of weights that is missing, cut short or damaged, or for other code */
 };
 
 typedef int32_t ingot_type;
@@ -135,10 +136,13 @@ typedef struct ingot_options {
   ingot_clock clock;
   /* Mixed into the seeds of the graph's random ops. */
   uint64_t seed;
+  /* For a library compiled with --weights-file: all of that file, aligned to 64, and unchanged until destroy. */
+  const void* weights;
+  size_t weights_bytes;
 } ingot_options;
 
 #define INGOT_OPTIONS_INIT \
-  {sizeof(ingot_options), {NULL, NULL, NULL}, NULL, 0, NULL, 0, {NULL, NULL, 0}, {NULL, NULL}, {NULL, NULL}, 0}
+  {sizeof(ingot_options), {NULL, NULL, NULL}, NULL, 0, NULL, 0, {NULL, NULL, 0}, {NULL, NULL}, {NULL, NULL}, 0, NULL, 0}
 
 /* ---- The descriptor: a model as data, for programs that pick one at run time ---- */
 
@@ -268,6 +272,7 @@ static inline const char* ingot_status_text(ingot_status status) {
     case INGOT_UNSUPPORTED_CPU: return "this processor is older than the library was compiled for";
     case INGOT_BUFFER_TOO_SMALL: return "buffer too small";
     case INGOT_INVALID_SNAPSHOT: return "invalid snapshot";
+    case INGOT_INVALID_WEIGHTS: return "the weights are missing, damaged, or made for another library";
     default: return "unknown status";
   }
 }

@@ -177,9 +177,11 @@ TEST_CASE("the C++ folder builds with CMake alone", "[folder]") {
           {"a build/libmodel.a"});
 }
 
-TEST_CASE("archives for macOS and Windows link with lld", "[folder]") {
+TEST_CASE("archives for Android, iOS, macOS and Windows link with lld", "[folder]") {
   const Backend backend = GENERATE(Backend::Cpp, Backend::Llvm);
-  const std::string triple = GENERATE("arm64-apple-macos", "x86_64-apple-macos", "x86_64-pc-windows-msvc");
+  const std::string triple =
+      GENERATE("arm64-apple-macos", "x86_64-apple-macos", "x86_64-pc-windows-msvc", "arm64-apple-ios",
+               "arm64-apple-ios-simulator", "aarch64-linux-android", "x86_64-linux-android");
   CAPTURE(backend, triple);
   const Target target = resolve_target(triple, {});
   if (!is_configured(backend, target)) return;
@@ -192,9 +194,13 @@ TEST_CASE("archives for macOS and Windows link with lld", "[folder]") {
   if (target.system == System::Windows) {
     require_success({"lld-link-19", "-entry:main", "-subsystem:console", "-out:program", "main.o", "libmodel.a"},
                     folder.path());
+  } else if (target.system == System::Linux) {
+    require_success({"ld.lld-19", "-shared", "--no-undefined", "-o", "program", "main.o", "libmodel.a"}, folder.path());
   } else {
-    require_success({"ld64.lld-19", "-arch", triple.substr(0, triple.find('-')), "-platform_version", "macos", "11",
-                     "11", "-fixup_chains", "-o", "program", "main.o", "libmodel.a"},
+    // The linker refuses an object that is marked for another of Apple's systems.
+    require_success({"ld64.lld-19", "-arch", triple.substr(0, triple.find('-')), "-platform_version",
+                     triple.substr(triple.find("-apple-") + 7), "14", "14", "-fixup_chains", "-o", "program", "main.o",
+                     "libmodel.a"},
                     folder.path());
   }
   // The program holds the weights.

@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 
+#include "compiler/loop_ir/loop_expr.h"
 #include "compiler/support/error.h"
 #include "runtime/processor.h"
 #include "tests/backend/operations.h"
@@ -85,6 +86,59 @@ TEST_CASE("a library for several CPUs runs the best code that the processor can"
   CHECK(has_line_with("vmov", "{%k"));
 }
 
+TEST_CASE("every op gives what C++ gives on Windows, under Wine, in a stack frame of many pages",
+          "[operations][wine]") {
+  const Target target = resolve_target("x86_64-pc-windows-msvc", {});
+  Operations operations = make_operations(target);
+  // The frame is filled, and read where no compiler can tell, so that it stays.
+  using loop::StatementKind;
+  const loop::Expr frame = loop::variable("frame", loop::pointer_to(loop::Scalar::I64)),
+                   i = loop::variable("i", loop::kI64);
+  const loop::Expr address = loop::bitcast(loop::kU64, loop::variable("context", loop::kVoidPointer));
+  const loop::Expr at = loop::convert(loop::Scalar::I64, address) & loop::i64(0x7fff);
+  loop::Block& body = operations.module.functions.back().body;
+  body.insert(body.begin(), {{StatementKind::Local, frame->name, {}, {}, {}, frame->type, 0x8000},
+                             {StatementKind::For,
+                              "i",
+                              {loop::i64(0), loop::i64(0x8000)},
+                              {{StatementKind::Store, "", {frame, i, i * i}}},
+                              {},
+                              loop::kI64,
+                              1},
+                             {StatementKind::If,
+                              "",
+                              {loop::not_equal(loop::load(frame, at), at * at)},
+                              {{StatementKind::Return, "", {loop::constant(loop::kI32, 3)}}}}});
+
+  const TemporaryFolder wine;
+  const Command in_wine = {"env", "WINEPREFIX=" + wine.path(), "WINEDEBUG=-all", "WINEDLLOVERRIDES=mscoree,mshtml="};
+  for (const Backend backend : {Backend::Cpp, Backend::Llvm}) {
+    CAPTURE(backend);
+    if (!is_configured(backend, target)) continue;
+    const TemporaryFolder folder;
+    write_strictly(operations.module, {.backend = backend}, folder);
+    // Wine would forgive a frame that skips the guard page, and Windows would not.
+    CHECK_THAT(require_success({"nm", "--undefined-only", folder / "libmodel.a"}), mentions("__chkstk"));
+    for (const std::string library : {"msvcrt", "ntdll", "ucrtbase"}) {
+      require_success({"llvm-dlltool-19", "-m", "i386:x86-64", "-d", program_source("windows/" + library + ".def"),
+                       "-l", folder / (library + ".lib")});
+    }
+    require_success(
+        concatenate(c_compiler(target), {"-I.", "-I", program_source("windows"), "-c", program_source("print_words.c"),
+                                         program_source("windows/start.c")}),
+        folder.path());
+    require_success({"lld-link-19", "-entry:start", "-subsystem:console", "-nodefaultlib", "-out:program.exe",
+                     "start.o", "print_words.o", "libmodel.a", "msvcrt.lib", "ntdll.lib", "ucrtbase.lib"},
+                    folder.path());
+    // Wine's own messages and servers stay away from the pipe.
+    require_success(concatenate(in_wine, {"sh", "-c", "wine program.exe >printed 2>log"}), folder.path());
+    std::string printed = read_file(folder / "printed");
+    std::erase(printed, '\r');
+    check_words(printed, operations.expected[0]);
+  }
+  run_process(concatenate(in_wine, {"wineserver", "--kill"}));
+}
+
 TEST_CASE("a processor that is too old gets a status", "[x86]") {
   const Backend backend = GENERATE(Backend::Cpp, Backend::Llvm);
   const Target target = resolve_target("", {"x86-64-v3"});
@@ -116,13 +170,15 @@ TEST_CASE("triples are understood in their usual spellings") {
   CHECK(resolve_target("arm-none-eabi", {"cortex-m7"}).is_bare_metal());
   CHECK(resolve_target("wasm32-unknown-unknown", {}).pointer_bytes == 4);
   CHECK(resolve_target("arm64-apple-darwin23.1.0", {}).triple == "arm64-apple-macos11");
+  CHECK(resolve_target("aarch64-linux-android24", {}).triple == "aarch64-linux-android");
+  CHECK(resolve_target("aarch64-apple-ios-sim", {}).triple == "arm64-apple-ios14-simulator");
   CHECK(resolve_target("x86_64-redhat-linux", {}).triple == "x86_64-linux-gnu");
   // Each has another byte order or ABI than the nearest known target.
   for (const char* triple : {"arm-linux-gnueabi",
                              "thumbv7m-none-eabihf",
                              "riscv32be-none-elf",
                              "riscv64-unknown-elf",
-                             "aarch64-linux-android",
+
                              "x86_64-linux-gnux32",
                              "mips",
                              "armv7eb-linux-gnueabihf",
@@ -136,7 +192,7 @@ TEST_CASE("triples are understood in their usual spellings") {
                              "armv6-linux-gnueabihf",
                              "armv7-linux-androideabihf",
                              "armv7a-none-eabihf",
-                             "arm64-apple-ios",
+                             "x86_64-apple-ios",
                              "arm64e-apple-macos",
                              "x86_64-pc-windows-gnu",
                              "x86_64-unknown-freebsd14",

@@ -155,6 +155,34 @@ class PackageTest(unittest.TestCase):
         model.export(self.folder / "firmware", target="arm-none-eabi", cpu="cortex-m4")
         self.assertIn("cortex-m4", (self.folder / "firmware/model.h").read_text())
 
+    def test_instances_of_one_library_have_their_own_weights(self):
+        def scaled(*weights):
+            tensor = f"tensor {{ dtype: DT_FLOAT tensor_shape {{ dim {{ size: 2 }} }} float_val: {list(weights)} }}"
+            graph = placeholder("x", "FLOAT", 2) + node("w", "Const", value=tensor) + node("y", "Mul", "x", "w")
+            return self.compile(graph, weights_file=True)
+
+        out, new = self.folder / "out", self.folder / "new.weights"
+        scaled(2, 3).export(out)
+        scaled(5, 7).export(out, repack=new)
+        models = [ingot.load(out), ingot.load(out, weights_file=new)]
+        self.assertEqual([model(x=[1, 10])["y"].tolist() for model in models], [[2, 30], [5, 70]])
+        self.assertRaisesRegex(ingot.Error, "damaged", ingot.load, out, weights_file=out / "model.h")
+
+    def test_what_is_learnt_can_be_read_saved_and_loaded(self):
+        case = TESTS / "fixtures/training/classifier"
+        model = ingot.compile(case / "model.ckpt.meta", inputs=["images", "labels"], outputs="loss", effects="train")
+        for name in ("0.in.npz", "2.in.npz"):
+            with np.load(case / name) as feed:
+                model(feed)
+        model.save_checkpoint(self.folder / "trained")
+        model.reset()
+        model.load_checkpoint(self.folder / "trained")
+        variables = model.variables()
+        with np.load(case / "variables.npz") as recorded:
+            self.assertTrue(recorded.files)
+            for key in recorded:
+                np.testing.assert_allclose(variables[key], recorded[key], rtol=1e-4, atol=1e-5)
+
     def test_a_long_compile_shows_progress(self):
         with mock.patch("ingot._program.QUIET_SECONDS", 0), contextlib.redirect_stderr(io.StringIO()) as shown:
             self.compile(ADDER)

@@ -36,6 +36,8 @@ struct LibraryOptions {
   bool sanitize = false;
   // Also writes NAME.rs.
   bool rust = false;
+  // Not 0 if the weights have been detached: what their file must be marked with. compile() sets it.
+  uint64_t code_id = 0;
 };
 
 }  // namespace ingot

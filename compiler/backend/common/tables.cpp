@@ -201,9 +201,9 @@ class TableMaker {
     Rows rows;
     for (const loop::State& state : module_.states) {
       const MemoryLayout::Span& span = memory_.states[rows.size()];
-      rows.push_back({state.initial_offset >= 0 ? weights(state.initial_offset) : null(), size(state.initial_bytes),
-                      size(span.offset), size(span.bytes), size(memory_.spares[rows.size()]), int32(state.grows),
-                      int32(state.is_random), is_listed_variable(state) ? text(state.key) : null()});
+      rows.push_back({size(std::max<int64_t>(state.initial_offset, 0)), size(state.initial_bytes), size(span.offset),
+                      size(span.bytes), size(memory_.spares[rows.size()]), int32(state.grows), int32(state.is_random),
+                      is_listed_variable(state) ? text(state.key) : null()});
     }
     return add_array("states", "StateInfo", std::move(rows));
   }
@@ -244,6 +244,8 @@ class TableMaker {
         {"is_bounded", int32(memory_.is_bounded)},
         {"sets_float_mode", int32(sets_float_mode(module_))},
         {"state_fingerprint", {Datum::Kind::Uint32, fingerprint_of(states)}},
+        {"code_id_low", {Datum::Kind::Uint32, static_cast<uint32_t>(options_.code_id)}},
+        {"code_id_high", {Datum::Kind::Uint32, static_cast<uint32_t>(options_.code_id >> 32)}},
     });
     tables_.push_back({kModelTable, "Model", Table::Form::Struct, {std::move(row)}});
   }

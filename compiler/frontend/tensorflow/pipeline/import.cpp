@@ -39,7 +39,7 @@ Imported import_model(const Model& model, const ImportOptions& options) {
   std::vector<const Plan*> plans;
   for (const EntryPoint& entry : entries) plans.push_back(&entry.plan);
   check_ops_are_supported(plans, index.custom_ops());
-  check_weight_bytes(plans);
+  check_weight_bytes(plans, options.max_weight_bytes);
 
   initialise(plans, options, index, resources);
   std::vector<std::vector<InputType>> types;

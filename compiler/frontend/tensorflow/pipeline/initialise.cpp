@@ -23,7 +23,7 @@ void run(const GraphIndex& index, Endpoints endpoints, const std::vector<Array>&
   endpoints.feeds.insert(endpoints.feeds.begin(), assets.begin(), assets.end());
   const Plan plan = make_plan(index, endpoints);
   check_ops_are_supported({&plan}, index.custom_ops());
-  check_weight_bytes({&plan});
+  check_weight_bytes({&plan}, kMaxWeightBytes);
   Program program;
   Function function;
   Builder b(program, function, fold_op);

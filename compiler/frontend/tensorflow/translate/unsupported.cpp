@@ -168,17 +168,18 @@ int64_t declared_bytes(const Node& node) {
   return dtype && is_known ? std::min(element_count(tensor.shape), kMostElements) * byte_size(*dtype) : 0;
 }
 
-void check_weight_bytes(const std::vector<const Plan*>& plans) {
+void check_weight_bytes(const std::vector<const Plan*>& plans, int64_t limit) {
   std::unordered_set<const Node*> seen;
   int64_t total = 0;
   for (const Plan* plan : plans) {
     for (const FlatNode& node : plan->graph.nodes) {
       if (node.role != Role::Op || !seen.insert(node.def).second) continue;
       const int64_t bytes = declared_bytes(*node.def);
-      if ((total += bytes) <= kMaxWeightBytes) continue;
-      throw error_at(node, fmt::format("its {} bytes bring the model's weights past the limit of {} GiB", bytes,
-                                       kMaxWeightBytes >> 30))
-          .help("compile the model in parts, with --input and --output");
+      if ((total += bytes) <= limit) continue;
+      throw error_at(node,
+                     fmt::format("its {} bytes bring the model's weights past the limit of {} GiB", bytes, limit >> 30))
+          .help("on a 64-bit target, --weights-file lifts the limit")
+          .help("or compile the model in parts, with --input and --output");
     }
   }
 }

@@ -20,6 +20,6 @@ void check_ops_are_supported(const std::vector<const Plan*>& plans, const Custom
 
 // What a constant or a variable says that it takes. 0 for other nodes.
 int64_t declared_bytes(const Node& node);
-void check_weight_bytes(const std::vector<const Plan*>& plans);
+void check_weight_bytes(const std::vector<const Plan*>& plans, int64_t limit);
 
 }  // namespace ingot::tf

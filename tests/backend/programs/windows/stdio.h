@@ -1,0 +1,2 @@
+int printf(const char* format, ...);
+int puts(const char* text);

@@ -1,0 +1,5 @@
+#include <stddef.h>
+
+void* malloc(size_t bytes);
+void free(void* memory);
+void exit(int status);
