@@ -89,7 +89,7 @@ TEST_CASE("damaged graphs are imported or refused", "[mutations]") {
     if (!fixture.refusal_words.empty()) continue;
     const Model original = load_model({fixture.model, fixture.checkpoint, fixture.tags});
     ImportOptions options{.outputs = fixture.outputs, .init_nodes = fixture.init};
-    if (!fixture.signature.empty()) options.signatures = {fixture.signature};
+    options.signatures = fixture.signatures;
     for (const std::string& input : fixture.inputs) options.inputs.push_back(parse_input_request(input));
     for (int seed = 0; seed < count; ++seed) {
       Model model = original;
