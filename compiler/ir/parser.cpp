@@ -256,7 +256,7 @@ class Parser {
       const std::string name = lexer_.take(Token::Word);
       values_[name] = function_->new_constant(array());
       // Its zeros may stand for elements that were left out, so loads from it must not fold.
-      values_[name]->is_splat = false;
+      values_[name]->is_splat = values_[name]->constant->size() == 1;
     } else if (lexer_.accept("output")) {
       body.yields.push_back(value());
       function_->output_names.push_back(lexer_.take(Token::Quoted));

@@ -158,8 +158,9 @@ TEST_CASE("the same module gives the same bytes, and only the listed files", "[f
   }
   CHECK(require_success({"nm", "-D", "--defined-only", "-j", first / "libmodel.so"}) ==
         "model_create\nmodel_default_options\n"
-        "model_descriptor\nmodel_destroy\nmodel_dynamic_bytes\nmodel_message\nmodel_reserve\nmodel_reset\n"
-        "model_restore\nmodel_run\nmodel_save\nmodel_snapshot_bytes\nmodel_timers\n");
+        "model_descriptor\nmodel_destroy\nmodel_dynamic_bytes\nmodel_message\nmodel_read_variable\nmodel_"
+        "reserve\nmodel_reset\n"
+        "model_restore\nmodel_run\nmodel_save\nmodel_snapshot_bytes\nmodel_timers\nmodel_write_variable\n");
 }
 
 TEST_CASE("the C++ folder builds with CMake alone", "[folder]") {

@@ -32,6 +32,12 @@ void add_to_totals(Builder& b, const Expr& n) {
   b.write_state(kTotals, b.compute({3}, [&](const Exprs& i) { return load(totals, i) + n + i[0]; }));
 }
 
+// Each total needs another's old value, so this cannot happen in place.
+void reverse_totals(Builder& b, const Expr& n) {
+  Value* totals = b.read_state(kTotals);
+  b.write_state(kTotals, b.compute({3}, [&](const Exprs& i) { return load(totals, {2 - i[0]}) + n + i[0]; }));
+}
+
 void add_to_rows(Builder& b, const Expr& n) {
   b.write_state(kRows, b.update(b.read_state(kRows), {3, 4}, [&](const Exprs& i, Value* so_far) {
     const Exprs at = {(n + i[0] / 2) % kRowCount, i[1]};
@@ -91,7 +97,7 @@ TEST_CASE("a call that lacks memory or room changes no state", "[state]") {
   const Target target = resolve_target(triple, {});
   if (!is_configured(backend, target)) return;
   Program program = program_with_states();
-  for (const Writer write : {add_to_totals, add_to_rows, draw, change_table, store_text, add_in_loop}) {
+  for (const Writer write : {add_to_totals, reverse_totals, add_to_rows, draw, change_table, store_text, add_in_loop}) {
     for (const Output kind : {Output::Fixed, Output::SizedFirst, Output::SizedLast}) add_entry(program, write, kind);
   }
   const std::string sanitizers = is_host(target) ? "-fsanitize=address,undefined -fno-sanitize-recover=all" : "";
@@ -112,7 +118,7 @@ TEST_CASE("only writes that a failure can follow are prepared for it, and only t
   }
   // Three rows, each in a record of one cache line.
   CHECK(lowered(add_to_rows, Output::SizedLast).entries[0].undo_bytes.begin()->second == 3 * 64);
-  const loop::Module replacing = lowered(add_to_totals, Output::SizedLast);
+  const loop::Module replacing = lowered(reverse_totals, Output::SizedLast);
   CHECK((replacing.states[0].has_spare && replacing.entries[0].undo_bytes.empty()));
 }
 

@@ -44,7 +44,7 @@ TEST_CASE_METHOD(Training, "a step that fails changes no variable, and saves not
 
 TEST_CASE_METHOD(Training, "a checkpoint or a snapshot that does not fit is refused") {
   const std::string other = INGOT_SOURCE_DIR "/tests/fixtures/saved_forms/checkpoint/model.ckpt";
-  CHECK_THAT(steps(1, {0}, {"--load-checkpoint", other}), mentions("variable 'kernel' is not in checkpoint"));
+  CHECK_THAT(steps(1, {0}, {"--load-checkpoint", other}), mentions("variable 'scale' is not in checkpoint"));
   CHECK_THAT(steps(1, {0}, {"--load-checkpoint", kFixture + "model.ckpt", "--rename", "average=kernel"}),
              mentions("is float32[4] in the graph, but float32[3,3,2,4]"));
   CHECK_THAT(steps(1, {0}, {"--load-checkpoint", kFixture + "model.ckpt", "--rename", "frozen=scale"}),

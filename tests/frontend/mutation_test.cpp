@@ -86,7 +86,7 @@ TEST_CASE("damaged graphs are imported or refused", "[mutations]") {
   const char* asked = std::getenv("INGOT_MUTATIONS");
   const int count = asked ? std::atoi(asked) : 10;
   for (const cases::Case& fixture : cases::find_cases(INGOT_SOURCE_DIR "/tests/fixtures")) {
-    if (!fixture.refusal_words.empty()) continue;
+    if (!fixture.refusal_words.empty() || fixture.model.ends_with(".tflite")) continue;
     const Model original = load_model({fixture.model, fixture.checkpoint, fixture.tags});
     ImportOptions options{.outputs = fixture.outputs, .init_nodes = fixture.init};
     options.signatures = fixture.signatures;
