@@ -46,7 +46,8 @@ TEST_CASE_METHOD(Workspace, "so does a CMake project, with either generator") {
              "ingot_add_model(m MODEL \"" +
                  model + "\" BACKEND llvm)\n");
   const Command build = {"cmake", "--build", generator == "Ninja" ? "it's built" : "built"};
-  require_success({"cmake", "-S", ".", "-B", build[2], "-G", generator, "-DIngot_DIR=" INGOT_BINARY_DIR}, path());
+  require_success({"cmake", "-S", ".", "-B", build[2], "-G", generator, std::string("-DIngot_DIR=") + INGOT_BINARY_DIR},
+                  path());
   CHECK_THAT(require_success(build, path()), mentions("Compiling model"));
   CHECK_THAT(require_success(build, path()), !mentions("Compiling model"));
   require_success({"touch", "-d", "tomorrow", model}, path());

@@ -58,8 +58,9 @@ TEST_CASE_METHOD(Training, "a checkpoint or a snapshot that does not fit is refu
 
 TEST_CASE_METHOD(Workspace, "a program changes a variable by its key, and its snapshot becomes a checkpoint") {
   ingot(0, {"compile", kModel, "-o", "out", "--effect", "train", "--backend", GENERATE("cpp", "llvm")});
-  require_success({"cc", "-I", "out", INGOT_SOURCE_DIR "/tests/driver/training/main.c", "out/libmodel.a", "-lm"},
-                  path());
+  require_success(
+      {"cc", "-I", "out", std::string(INGOT_SOURCE_DIR) + "/tests/driver/training/main.c", "out/libmodel.a", "-lm"},
+      path());
   CHECK_THAT(require_success({path("a.out"), path("snapshot")}),
              mentions("kernel 3 3 2 4;") && mentions("head/part_1 2 3;") && mentions("beta1_power;") &&
                  mentions("variable 'scale' has 16 bytes, not 4") && mentions("no variable 'frozen'"));

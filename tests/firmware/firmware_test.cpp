@@ -40,8 +40,9 @@ TEST_CASE("the firmware sample builds and runs") {
 
 TEST_CASE("the int8 firmware sample gives TFLite Micro's bytes") {
   const TemporaryFolder folder;
-  require_success({"cmake", "-S", INGOT_SOURCE_DIR "/samples/tflite_micro", "-B", folder.path(), "--toolchain",
-                   join_path(kSample, "cortex-m4.cmake"), std::string("-DIngot_DIR=") + INGOT_BINARY_DIR});
+  require_success({"cmake", "-S", std::string(INGOT_SOURCE_DIR) + "/samples/tflite_micro", "-B", folder.path(),
+                   "--toolchain", join_path(kSample, "cortex-m4.cmake"),
+                   std::string("-DIngot_DIR=") + INGOT_BINARY_DIR});
   const std::string output = require_success({"cmake", "--build", folder.path(), "--target", "run"});
   CHECK_THAT(output, mentions("sawtooth, 99%") && mentions("all results match") && !mentions("warning"));
 }
@@ -58,8 +59,9 @@ TEST_CASE("every int8 op gives TFLite Micro's bytes on a Cortex-M4") {
 
 TEST_CASE("fine-tuning on the firmware raises its accuracy") {
   const TemporaryFolder folder;
-  require_success({"cmake", "-S", INGOT_SOURCE_DIR "/samples/fine_tune", "-B", folder / "build", "--toolchain",
-                   join_path(kSample, "cortex-m4.cmake"), std::string("-DIngot_DIR=") + INGOT_BINARY_DIR});
+  require_success({"cmake", "-S", std::string(INGOT_SOURCE_DIR) + "/samples/fine_tune", "-B", folder / "build",
+                   "--toolchain", join_path(kSample, "cortex-m4.cmake"),
+                   std::string("-DIngot_DIR=") + INGOT_BINARY_DIR});
   const std::string output = require_success({"cmake", "--build", folder / "build", "--target", "run"});
   const auto percent = [&](const std::string& label) {
     return std::stoi(output.substr(output.find(label) + label.size()));

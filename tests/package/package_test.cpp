@@ -1,6 +1,4 @@
 // Ingot as users get it: installed, packaged or fetched, and used from their CMake projects.
-#include <algorithm>
-
 #include "compiler/support/files.h"
 #include "tests/common/programs.h"
 
@@ -11,15 +9,14 @@ constexpr const char* kCompiling = "Compiling model vocabulary";
 
 std::string source(const std::string& path) { return join_path(INGOT_SOURCE_DIR, path); }
 
-// Those with a toolchain file are firmware, which has tests of its own.
+// Firmware has tests of its own.
 std::vector<std::string> hosted_samples() {
   std::vector<std::string> samples;
   for (const std::string& name : list_folder(source("samples"))) {
     const std::string folder = source("samples/" + name);
     if (!is_file(folder + "/CMakeLists.txt")) continue;
-    const std::vector<std::string> files = list_folder(folder);
-    const auto is_toolchain = [](const std::string& file) { return file.ends_with(".cmake"); };
-    if (std::none_of(files.begin(), files.end(), is_toolchain)) samples.push_back(folder);
+    const bool is_firmware = read_file(folder + "/CMakeLists.txt").find("board.c") != std::string::npos;
+    if (!is_firmware) samples.push_back(folder);
   }
   REQUIRE(samples.size() >= 4);
   return samples;

@@ -7,9 +7,11 @@ namespace {
 
 TEST_CASE_METHOD(Workspace, "the Rust sample compiles its model in build.rs") {
   make_folders(path("samples"));
-  require_success({"cp", "-r", INGOT_SOURCE_DIR "/samples/rust", INGOT_SOURCE_DIR "/samples/tagger", path("samples")});
+  require_success({"cp", "-r", std::string(INGOT_SOURCE_DIR) + "/samples/rust",
+                   std::string(INGOT_SOURCE_DIR) + "/samples/tagger", path("samples")});
   const Command cargo = {
-      "env", "INGOT=" INGOT_BINARY_DIR "/ingot", "RUSTFLAGS=-Dwarnings", CARGO, "run", "--offline", "--quiet"};
+      "env",    "INGOT=" std::string(INGOT_BINARY_DIR) + "/ingot", "RUSTFLAGS=-Dwarnings", CARGO, "run", "--offline",
+      "--quiet"};
   CHECK_THAT(require_success(concatenate(cargo, {"Find a ferry to Visby"}), path("samples/rust")),
              mentions("Visby DESTINATION\n"));
 }

@@ -35,7 +35,7 @@ void BlockedSum::end_block() {
     code_.store(running_totals_, place_of(n), after);
     const loop::Expr error = code_.let("error", accumulators_[n] - (after - before));
     // An infinite total has no error to carry, and would turn into NaN.
-    const loop::Expr is_finite = loop::equal(after - after, zero);
+    const loop::Expr is_finite = loop::equal(after - after, zero);  // NOLINT(misc-redundant-expression)
     code_.assign(accumulators_[n], loop::select(is_finite, error, zero));
   }
 }
