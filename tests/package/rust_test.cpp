@@ -10,7 +10,7 @@ TEST_CASE_METHOD(Workspace, "the Rust sample compiles its model in build.rs") {
   require_success({"cp", "-r", std::string(INGOT_SOURCE_DIR) + "/samples/rust",
                    std::string(INGOT_SOURCE_DIR) + "/samples/tagger", path("samples")});
   const Command cargo = {
-      "env",    "INGOT=" std::string(INGOT_BINARY_DIR) + "/ingot", "RUSTFLAGS=-Dwarnings", CARGO, "run", "--offline",
+      "env",    std::string("INGOT=") + INGOT_BINARY_DIR + "/ingot", "RUSTFLAGS=-Dwarnings", CARGO, "run", "--offline",
       "--quiet"};
   CHECK_THAT(require_success(concatenate(cargo, {"Find a ferry to Visby"}), path("samples/rust")),
              mentions("Visby DESTINATION\n"));
