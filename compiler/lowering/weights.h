@@ -21,7 +21,8 @@ class WeightPool {
   // The offset of an array derived from `source` in the way that `recipe` names. It is made only the first time.
   int64_t add_derived(const Array& source, const std::string& recipe, FunctionRef<Array()> make);
   // The width of the panels that `source` is packed in, or 0. Later kernels take it too, so as to share that copy.
-  int64_t& panel_width(const Array& source) { return panel_widths_[first_copy(source)]; }
+  // Parts that begin at another element, such as an LSTM's input and recurrent rows, are packed apart.
+  int64_t& panel_width(const Array& source, int64_t start) { return panel_widths_[{first_copy(source), start}]; }
   // The run-time handle of a compile-time string.
   uint64_t add_string(Bits handle);
   // The type and shape of the array at that offset, and of what it was derived from.
@@ -44,7 +45,7 @@ class WeightPool {
   std::unordered_set<std::string_view, HashOfStart> sources_;
   // Each array is held, so that its address stays its own.
   std::unordered_map<const void*, std::pair<Array, const void*>> first_copies_;
-  std::unordered_map<const void*, int64_t> panel_widths_;
+  std::map<std::pair<const void*, int64_t>, int64_t> panel_widths_;
   std::unordered_map<Bits, uint64_t> strings_;
   std::unordered_map<int64_t, std::string> source_shapes_;
 };

@@ -100,7 +100,7 @@ int64_t settled_panel_width(const Kernel& kernel, WeightPool& weights) {
     const Array* source = uses_axis(read, kernel.column()) ? kernel.constant_behind(read) : nullptr;
     if (!source) continue;
     if (const int64_t width = own_panel_width(kernel, read); width > 0) return width;
-    earlier = std::max(earlier, weights.panel_width(*source));
+    earlier = std::max(earlier, weights.panel_width(*source, constant_term(read.arg(0))));
   }
   return earlier;
 }
@@ -124,7 +124,7 @@ Expr pack(Kernel& kernel, WeightPool& weights, const Expr& reduction, const Expr
   position.insert(position.begin() + panel_axis, column.position / panel_width);
 
   const Array& source = *kernel.constant_behind(read);
-  weights.panel_width(source) = panel_width;
+  weights.panel_width(source, access.start) = panel_width;
   const int64_t offset =
       weights.add_derived(source, recipe, [&] { return repack(source, access, shape, panel_width); });
   return load(kernel.add_operand(source.dtype(), {nullptr, offset}), {flatten_index(position, to_shape(shape))});
