@@ -105,7 +105,9 @@ loop::Expr Emitter::emit_index_at(int depth, const Expr& expr) {
 // constant, stay in the index, where they fit an addressing mode.
 Emitter::Address Emitter::address(const Value* tensor, const Expr& offset) {
   std::map<int, Expr> by_depth;
-  const int first_depth = local_depths_.contains(tensor) ? local_depths_[tensor] : 0;
+  const int first_depth = local_depths_.contains(tensor)         ? local_depths_[tensor]
+                          : environment_.pointers_are_parameters ? 0
+                                                                 : code.depth();
   loop::Expr base = pointer(tensor);
   Expr fixed = 0;
   for (const Expr& term : offset.is(ExprKind::Add) ? offset.args() : Exprs{offset}) {

@@ -36,6 +36,8 @@ class Emitter {
     // For a Size, or the Load of a rank-0 value, that has not been bound.
     std::function<loop::Expr(const Expr&)> scalar;
     std::function<loop::Expr(const Value*)> pointer;
+    // Whether those pointers are defined outside all blocks, so that offsets from them may be hoisted.
+    bool pointers_are_parameters = true;
   };
   using Step = FunctionRef<void(const Expr&)>;
 

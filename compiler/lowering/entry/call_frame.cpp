@@ -38,7 +38,7 @@ std::string name_of(const Value* value) {
 
 CallFrame::CallFrame(CpuCode& unit, const Function& function, const StoragePlan& storages, const MemoryPlan& memory)
     : emitter(unit, {[](const Expr&) -> loop::Expr { INGOT_UNREACHABLE("a scalar is used before it is defined"); },
-                     [this](const Value* tensor) { return pointer(tensor); }}),
+                     [this](const Value* tensor) { return pointer(tensor); }, false}),
       function_(function),
       storages_(storages),
       memory_(memory) {
