@@ -1,6 +1,6 @@
 """Records TFLite cases.
 
-python -m scripts.tflite_cases fixtures                     tests/fixtures/tflite: every step, once for each type
+python -m scripts.tflite_cases fixtures                     tests/fixtures/tflite: every step for each type, and some chains
 python -m scripts.tflite_cases random FOLDER --count 100    seeded chains of quantised steps
 python -m scripts.tflite_cases steps FOLDER [--only STEP]   one case for each step and type
 """
@@ -23,7 +23,7 @@ from .writer import Graph, Model, Tensor
 
 FIXTURES = Path(__file__).resolve().parents[2] / "tests" / "fixtures" / "tflite"
 MOST_ELEMENTS = 6000
-for module in ("arithmetic", "layers", "layout", "signals", "stateful"):
+for module in ("arithmetic", "layers", "layout", "signals", "stateful", "compression"):
     importlib.import_module(f"{__package__}.{module}")
 
 
@@ -58,19 +58,26 @@ def side_by_side(steps: list[Step], oracle: str, dtype: str, folder: Path, shape
     record(g.model, oracle, folder, f"Ops on {np.dtype(DTYPES[dtype])}, each with seeded options and scales.")
 
 
-def chains(folder: Path, count: int, length: int) -> None:
+def large_shape(g: Graph) -> list[int]:
+    """Many pixels, many channels, or both. A dense layer or a mean over all of it is a long sum."""
+    side, depth = g.pick((100, 4), (48, 24), (20, 130), (6, 1100), (2, 9000))
+    return [1, g.number(side // 2, side), g.number(side // 2, side), g.number(depth // 2, depth)]
+
+
+def chains(folder: Path, count: int, length: int, is_large: bool, kind: tuple[str, str] | None = None) -> None:
     """A step takes the last one's result if it can, so that the passes find something to fuse."""
     g = new_graph(folder.name)
-    oracle, dtype = g.pick(*[("micro", "i8")] * 6, ("micro", "i16"), ("litert", "u8"))
+    oracle, dtype = kind or g.pick(*[("micro", "i8")] * 6, ("micro", "i16"), ("litert", "u8"))
+    most_elements = MOST_ELEMENTS * (20 if is_large else 1)
     steps = [step for step in STEPS if dtype in step.types[oracle]]
     common = [step for step in steps if step.name in ("conv_2d", "depthwise_conv_2d", "fully_connected", "add")]
     for _ in range(count):
-        x = image(g, dtype)
+        x = image(g, dtype, large_shape(g) if is_large else None)
         for position in range(length):
             step = g.pick(*g.pick(steps, common))
             results = results_of(g, step, x)
             y = results[-1] if results else x
-            goes_on = y.dtype == x.dtype and y.scale and len(y.shape) <= 4 and math.prod(y.shape) <= MOST_ELEMENTS
+            goes_on = y.dtype == x.dtype and y.scale and len(y.shape) <= 4 and math.prod(y.shape) <= most_elements
             for result in results:
                 if result is not y or not goes_on or position == length - 1 or g.number(0, 3) == 0:
                     g.output(result, step.name)
@@ -102,13 +109,16 @@ def main() -> int:
     parser.add_argument("--count", type=int, default=10, help="random: models; steps: ops in each model")
     parser.add_argument("--chains", type=int, default=5, help="graphs in each random model")
     parser.add_argument("--length", type=int, default=4, help="ops in each chain")
+    parser.add_argument("--large", action="store_true", help="random: inputs of up to 55,000 elements")
     parser.add_argument("--only", nargs="+", metavar="STEP")
     args = parser.parse_args()
 
     jobs: dict[str, Callable[[Path], None]] = {}
     if args.mode == "random":
         for seed in range(args.first, args.first + args.count):
-            jobs[f"seed_{seed}"] = partial(chains, count=args.chains, length=args.length)
+            jobs[f"seed_{seed}"] = partial(chains, count=args.chains, length=args.length, is_large=args.large)
+    if args.mode == "fixtures":
+        jobs["chains"] = partial(chains, count=8, length=4, is_large=False, kind=("micro", "i8"))
     for oracle in ("micro", "litert") if args.mode != "random" else ():
         for dtype in DTYPES:
             steps = [step for step in STEPS if dtype in step.types[oracle] and step.name in (args.only or [step.name])]

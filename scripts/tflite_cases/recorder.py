@@ -18,7 +18,7 @@ Call = Callable[[list[Any]], list[Any]]
 
 
 def start_micro(content: bytes, output_count: int) -> Call:
-    interpreter = micro.Interpreter.from_bytes(content, arena_size=8 << 20)
+    interpreter = micro.Interpreter.from_bytes(content, arena_size=64 << 20)
 
     def call(feeds: list[Any]) -> list[Any]:
         for position, values in enumerate(feeds):

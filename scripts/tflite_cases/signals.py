@@ -88,3 +88,10 @@ def streams(g: Graph, x: Tensor) -> Any:
         g.reshape(slots, [12]),
         *flags,
     ]
+
+
+@step(micro="i32")
+def basic_classifier(g: Graph, x: Tensor) -> Any:
+    scores, count = g.input(g.tensor(np.int32, [7]), (-2, 2)), g.number(3, 9)
+    inputs = [scores, g.ints(g.values(np.int32, [count], (0, 6))), g.ints(g.values(np.int32, [count], (-2, 2)))]
+    return g.op("BasicClassifier", inputs, [g.tensor(np.bool_, [count]), g.tensor(np.int32, [count])])

@@ -28,15 +28,51 @@ class Model:
     graphs: list["Graph"] = field(default_factory=list)
     buffers: list[Any] = field(default_factory=lambda: [schema.BufferT()])
     op_codes: list[str] = field(default_factory=list)
+    # For each tensor of the first subgraph that is compressed with no op: its index, its table's buffer, and its bits.
+    lookups: list[tuple[int, int, int]] = field(default_factory=list)
+
+    def add_buffer(self, data: bytes) -> int:
+        buffer = schema.BufferT()
+        buffer.data = np.frombuffer(data, np.uint8)
+        self.buffers.append(buffer)
+        return len(self.buffers) - 1
 
     def serialise(self) -> bytes:
         model = schema.ModelT()
         model.version, model.buffers = 3, self.buffers
         model.subgraphs = [graph.stored for graph in self.graphs]
         model.operatorCodes = [op_code(name) for name in self.op_codes]
+        if self.lookups:
+            metadata = schema.MetadataT()
+            metadata.name, metadata.buffer = "COMPRESSION_METADATA", self.add_buffer(lookup_metadata(self.lookups))
+            model.metadata = [metadata]
         builder = flatbuffers.Builder(0)
         builder.Finish(model.Pack(builder), b"TFL3")
         return bytes(builder.Output())
+
+
+def lookup_metadata(lookups: list[tuple[int, int, int]]) -> bytes:
+    """The table Lookups of proto/tflite.fbs."""
+    builder = flatbuffers.Builder(0)
+
+    def table_with_list(slot: int, items: list[int]) -> int:
+        builder.StartVector(4, len(items), 4)
+        for item in reversed(items):
+            builder.PrependUOffsetTRelative(item)
+        vector = builder.EndVector()
+        builder.StartObject(slot + 1)
+        builder.PrependUOffsetTRelativeSlot(slot, vector, 0)
+        return int(builder.EndObject())
+
+    tensors = []
+    for tensor, buffer, bits in lookups:
+        builder.StartObject(3)
+        builder.PrependInt32Slot(0, tensor, 0)
+        builder.PrependUint32Slot(1, buffer, 0)
+        builder.PrependUint8Slot(2, bits, 0)
+        tensors.append(builder.EndObject())
+    builder.Finish(table_with_list(1, [table_with_list(0, tensors)]))
+    return bytes(builder.Output())
 
 
 def op_code(name: str) -> Any:
@@ -103,10 +139,7 @@ class Graph:
         return self.tensor(x.dtype, x.shape if shape is None else shape, *self.quantization(x.dtype, spread(x) * gain))
 
     def fill(self, tensor: Tensor, data: bytes) -> Tensor:
-        buffer = schema.BufferT()
-        buffer.data = np.frombuffer(data, np.uint8)
-        self.stored.tensors[tensor.index].buffer = len(self.model.buffers)
-        self.model.buffers.append(buffer)
+        self.stored.tensors[tensor.index].buffer = self.model.add_buffer(data)
         return tensor
 
     def constant(self, values: Any, scale: Any = 0, zero_point: int = 0, axis: int = 0) -> Tensor:

@@ -47,16 +47,6 @@ TEST_CASE("the int8 firmware sample gives TFLite Micro's bytes") {
   CHECK_THAT(output, mentions("sawtooth, 99%") && mentions("all results match") && !mentions("warning"));
 }
 
-TEST_CASE("every int8 op gives TFLite Micro's bytes on a Cortex-M4") {
-  const std::string fixture = INGOT_SOURCE_DIR "/tests/fixtures/tflite/micro_i8/";
-  const TemporaryFolder folder;
-  if (!compile({"--target=arm-none-eabi", "--no-build", "--backend=llvm"}, folder)) return;
-  require_success({join_path(INGOT_BINARY_DIR, "ingot"), "compile", fixture + "model.tflite", "--target=arm-none-eabi",
-                   "--cpu=cortex-m4", "--backend=llvm", "-o", folder / "int8"});
-  require_success({kPython, join_path(kHere, "measure.py"), folder / "int8", "--call", fixture + "0.in.npz",
-                   fixture + "0.out.npz"});
-}
-
 TEST_CASE("fine-tuning on the firmware raises its accuracy") {
   const TemporaryFolder folder;
   require_success({"cmake", "-S", std::string(INGOT_SOURCE_DIR) + "/samples/fine_tune", "-B", folder / "build",

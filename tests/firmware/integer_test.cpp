@@ -1,31 +1,31 @@
-// TFLite's integer ops, bit for bit, with the Cortex-M instructions that no hosted target has.
+// TFLite's integer ops, bit for bit, with the Arm instructions that this machine lacks.
 #include "compiler/support/files.h"
 #include "tests/common/programs.h"
 
 namespace ingot::test {
 namespace {
 
-TEST_CASE("integer kernels are exact with the DSP extension and with Helium") {
+TEST_CASE("integer kernels are exact with the DSP extension, Helium and NEON") {
   const auto [name, cpu, backend] = GENERATE(table<std::string, std::string, std::string>({
       {"micro_i8", "cortex-m4", "llvm"},
       {"micro_i8", "cortex-m4", "cpp"},
       {"micro_i8", "cortex-m55", "cpp"},
       {"micro_i16", "cortex-m55", "llvm"},
+      {"chains", "cortex-m4", "llvm"},
+      {"chains", "cortex-m55", "llvm"},
+      {"chains", "armv8-a", "llvm"},
+      {"chains", "armv8.2-a+dotprod", "llvm"},
   }));
   CAPTURE(name, cpu, backend);
-  const std::string recorded = fixture("tflite/" + name + "/");
-  const TemporaryFolder folder;
-  const ProcessResult compiled =
-      run_process({join_path(INGOT_BINARY_DIR, "ingot"), "compile", recorded + "model.tflite", "-o", folder.path(),
-                   "--target", "arm-none-eabi", "--cpu", cpu, "--backend", backend});
-  if (compiled.output.find("INGOT_LLVM_TARGETS") != std::string::npos) {
-    WARN("not tested: " << compiled.output);
+  const ProcessResult result =
+      run_process({kPython, join_path(INGOT_SOURCE_DIR, "tests/firmware/check_cases.py"),
+                   join_path(INGOT_BINARY_DIR, "ingot"), fixture("tflite/" + name), "--", "--target",
+                   cpu.starts_with("cortex") ? "arm-none-eabi" : "aarch64-linux-gnu", "--cpu", cpu, "--backend", backend});
+  if (result.output.find("INGOT_LLVM_TARGETS") != std::string::npos) {
+    WARN("not tested: " << result.output);
     return;
   }
-  INFO(compiled.output);
-  REQUIRE(compiled.status == 0);
-  require_success({kPython, join_path(INGOT_SOURCE_DIR, "tests/firmware/measure.py"), folder.path(), "--call",
-                   recorded + "0.in.npz", recorded + "0.out.npz"});
+  CHECK(result.output == "1 of 1 passed\n");
 }
 
 }  // namespace

@@ -52,15 +52,16 @@ def calls_header(manifest: dict[str, Any], constants: dict[str, int], feeds: lis
     defines = {**constants, "DESCRIPTOR": manifest["name"] + "_descriptor"}
     defines |= {"OUTPUT_COUNT": len(function["outputs"]), "CALL_COUNT": len(feeds)}
     lines = [f'#include "{manifest["name"]}.h"', *(f"#define {key} {value}" for key, value in defines.items())]
+    # Beside the weights they are not counted as code, and have room on a board with little flash.
+    place = "" if manifest["target"] in HOSTED else '__attribute__((section(".rodata.ingot_weights")))'
     calls = []
-    for feed in feeds:
+    for feed in map(np.load, feeds):
         inputs = []
         for port in function["inputs"]:
-            array = np.load(feed)[port["name"]].astype(port["type"])
+            array = feed[port["name"]].astype(port["type"])
             symbol = f"feed_{len(lines)}"
-            lines.append(
-                f"static const _Alignas(8) uint8_t {symbol}[] = {{{','.join(map(str, array.tobytes() or [0]))}}};"
-            )
+            text = "".join(f"\\{byte:o}" for byte in array.tobytes())
+            lines.append(f'{place} static const _Alignas(8) uint8_t {symbol}[] = "{text}";')
             inputs.append(f"{{{symbol}, {{{','.join(map(str, array.shape or [0]))}}}}}")
         calls.append("{" + ",".join(inputs or ["{0}"]) + "}")
     lines.append(f"static const ingot_input calls[][{len(function['inputs']) or 1}] = {{{','.join(calls)}}};")
@@ -83,10 +84,7 @@ def code_bytes(manifest: dict[str, Any], archive: Path, program: Path, weights: 
     if manifest["target"] in HOSTED:
         loaded = (".text", ".rodata", ".srodata", ".data", "CODE", "DATA")
         return sum(size for name, size in section_bytes(archive) if name.startswith(loaded)) - weights
-    # All of the firmware but the weights and the test's inputs.
-    feeds = re.findall(r"^\d+ (\d+) \w feed_", run(["llvm-nm-19", "-S", "-td", program]), re.M)
-    flash = sum(size for name, size in section_bytes(program) if name in (".vectors", ".text", ".data"))
-    return flash - sum(map(int, feeds))
+    return sum(size for name, size in section_bytes(program) if name in (".vectors", ".text", ".data"))
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -120,8 +118,9 @@ def main() -> None:
         code = code_bytes(manifest, archive, program, constants["WEIGHT_BYTES"])
 
     for _, expect in options.call:
+        expected = np.load(expect)
         for port in manifest["functions"][0]["outputs"]:
-            got, want = read_output(numbers, port), np.load(expect)[port["name"]]
+            got, want = read_output(numbers, port), expected[port["name"]]
             rtol, atol = (options.rtol, options.atol) if got.dtype.kind in "fc" else (0, 0)
             if got.shape != want.shape or not np.allclose(got, want, rtol, atol, equal_nan=True):
                 sys.exit(f"output '{port['name']}' differs from {expect}")

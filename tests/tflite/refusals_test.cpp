@@ -1,4 +1,5 @@
 // Files that are damaged, or that hold what Ingot cannot compile.
+#include <filesystem>
 #include <random>
 
 #include "compiler/ir/verifier.h"
@@ -23,7 +24,7 @@ TEST_CASE("a model for an accelerator or for TensorFlow's kernels is refused wit
                     mentions("FlexErf") && mentions("SavedModel"));
   CHECK_THROWS_WITH(import(one_op("{code: 999}")), mentions("BUILTIN_999"));
   CHECK_THROWS_WITH(import(one_op("{code: 19}") + R"(, metadata: [{name: "COMPRESSION_METADATA"}])"),
-                    mentions("compressed"));
+                    mentions("list of compressed tensors"));
   CHECK_THROWS_WITH(open_bytes(encode(one_op("{code: 19}"), 2)), mentions("version 2"));
 }
 
@@ -43,10 +44,37 @@ TEST_CASE("parts that do not fit together are named") {
   CHECK_THROWS_WITH(import(one_op("{code: 0}")), mentions("needs input 1"));
 }
 
+TEST_CASE("a compressed tensor that does not fit its description is refused") {
+  // `header` is the first 7 bytes of the description.
+  const auto decode = [](const std::string& header, const std::string& table, const std::string& shape = "[4]") {
+    return import(R"(op_codes: [{code: 32, custom_name: "TFLM_DECODE"}], buffers: [{}, {data: [27]}, {data: [)" +
+                  header + ", 0, 0, 0, 0, 0, 0, 0, 0, 0, " + table +
+                  "]}], subgraphs: [{tensors: [{type: 3, buffer: 1}, {type: 3, buffer: 2}, {type: 9, shape: " + shape +
+                  "}], outputs: [2], operators: [{inputs: [0, 1], outputs: [2]}]}]");
+  };
+  const std::string lookup = "0, 1, 0, 0, 1, 2, 4";
+  CHECK(decode(lookup, "5, 6, 255, 8").functions[0].body.yields[0]->constant->to_ints() == Ints{5, 6, -1, 8});
+  CHECK_THROWS_WITH(decode(lookup, "5, 6, 7"), mentions("past the end of its table"));
+  CHECK_THROWS_WITH(decode(lookup, "5, 6, 7, 8", "[5]"), mentions("too few bits"));
+  CHECK_THROWS_WITH(decode(lookup, "5, 6, 7, 8", "[2000000000]"), mentions("too few bits"));
+  CHECK_THROWS_WITH(decode("0, 1, 0, 0, 1, 0, 4", "5"), mentions("less than 1 bit"));
+  CHECK_THROWS_WITH(decode("2, 1, 0, 0, 1, 0, 0", "5", "[8]"), mentions("past the end of its table"));
+  // Each entry of this Huffman table leads back to itself.
+  CHECK_THROWS_WITH(decode("1, 1, 0, 0, 1, 0, 0", "0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0"), mentions("too few bits"));
+  CHECK_THROWS_WITH(decode("128, 1, 0, 0, 1, 0, 0", "0"), mentions("method 128") && mentions("compressed from"));
+}
+
 TEST_CASE("a subgraph that runs itself is refused") {
   CHECK_THROWS_WITH(
       import(one_op("{code: 206}", "{}", "inputs: [0], later_options_type: Composite, later_options: {}")),
       mentions("more than 200 deep"));
+}
+
+TEST_CASE("a file past the limit on weights is refused before it is read") {
+  const TemporaryFolder folder;
+  write_file(folder / "model", encode(one_op("{code: 19}")));
+  std::filesystem::resize_file(folder / "model", int64_t{1} << 40);
+  CHECK_THROWS_WITH(open_model({folder / "model"})->import({}), mentions("2 GiB") && mentions("--weights-file"));
 }
 
 TEST_CASE("a file that is cut short is refused as damaged") {

@@ -7,6 +7,8 @@
 #include <cstring>
 #include <numeric>
 
+#include "compiler/frontend/tflite/compression.h"
+
 namespace ingot::tflite {
 namespace {
 
@@ -30,6 +32,10 @@ class Decoder {
   Decoder(const Model& model, const Tensor& tensor) : model_(model), tensor_(tensor), dtype_(*tensor.dtype) {}
 
   Array decode() {
+    if (tensor_.compression.method != Compression::Method::None) {
+      require(dtype_ != DType::String && tensor_.packed_bits == 0, "has a type that cannot be compressed");
+      return decompress(model_, tensor_);
+    }
     if (dtype_ == DType::String) return strings();
     if (tensor_.sparsity) return sparse();
     return elements(element_count(tensor_.shape)).reshaped(tensor_.shape);

@@ -1,4 +1,4 @@
-// The values of constant tensors, however they are stored: plain, several to a byte, sparse, or as strings.
+// The values of constant tensors, however they are stored: plain, several to a byte, sparse, compressed, or as strings.
 #pragma once
 
 #include "compiler/frontend/tflite/model.h"

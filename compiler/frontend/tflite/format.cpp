@@ -105,7 +105,7 @@ class TfliteModel : public LoadedModel {
     if (live.size() > kMaxLiveNodes) throw UserError(fmt::format("the model has more than {} ops", kMaxLiveNodes));
     require_supported(summarise_ops(live, custom_ops));
 
-    Translator translator(model_, std::move(custom_ops), imported.program);
+    Translator translator(model_, std::move(custom_ops), options.max_weight_bytes, imported.program);
     std::set<int> initialisers;
     for (const auto& [graph, op] : live) {
       if (op->op != "CALL_ONCE" || op->subgraphs.empty()) continue;
@@ -160,7 +160,28 @@ class TfliteModel : public LoadedModel {
   Model model_;
 };
 
+// A file past the usual limit is read only once the options are known to allow it.
+class LargeFile : public LoadedModel {
+ public:
+  explicit LargeFile(std::string path) : path_(std::move(path)) {}
+
+  Imported import(const ImportOptions& options) const override { return read(options).import(options); }
+  Inspection inspect(const ImportOptions& options) const override { return read(options).inspect(options); }
+
+ private:
+  TfliteModel read(const ImportOptions& options) const {
+    if (InputFile(path_).size() > options.max_weight_bytes) {
+      throw UserError(fmt::format("'{}' is larger than the limit of {} GiB", path_, options.max_weight_bytes >> 30))
+          .help("on a 64-bit target, compile with --weights-file, which lifts the limit");
+    }
+    return TfliteModel(parse_model(read_file(path_), path_));
+  }
+
+  std::string path_;
+};
+
 std::unique_ptr<LoadedModel> load(const LoadOptions& options) {
+  if (InputFile(options.model).size() > kMaxWeightBytes) return std::make_unique<LargeFile>(options.model);
   return std::make_unique<TfliteModel>(parse_model(read_file(options.model), options.model));
 }
 

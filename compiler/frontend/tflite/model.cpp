@@ -63,9 +63,12 @@ class Reader {
           .help("convert the model again");
     }
     model.description = text(root_.description());
-    refuse_compressed_weights();
     if (length(root_.subgraphs()) == 0) throw damaged(path_, "it has no subgraph");
     for (const schema::Subgraph* each : *root_.subgraphs()) model.subgraphs.push_back(subgraph(*each));
+    for (size_t n = 0; n < length(root_.metadata()); ++n) {
+      const schema::Metadata& metadata = *root_.metadata()->Get(n);
+      if (text(metadata.name()) == "COMPRESSION_METADATA") read_lookups(buffer(metadata.buffer()), model);
+    }
     for (size_t n = 0; n < length(root_.signatures()); ++n) {
       const schema::Signature& stored = *root_.signatures()->Get(n);
       const int graph = checked(stored.subgraph(), model.subgraphs.size(), "subgraph");
@@ -126,11 +129,33 @@ class Reader {
     return std::string_view(bytes_).substr(offset, size);
   }
 
-  void refuse_compressed_weights() {
-    for (size_t n = 0; n < length(root_.metadata()); ++n) {
-      if (text(root_.metadata()->Get(n)->name()) != "COMPRESSION_METADATA") continue;
-      throw UserError(fmt::format("the weights of '{}' are compressed for TFLite Micro", path_))
+  std::string_view buffer(uint32_t index) const {
+    const auto& stored = *root_.buffers()->Get(checked(index, length(root_.buffers()), "buffer"));
+    return contents(stored.data(), stored.offset(), stored.size());
+  }
+
+  // The older way to compress weights, before the op TFLM_DECODE.
+  void read_lookups(std::string_view metadata, Model& model) {
+    spend(metadata.size());
+    const std::vector<uint8_t> aligned(metadata.begin(), metadata.end());
+    if (aligned.size() >= FLATBUFFERS_MAX_BUFFER_SIZE ||
+        !flatbuffers::Verifier(aligned.data(), aligned.size()).VerifyBuffer<schema::Lookups>(nullptr)) {
+      throw damaged(path_, "its list of compressed tensors cannot be read");
+    }
+    const auto& lookups = *flatbuffers::GetRoot<schema::Lookups>(aligned.data());
+    if (lookups.version() > 1) {
+      throw UserError(fmt::format("the weights of '{}' have version {} of TFLite Micro's compression, and Ingot reads 1",
+                                  path_, lookups.version()))
           .help("compile the file that it was compressed from");
+    }
+    for (int64_t n = 0; n < length(lookups.subgraphs()); ++n) {
+      const auto* listed = lookups.subgraphs()->Get(n)->tensors();
+      if (length(listed) == 0) continue;
+      std::vector<Tensor>& tensors = model.subgraphs[checked(n, model.subgraphs.size(), "subgraph")].tensors;
+      for (const schema::Lookup* each : *listed) {
+        tensors[checked(each->tensor(), tensors.size(), "tensor")].compression = {
+            Compression::Method::Lookup, buffer(each->table_buffer()), each->bits()};
+      }
     }
   }
 
@@ -160,10 +185,7 @@ class Reader {
     read_shape(stored, tensor);
     if (stored.quantization()) read_quantization(*stored.quantization(), tensor);
     if (stored.external_buffer() != 0) tensor.problem = "has its values in another file";
-    if (stored.buffer() != 0) {
-      const auto& buffer = *root_.buffers()->Get(checked(stored.buffer(), length(root_.buffers()), "buffer"));
-      tensor.data = contents(buffer.data(), buffer.offset(), buffer.size());
-    }
+    if (stored.buffer() != 0) tensor.data = buffer(stored.buffer());
     return tensor;
   }
 

@@ -20,6 +20,20 @@ struct Sparsity;
 // An input that an op does without.
 constexpr int kAbsent = -1;
 
+// How a constant is compressed for TFLite Micro.
+struct Compression {
+  enum class Method { None, Lookup, Huffman, Pruned };
+  Method method = Method::None;
+  // The values to look up, the Huffman table, or the values that were not pruned.
+  std::string_view table = {};
+  // Of an index into the table, or into its first level.
+  int bits = 0;
+  // Lookup: how many values each channel has. By default they share the table equally.
+  std::optional<int64_t> stride = {};
+  // Huffman: 2 or 4.
+  int entry_bytes = 0;
+};
+
 struct Tensor {
   std::string name;
   // Empty for a resource, and for a type that Ingot lacks.
@@ -39,6 +53,7 @@ struct Tensor {
   // A constant's bytes.
   std::string_view data;
   const schema::Sparsity* sparsity = nullptr;
+  Compression compression = {};
   // Why Ingot cannot use the tensor, if so. That matters only if an output needs it.
   std::string problem;
 

@@ -45,11 +45,12 @@ void note_quantization(const Tensor& tensor, const std::string& name, std::map<s
 
 }  // namespace
 
-Translator::Translator(const Model& model, CustomOps custom_ops, Program& program)
+Translator::Translator(const Model& model, CustomOps custom_ops, int64_t max_weight_bytes, Program& program)
     : model_(model),
       custom_ops_(std::move(custom_ops)),
       program_(program),
       states_(program),
+      max_weight_bytes_(max_weight_bytes),
       imports_left_(kMaxExtraImports) {
   for (const Subgraph& graph : model.subgraphs) imports_left_ += kMaxImportsPerNode * std::ssize(graph.operators);
 }
@@ -105,13 +106,22 @@ void Translator::add_function(const EntryPoint& entry, bool favours_speed) {
 }
 
 Value* Translator::constant(const Tensor& tensor) {
+  const void* encoding = tensor.sparsity;
+  Ints parameters;
+  if (const Compression& compression = tensor.compression; compression.method != Compression::Method::None) {
+    encoding = compression.table.data();
+    parameters = tensor.zero_points;
+    parameters.insert(parameters.end(), {tensor.quantized_axis, compression.bits});
+  }
   const auto [entry, is_new] =
-      arrays_.try_emplace({tensor.data.data(), tensor.sparsity, tensor.type_name, tensor.shape});
+      arrays_.try_emplace({tensor.data.data(), encoding, tensor.type_name, tensor.shape, parameters});
   if (is_new) {
     entry->second = decode_constant(model_, tensor);
     constant_bytes_ += entry->second.byte_count();
-    if (constant_bytes_ > kMaxWeightBytes)
-      throw UserError(fmt::format("the model's constants take more than {} GiB", kMaxWeightBytes >> 30));
+    if (constant_bytes_ > max_weight_bytes_) {
+      throw UserError(fmt::format("the model's constants take more than {} GiB", max_weight_bytes_ >> 30))
+          .help("on a 64-bit target, --weights-file lifts the limit");
+    }
   }
   if (entry->second.size() == 0) return builder().constant(entry->second);
   Value*& known = constants_[entry->second.data()];

@@ -12,7 +12,7 @@ namespace ingot::tflite {
 
 class Translator {
  public:
-  Translator(const Model& model, CustomOps custom_ops, ir::Program& program);
+  Translator(const Model& model, CustomOps custom_ops, int64_t max_weight_bytes, ir::Program& program);
 
   // Runs a subgraph now, and makes what it leaves in the variables their first values.
   void initialise(int subgraph);
@@ -24,12 +24,12 @@ class Translator {
   States& states() { return states_; }
   // What one of a subgraph's tensors holds: a result or an input, else its state, else its constant.
   Item item(const Subgraph& graph, const Items& items, int tensor);
+  ir::Value* constant(const Tensor& tensor);
   // Translates a subgraph in place, and gives its outputs.
   Items call(OpContext& caller, int subgraph, const Items& inputs);
 
  private:
   void run(const Subgraph& graph, const Operator& op, Items& items);
-  ir::Value* constant(const Tensor& tensor);
 
   const Model& model_;
   CustomOps custom_ops_;
@@ -37,9 +37,9 @@ class Translator {
   States states_;
   ir::Builder* builder_ = nullptr;
   // Tensors of one type and shape may share a buffer, and are then decoded once, for all functions.
-  std::map<std::tuple<const void*, const void*, std::string, Ints>, Array> arrays_;
+  std::map<std::tuple<const void*, const void*, std::string, Ints, Ints>, Array> arrays_;
   std::map<const std::byte*, ir::Value*> constants_;
-  int64_t constant_bytes_ = 0;
+  int64_t constant_bytes_ = 0, max_weight_bytes_;
   int64_t imports_left_;
   int depth_ = 0;
 };

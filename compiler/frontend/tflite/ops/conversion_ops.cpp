@@ -1,7 +1,10 @@
-// Changes of type and of scale.
+// Changes of type, of scale and of storage.
+#include <fmt/core.h>
+
 #include <cmath>
 
 #include "compiler/frontend/tflite/ops/common.h"
+#include "compiler/frontend/tflite/translator.h"
 #include "compiler/tensor/rounding.h"
 
 namespace ingot::tflite {
@@ -76,6 +79,36 @@ void import_bitcast(OpContext& ctx) {
   }));
 }
 
+// A header of 16 bytes comes before the table. Byte 0 is the method, bytes 1 and 4 are versions, and the method's
+// parameters follow.
+Compression read_compression(const OpContext& ctx, std::string_view description) {
+  constexpr size_t kHeaderBytes = 16;
+  if (description.size() < kHeaderBytes) ctx.fail("the description of a compressed tensor is cut short");
+  const auto byte = [&](int index) -> int { return static_cast<uint8_t>(description[index]); };
+  const std::string_view table = description.substr(kHeaderBytes);
+  if (byte(1) == 1 && byte(4) == 1) {
+    using enum Compression::Method;
+    if (byte(0) == 0) return {.method = Lookup, .table = table, .bits = byte(5) & 7, .stride = byte(6)};
+    if (byte(0) == 1)
+      return {.method = Huffman, .table = table, .bits = (byte(5) >> 4) + 1, .entry_bytes = byte(5) & 1 ? 4 : 2};
+    if (byte(0) == 2) return {.method = Pruned, .table = table};
+  }
+  ctx.refuse(fmt::format("Ingot does not know method {}, version {}.{}, of compression", byte(0), byte(1), byte(4)),
+             "compile the file that it was compressed from");
+}
+
+// Each result has two constant inputs: its bits, and their description.
+void import_decode(OpContext& ctx) {
+  if (ctx.input_count() != 2 * ctx.output_count()) ctx.fail("it must have two inputs for each output");
+  for (int n = 0; n < ctx.output_count(); ++n) {
+    ctx.output_type(n);
+    Tensor compressed = ctx.declared_output(n);
+    compressed.data = ctx.declared_input(2 * n).data;
+    compressed.compression = read_compression(ctx, ctx.declared_input(2 * n + 1).data);
+    ctx.set_output(n, ctx.translator().constant(compressed));
+  }
+}
+
 }  // namespace
 
 void add_conversion_ops(OpTable& table) {
@@ -85,6 +118,7 @@ void add_conversion_ops(OpTable& table) {
   table.add("FAKE_QUANT", import_fake_quant);
   table.add("CAST", import_cast);
   table.add("BITCAST", import_bitcast);
+  table.add("TFLM_DECODE", import_decode, "Lookup tables, Huffman codes and pruning, all expanded while compiling.");
   // A sparse constant is expanded when it is read.
   table.add("DENSIFY", [](OpContext& ctx) { ctx.set_output(0, ctx.input(0)); });
 }

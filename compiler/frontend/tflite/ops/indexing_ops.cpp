@@ -112,6 +112,16 @@ void import_embedding_lookup(OpContext& ctx) {
   }));
 }
 
+// Picks some scores, and says which of them reach their thresholds.
+void import_basic_classifier(OpContext& ctx) {
+  for (int n = 0; n < 3; ++n) ctx.input_of_rank(n, 1);
+  const Values given = typed_inputs(ctx, 0, 3, type_set(DType::I32));
+  ctx.require_equal(given[1]->size(0), given[2]->size(0), "the numbers of targets and of thresholds");
+  Value* scores = gather(ctx, given[0], given[1], 0);
+  const auto is_reached = [&](const Exprs& i) { return less_equal(load(given[2], i), load(scores, i)); };
+  ctx.set_outputs({ctx.builder().compute(scores->shape(), is_reached), scores});
+}
+
 void import_gather_nd(OpContext& ctx) {
   ctx.set_output(0, gather_nd(ctx, ctx.input(0), typed_input(ctx, 1, kIntegers)));
 }
@@ -173,6 +183,7 @@ void add_indexing_ops(OpTable& table) {
   table.add("GATHER", import_gather);
   table.add("GATHER_ND", import_gather_nd);
   table.add("EMBEDDING_LOOKUP", import_embedding_lookup);
+  table.add("BasicClassifier", import_basic_classifier);
   table.add("SCATTER_ND", import_scatter_nd);
   table.add("SPARSE_TO_DENSE", import_sparse_to_dense);
   table.add("DYNAMIC_UPDATE_SLICE", import_dynamic_update_slice);
