@@ -25,7 +25,7 @@ set(CPACK_PACKAGE_NAME ingot)
 set(CPACK_PACKAGE_FILE_NAME ingot-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_PACKAGE_CONTACT "The Ingot project" CACHE STRING "The maintainer that the .deb names")
 set(CPACK_PACKAGE_DESCRIPTION
-    "Compiles a GraphDef, MetaGraph or SavedModel into a standalone C library with no heap of its own.")
+    "Compiles a TensorFlow, TFLite or ONNX model into a standalone C library with no heap of its own.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)

@@ -15,7 +15,7 @@ std::vector<std::string> hosted_samples() {
   for (const std::string& name : list_folder(source("samples"))) {
     const std::string folder = source("samples/" + name);
     if (!is_file(folder + "/CMakeLists.txt")) continue;
-    const bool is_firmware = read_file(folder + "/CMakeLists.txt").find("board.c") != std::string::npos;
+    const bool is_firmware = read_file(folder + "/CMakeLists.txt").find("add_firmware") != std::string::npos;
     if (!is_firmware) samples.push_back(folder);
   }
   REQUIRE(samples.size() >= 4);
