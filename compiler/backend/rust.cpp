@@ -75,7 +75,8 @@ std::string rust_module(const Blueprint& blueprint) {
   return fill_template("model.rs.in", {{"name", blueprint.options.name},
                                        {"triple", blueprint.module.target.triple},
                                        {"alignment", std::to_string(blueprint.memory.alignment)},
-                                       {"entries", entries}});
+                                       {"entries", entries},
+{"threads", fill_template("threads.rs.in", {})}});
 }
 
 }  // namespace ingot

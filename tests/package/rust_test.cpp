@@ -51,5 +51,40 @@ TEST_CASE_METHOD(Workspace, "the Rust module has named fields, checks slices, an
   CHECK_THAT(require_success({path("main")}), mentions("'x' has 1 elements and the shape [1, 2]\ninput 'x'"));
 }
 
+TEST_CASE_METHOD(Workspace, "a Rust model shares its work among threads, with the same bits, and ends them") {
+  write_file(path("square.pbtxt"), placeholder("x", "FLOAT", {384, 384}) + node("y", "MatMul", {"x", "x"}));
+  compile({"--rust"}, "square.pbtxt");
+  write_file(path("main.rs"), R"(
+      #![deny(warnings)]
+      mod model { include!("out/model.rs"); }
+      use model::{Inputs, Model, Options, Tensor};
+      use std::{fs, thread, time::Duration};
+      // How often each of the pool's threads has gone to sleep.
+      fn sleeps() -> Vec<String> {
+          let statuses = fs::read_dir("/proc/self/task").unwrap().map(|task| task.unwrap().path().join("status"));
+          let texts = statuses.filter_map(|path| fs::read_to_string(path).ok()).filter(|text| text.starts_with("Name:\tingot"));
+          texts.map(|text| text.lines().find(|line| line.starts_with("voluntary")).unwrap().into()).collect()
+      }
+      fn wait_until(mut holds: impl FnMut() -> bool) {
+          assert!((0..1200).any(|_| { thread::sleep(Duration::from_millis(50)); holds() }));
+      }
+      fn main() {
+          let x: Vec<f32> = (0..384 * 384).map(|i| (i as f32).sin()).collect();
+          let inputs = Inputs { x: Tensor::new(&x, [384, 384]) };
+          let want = Model::new().unwrap().run(&inputs).unwrap().y.data.to_vec();
+          let mut model = Model::with_options(Options { threads: 3, ..Options::default() }).unwrap();
+          wait_until(|| sleeps().len() == 2 && sleeps().iter().all(|line| !line.ends_with("\t0")));
+          let before = sleeps();
+          thread::scope(|scope| {
+              scope.spawn(|| (0..30).for_each(|_| assert!(model.run(&inputs).unwrap().y.data == want)));
+          });
+          wait_until(|| sleeps() != before);
+          drop(model);
+          wait_until(|| sleeps().is_empty());
+      })");
+  require_success({RUSTC, "--edition=2021", "main.rs", "-Lout", "-lstatic=model"}, path());
+  require_success({path("main")});
+}
+
 }  // namespace
 }  // namespace ingot::test
