@@ -76,7 +76,7 @@ std::string rust_module(const Blueprint& blueprint) {
                                        {"triple", blueprint.module.target.triple},
                                        {"alignment", std::to_string(blueprint.memory.alignment)},
                                        {"entries", entries},
-{"threads", fill_template("threads.rs.in", {})}});
+                                       {"threads", fill_template("threads.rs.in", {})}});
 }
 
 }  // namespace ingot

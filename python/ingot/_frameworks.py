@@ -8,99 +8,158 @@ import importlib
 import importlib.util
 import inspect
 import io
+import os
 import sys
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from ._program import Error
 
 Example = Mapping[str, Any] | None
 
 
-def _by_name(model: Any, example: Any) -> Example:
-    """One array, or a tuple of them, takes the names of the model's first parameters."""
+def _by_name(function: Any, example: Any) -> Example:
+    """One array, or a tuple of them, takes the names of the function's first parameters."""
     if example is None or isinstance(example, Mapping):
         return example
-    function = getattr(model, "forward", None) or getattr(model, "call", model)
     return dict(zip(inspect.signature(function).parameters, example if isinstance(example, tuple) else [example]))
 
 
-def export(model: Any, folder: Path, example: Any) -> Path:
-    example = _by_name(model, example)
-    path = folder / "model"
+def export(model: Any, folder: Path, example: Any) -> tuple[Path, list[str]]:
+    """Gives the path, and the signatures to compile if they are not the default one."""
+    path, signatures = folder / "model", []
     packages = [base.__module__.partition(".")[0] for base in type(model).__mro__]
     keras = next((package for package in packages if package in ("keras", "tf_keras")), None)
     # Exporters describe their work on standard output.
     with contextlib.redirect_stdout(io.StringIO()):
         if keras is not None:
-            _export_keras(importlib.import_module(keras), model, path, example)
+            _export_keras(importlib.import_module(keras), model, path, _by_name(model.call, example))
         elif "torch" in packages:
-            _export_torch(model, path, example)
+            _export_torch(model, path, _by_name(model.forward, example))
         elif "tensorflow" in packages:
-            _export_tensorflow(model, path, example)
+            signatures = _export_tensorflow(model, path, _by_name(model, example))
         else:
             raise TypeError(f"Ingot cannot compile a {type(model).__name__}; pass a path, or a framework's model")
-    return path
+    return path, signatures
 
 
 def _needs_example(what: str) -> Error:
     return Error(f"{what} does not know the types of its inputs\n  help: pass example={{'name': array, ...}}")
 
 
-def _tensor_specs(example: Mapping[str, Any]) -> dict[str, Any]:
-    import tensorflow as tf
+def _shape_and_type(value: Any) -> tuple[list[int | None], str]:
+    """The first axis is free. As in the frameworks, Python's own numbers have 32 bits."""
+    array = np.asarray(value)
+    dtype = "string" if array.dtype.kind in "SUO" else array.dtype.name
+    return [None, *array.shape[1:]][: array.ndim], dtype if hasattr(value, "dtype") else dtype.replace("64", "32")
 
-    tensors = {name: tf.convert_to_tensor(value) for name, value in example.items()}
-    return {name: tf.TensorSpec([None, *t.shape[1:]][: t.shape.rank], t.dtype, name) for name, t in tensors.items()}
 
-
-def _export_keras(keras: Any, model: Any, path: Path, example: Example) -> None:
-    if keras.backend.backend() == "torch":
-        model.export(str(path.with_suffix(".onnx")), format="onnx")
-        path.with_suffix(".onnx").rename(path)
-        return
-    import tensorflow as tf
-
-    known = getattr(model, "inputs", None)
-    if known:
-        structure = model.input if isinstance(getattr(model, "input", None), dict) else list(known)
-        names = iter(sorted(structure) if isinstance(structure, dict) else [x.name.partition(":")[0] for x in known])
-        specs = tf.nest.map_structure(lambda x: tf.TensorSpec(x.shape, x.dtype, next(names)), structure)
-    elif example is not None:
-        specs = _tensor_specs(example)
-    else:
+def _keras_inputs(model: Any, example: Example, make: Callable[[Any, Any, str], Any]) -> Any:
+    """The model's argument, with make(shape, dtype, name) for each tensor."""
+    if known := getattr(model, "inputs", None):
+        if isinstance(structure := getattr(model, "input", None), dict):
+            return {name: make(x.shape, x.dtype, name) for name, x in structure.items()}
+        inputs = [make(x.shape, x.dtype, x.name.partition(":")[0]) for x in known]
+        return inputs[0] if len(inputs) == 1 else inputs
+    if example is None:
         raise _needs_example("the Keras model")
-    is_single = len(specs) == 1 and not (known and isinstance(specs, dict))
+    named = {name: make(*_shape_and_type(value), name) for name, value in example.items()}
+    return next(iter(named.values())) if len(named) == 1 else named
+
+
+def _keras_outputs(keras: Any, model: Any, outputs: Any) -> dict[str, Any]:
+    """Without names of their own, the outputs take those of their layers."""
+    if isinstance(outputs, dict):
+        return outputs
+    flat = list(outputs) if isinstance(outputs, list | tuple) else [outputs]
+    names = getattr(model, "output_names", None) or []
+    if not names and isinstance(model, keras.Sequential):
+        names = [model.layers[-1].name]
+    return dict(zip(names if len(set(names)) == len(flat) else [f"output_{i}" for i in range(len(flat))], flat))
+
+
+def _export_keras_on_tensorflow(keras: Any, model: Any, path: Path, example: Example) -> None:
+    import tensorflow as tf
 
     def serve(inputs: Any) -> Any:
-        outputs = model(tf.nest.flatten(inputs)[0] if is_single else inputs, training=False)
-        flat, layers = tf.nest.flatten(outputs), getattr(model, "output_names", None) or []
-        if not layers and len(flat) == 1 and isinstance(model, keras.Sequential):
-            layers = [model.layers[-1].name]
-        # Without names of their own, the outputs take those of their layers.
-        is_nameable = not isinstance(outputs, dict) and len(set(layers)) == len(flat)
-        return dict(zip(layers, flat)) if is_nameable else outputs
+        return _keras_outputs(keras, model, model(inputs, training=False))
 
     archive = keras.export.ExportArchive()
     archive.track(model)
-    archive.add_endpoint("serve", serve, input_signature=[specs])
+    archive.add_endpoint("serve", serve, input_signature=[_keras_inputs(model, example, tf.TensorSpec)])
     archive.write_out(str(path))
 
 
-def _export_tensorflow(model: Any, path: Path, example: Example) -> None:
+def _export_keras_on_torch(keras: Any, model: Any, path: Path, example: Example) -> None:
+    import onnx
+
+    inputs = _keras_inputs(
+        model, example, lambda shape, dtype, name: keras.Input(batch_shape=shape, dtype=dtype, name=name)
+    )
+    outputs = _keras_outputs(keras, model, model(inputs, training=False))
+    flat = keras.tree.flatten(inputs)
+    specs = [keras.InputSpec(x.dtype, x.shape, name=x.name) for x in flat]
+    file = str(path.with_suffix(".onnx"))
+    try:
+        keras.Model(flat, list(outputs.values())).export(file, format="onnx", input_signature=[specs])
+    except ValueError as error:
+        raise Error(f"{error}\n  help: save it as a .keras file, and compile that with TensorFlow installed") from error
+    # Keras gives the outputs no names.
+    exported = onnx.load(file)
+    for output, name in zip(exported.graph.output, outputs, strict=True):
+        exported.graph.node.append(onnx.helper.make_node("Identity", [output.name], [name]))
+        output.name = name
+    onnx.save(exported, str(path), format="protobuf")
+
+
+def _export_keras(keras: Any, model: Any, path: Path, example: Example) -> None:
+    backend = keras.backend.backend()
+    if backend == "tensorflow":
+        _export_keras_on_tensorflow(keras, model, path, example)
+    elif backend == "torch":
+        _export_keras_on_torch(keras, model, path, example)
+    else:
+        # JAX's graphs are not ones that Ingot reads. The program has TensorFlow export this file.
+        model.save(path.with_suffix(".keras"))
+        path.with_suffix(".keras").rename(path)
+
+
+def _typed_methods(module: Any) -> dict[str, Any]:
+    """Its tf.functions that have an input signature. Properties are not evaluated."""
+    names = [name for name in dir(module) if not name.startswith("_")]
+    typed = [
+        name
+        for name in names
+        if getattr(inspect.getattr_static(module, name, None), "input_signature", None) is not None
+    ]
+    if not typed:
+        raise Error(
+            f"the module {type(module).__name__} cannot be called, and has no tf.function with an input_signature\n"
+            "  help: pass one of its methods, inside tf.function(...)"
+        )
+    return {name: getattr(module, name) for name in typed}
+
+
+def _export_tensorflow(model: Any, path: Path, example: Example) -> list[str]:
     import tensorflow as tf
 
-    if getattr(model, "signatures", None):
-        tf.saved_model.save(model, str(path), signatures=model.signatures)
-        return
+    signatures = getattr(model, "signatures", None)
+    if not signatures and isinstance(model, tf.Module) and not callable(model):
+        signatures = _typed_methods(model)
+    if signatures:
+        tf.saved_model.save(model, str(path), signatures=signatures)
+        return [] if "serving_default" in signatures else list(signatures)
     function = model.__call__ if isinstance(model, tf.Module) and callable(model) else model
     if not isinstance(function, tf.types.experimental.ConcreteFunction):
         if not hasattr(function, "get_concrete_function"):
             function = tf.function(function)
         try:
-            function = function.get_concrete_function(**_tensor_specs(example or {}))
+            specs = {name: tf.TensorSpec(*_shape_and_type(value), name) for name, value in (example or {}).items()}
+            function = function.get_concrete_function(**specs)
         except TypeError as error:
             if example is not None:
                 raise
@@ -113,6 +172,7 @@ def _export_tensorflow(model: Any, path: Path, example: Example) -> None:
         ]
         root.captured = [*function.variables, *owners]
     tf.saved_model.save(root, str(path), signatures=function)
+    return []
 
 
 def _export_torch(model: Any, path: Path, example: Example) -> None:
@@ -149,6 +209,9 @@ def _export_torch(model: Any, path: Path, example: Example) -> None:
 def _export_keras_file(file: Path, folder: Path) -> None:
     if importlib.util.find_spec("keras") is None:
         raise Error("Keras is not installed beside Ingot: pip install keras tensorflow")
+    # A file loads with any backend, and this one's graphs keep their loops.
+    if importlib.util.find_spec("tensorflow") is not None:
+        os.environ["KERAS_BACKEND"] = "tensorflow"
     import keras
 
     # Keras tells its formats by their suffix.

@@ -65,9 +65,11 @@ class _Source:
         # It holds the library, its report, and a framework's export.
         self.work = Path(tempfile.mkdtemp(prefix="ingot-"))
         weakref.finalize(self, _remove_folder, self.work, os.getpid())
-        self.flags = {"backend": ["--backend=llvm"]} | to_flags(options, self.work)
+        flags = to_flags(options, self.work)
         is_path = isinstance(model, str | os.PathLike)
-        self.path = str(Path(model).absolute() if is_path else _frameworks.export(model, self.work, example))
+        path, signatures = (Path(model).absolute(), []) if is_path else _frameworks.export(model, self.work, example)
+        self.path = str(path)
+        self.flags = to_flags({"backend": "llvm", "signatures": signatures}, self.work) | flags
 
     def compile(self, folder: FilePath, changes: Options) -> list[str]:
         flags = self.flags | to_flags(changes, self.work)

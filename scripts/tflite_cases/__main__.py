@@ -1,6 +1,6 @@
 """Records TFLite cases.
 
-python -m scripts.tflite_cases fixtures                     tests/fixtures/tflite: every step for each type, and some chains
+python -m scripts.tflite_cases fixtures                     tests/fixtures/tflite: every step, and some chains
 python -m scripts.tflite_cases random FOLDER --count 100    seeded chains of quantised steps
 python -m scripts.tflite_cases steps FOLDER [--only STEP]   one case for each step and type
 """

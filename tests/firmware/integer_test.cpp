@@ -17,10 +17,10 @@ TEST_CASE("integer kernels are exact with the DSP extension, Helium and NEON") {
       {"chains", "armv8.2-a+dotprod", "llvm"},
   }));
   CAPTURE(name, cpu, backend);
-  const ProcessResult result =
-      run_process({kPython, join_path(INGOT_SOURCE_DIR, "tests/firmware/check_cases.py"),
-                   join_path(INGOT_BINARY_DIR, "ingot"), fixture("tflite/" + name), "--", "--target",
-                   cpu.starts_with("cortex") ? "arm-none-eabi" : "aarch64-linux-gnu", "--cpu", cpu, "--backend", backend});
+  const ProcessResult result = run_process(
+      {kPython, join_path(INGOT_SOURCE_DIR, "tests/firmware/check_cases.py"), join_path(INGOT_BINARY_DIR, "ingot"),
+       fixture("tflite/" + name), "--", "--target", cpu.starts_with("cortex") ? "arm-none-eabi" : "aarch64-linux-gnu",
+       "--cpu", cpu, "--backend", backend});
   if (result.output.find("INGOT_LLVM_TARGETS") != std::string::npos) {
     WARN("not tested: " << result.output);
     return;

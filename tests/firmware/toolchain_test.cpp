@@ -38,7 +38,8 @@ TEST_CASE("a model follows its project's -mcpu, -march and -mfloat-abi") {
                     flags.find("m55") == std::string::npos;
   const std::string output = require_success({"cmake", "--build", folder.path(), "--target", runs ? "run" : "all"});
   if (runs) CHECK_THAT(output, mentions("all results match"));
-  CHECK_THAT(read_file(folder / "ingot/waveform/ingot.json"), mentions('"' + triple + '"') && mentions('"' + cpu + '"'));
+  CHECK_THAT(read_file(folder / "ingot/waveform/ingot.json"),
+             mentions('"' + triple + '"') && mentions('"' + cpu + '"'));
 }
 
 TEST_CASE("a core for which no library would be safe is refused, with the way out") {

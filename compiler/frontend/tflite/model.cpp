@@ -144,8 +144,9 @@ class Reader {
     }
     const auto& lookups = *flatbuffers::GetRoot<schema::Lookups>(aligned.data());
     if (lookups.version() > 1) {
-      throw UserError(fmt::format("the weights of '{}' have version {} of TFLite Micro's compression, and Ingot reads 1",
-                                  path_, lookups.version()))
+      throw UserError(
+          fmt::format("the weights of '{}' have version {} of TFLite Micro's compression, and Ingot reads 1", path_,
+                      lookups.version()))
           .help("compile the file that it was compressed from");
     }
     for (int64_t n = 0; n < length(lookups.subgraphs()); ++n) {
