@@ -19,6 +19,17 @@ bool are_compatible(const Type& a, const Type& b) {
   return a.kind != b.kind || a.shape.size() == b.shape.size();
 }
 
+// For a tensor that is one of these. A side that yields null has no say.
+Ints size_bounds_of(const Values& yields, const Type& type) {
+  if (type.kind != TypeKind::Tensor) return {};
+  Ints bounds(type.shape.size(), 0);
+  for (const Value* yield : yields) {
+    for (int axis = 0; yield && axis < yield->rank(); ++axis)
+      bounds[axis] = std::clamp(yield->size(axis).range().high, bounds[axis], kMaxSize);
+  }
+  return bounds;
+}
+
 std::string where(const std::vector<Origin>& origins) {
   return origins.empty() ? "" : fmt::format(" at node '{}'", origins[0].node);
 }
@@ -105,7 +116,8 @@ Values Builder::typed_if(const Expr& condition, Region if_true, Region if_false,
       results.push_back(only);
       continue;
     }
-    results.push_back(add_result(op, types[i]));
+    const Ints bounds = size_bounds_of({first[i], second[i]}, types[i]);
+    results.push_back(op->results.emplace_back(function_.new_value(types[i], op, scopes_->current().id, bounds)));
     first[kept] = first[i];
     second[kept++] = second[i];
   }

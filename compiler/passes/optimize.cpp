@@ -11,6 +11,7 @@
 #include "compiler/passes/simplify/gather_updates.h"
 #include "compiler/passes/simplify/hoist_invariants.h"
 #include "compiler/passes/simplify/hoist_projections.h"
+#include "compiler/passes/simplify/index_stacks.h"
 #include "compiler/passes/simplify/lists_to_buffers.h"
 #include "compiler/passes/simplify/merge_siblings.h"
 #include "compiler/passes/simplify/read_caches_in_place.h"
@@ -51,6 +52,15 @@ void merge_fully(ir::Program& program, void (*fuse_elementwise)(ir::Program&)) {
   }
 }
 
+// What a stack no longer stores is a view, which its readers take in. That may make an outer loop's pushes invariant.
+void index_stacks_fully(ir::Program& program) {
+  for (int round = 0; round < kMaxFusionRounds && index_stacks(program); ++round) {
+    remove_dead_code(program);
+    fuse_fully<Fusion::Views>(program);
+    hoist_invariants(program);
+  }
+}
+
 }  // namespace
 
 void optimize(ir::Program& program, const OptimizeOptions& options,
@@ -73,8 +83,15 @@ void optimize(ir::Program& program, const OptimizeOptions& options,
   run("fuse_views", fuse_fully<Fusion::Views>);
   run("read_caches_in_place", read_caches_in_place);
   run("hoist_invariants", hoist_invariants);
+  run("index_stacks", index_stacks_fully);
   run("fuse_elementwise", fuse_elementwise);
-  if (!options.favours_memory) run("sink_products", sink_products);
+  if (!options.favours_memory) {
+    run("sink_products", [](ir::Program& p) {
+      sink_products(p);
+      remove_dead_code(p);
+      index_stacks(p);
+    });
+  }
   run("split_products", split_products);
   run("fuse_views", fuse_fully<Fusion::Views>);
   if (!options.favours_memory) run("hoist_projections", hoist_projections);

@@ -105,9 +105,9 @@ Value* transpose_by_phases(Builder& b, Factor values, const Factor& filter, Wind
   });
 }
 
-// The slow way, in which a weight meets only the values that it is meant to.
+// The slow way, which is exact for weights that are not finite.
 Value* transpose_tap_by_tap(Builder& b, const Factor& values, const Factor& filter, const Window& forward,
-                            const Expr& groups, const Shape& shape) {
+                            const Expr& groups, const Shape& shape, bool multiplies_gaps) {
   const Expr depth = b.resolve(filter.tensor->size(-1)) / groups;
   const Expr outputs = b.resolve(filter.tensor->size(-2));
   return b.compute(shape, [&](const Exprs& i) {
@@ -124,7 +124,9 @@ Value* transpose_tap_by_tap(Builder& b, const Factor& values, const Factor& filt
     const Expr weight = load(
         filter.tensor, join_axes({axes_between(k, 0, filter.tensor->rank() - 2), {i.back() % outputs, source.back()}}));
     const Expr term = values.widen(load(values.tensor, source)) * filter.widen(weight);
-    return reduce(Reducer::Sum, k, when(is_reached, term, zero(term.dtype())));
+    const Expr nothing = zero(term.dtype());
+    const Expr gap = multiplies_gaps ? filter.widen(weight) * nothing : nothing;
+    return reduce(Reducer::Sum, k, when(is_reached, term, gap));
   });
 }
 
@@ -184,11 +186,11 @@ Value* convolve(Builder& b, const Factor& image, const Factor& filter, const Win
 }
 
 Value* convolve_transposed(Builder& b, const Factor& values, const Factor& filter, const Window& forward,
-                           const Expr& groups, const Shape& shape) {
+                           const Expr& groups, const Shape& shape, bool multiplies_gaps) {
   return b.branch(
       all_finite(b, filter.tensor),
       [&] { return Values{transpose_by_phases(b, values, filter, forward, groups, shape)}; },
-      [&] { return Values{transpose_tap_by_tap(b, values, filter, forward, groups, shape)}; })[0];
+      [&] { return Values{transpose_tap_by_tap(b, values, filter, forward, groups, shape, multiplies_gaps)}; })[0];
 }
 
 }  // namespace ingot::tensor

@@ -129,8 +129,9 @@ Groups group_rows(Builder& b, Value* tensor) {
   Value* keys = b.reshape(tensor, {rows, product(axes_from(tensor->shape(), 1))});
   const bool is_text = keys->dtype() == DType::String;
   if (!is_text) keys = b.compute(keys->shape(), [&](const Exprs& i) { return equality_key(load(keys, i), i[0]); });
-  const Values found = b.call(is_text ? "unique_strings" : "unique_numbers", {keys},
-                              {{DType::I32, {rows}}, {DType::I32, {rows}}, {DType::I64, {}}}, Effect::None);
+  const Values found =
+      b.call(is_text ? "unique_strings" : "unique_numbers", {keys},
+             {{DType::I32, {rows}}, {DType::I32, {rows}}, {DType::I64, {}}, {DType::I32, {rows, 2}}}, Effect::None);
   return {found[0], slice_axis(b, found[1], 0, 0, counted_size(b, load(found[2]), rows))};
 }
 

@@ -4,24 +4,20 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include "compiler/tensor/zero_sizes.h"
+
 namespace ingot::tensor {
 
 using namespace ir;
 
 namespace {
 
-Expr product_without_zeros(Exprs sizes) {
-  for (Expr& size : sizes) size = maximum(size, 1);
-  return product(sizes);
-}
-
-// The size that -1 stands for. Where a given size is 0, the zeros of both shapes are left out.
+// The size that -1 stands for.
 Expr infer_size(const Builder& b, const Shape& from, const Exprs& given) {
   const Expr total = product(from), known = product(given);
   Expr quotient = total / known;
   if (!known.is_zero() && quotient * known == total) return quotient;
-  return select(b.resolve(equal(known, 0) & equal(quotient, 0)),
-                product_without_zeros(from) / product_without_zeros(given), quotient);
+  return select(b.resolve(equal(known, 0) & equal(quotient, 0)), size_inferred_without_zeros(from, given), quotient);
 }
 
 // Sizes whose product wraps around could pass for the right number of elements.

@@ -29,18 +29,17 @@ inline bool same_element(const Call& call, String a, String b) {
   return left.size == right.size && __builtin_memcmp(left.data, right.data, static_cast<size_t>(left.size)) == 0;
 }
 
-// T[count, width] -> group i32[count], first i32[count], groups i64.
-// Groups are numbered as they appear, and `first` holds the first row of each.
+// T[count, width] -> group i32[count], first i32[count], groups i64, i32[count, 2].
+// Groups are numbered as they appear, and `first` holds the first row of each. The last result is room for the
+// table, so that the memory is known when compiling.
 template <typename T>
 Status unique_rows(Call& call) {
   const T* rows = call.operands[0].data<T>();
   const int64_t count = call.operands[0].size(0);
   const int64_t width = call.operands[0].size(1);
   int32_t* first = call.results[1].data<int32_t>();
-  int64_t capacity = 2;
-  while (capacity < 2 * count) capacity *= 2;
-  int32_t* table = call.temporary<int32_t>(capacity);
-  if (table == nullptr) return call.out_of_memory();
+  const int64_t capacity = 2 * count;
+  int32_t* table = call.results[3].data<int32_t>();
   for (int64_t slot = 0; slot < capacity; ++slot) table[slot] = -1;
 
   int32_t groups = 0;
@@ -48,8 +47,8 @@ Status unique_rows(Call& call) {
     const T* row = rows + r * width;
     uint64_t hash = 0;
     for (int64_t i = 0; i < width; ++i) hash = stir_element(call, hash, row[i]);
-    auto slot = static_cast<int64_t>(stir(hash, 0) >> 1) & (capacity - 1);
-    for (; table[slot] >= 0; slot = (slot + 1) & (capacity - 1)) {
+    auto slot = static_cast<int64_t>((stir(hash, 0) >> 32) * static_cast<uint64_t>(capacity) >> 32);
+    for (; table[slot] >= 0; slot = slot + 1 == capacity ? 0 : slot + 1) {
       const T* other = rows + first[table[slot]] * width;
       int64_t i = 0;
       while (i < width && same_element(call, row[i], other[i])) ++i;

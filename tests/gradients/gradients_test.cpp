@@ -20,11 +20,8 @@ TEST_CASE("the ops that TensorFlow's registry makes the gradient of a supported 
       if (tf::op_table().find(op) && !tf::op_table().find(gradient_op)) missing.push_back(gradient_op + " for " + op);
     }
   }
-  // docs/training.md states these gaps. The last is none: the function of that name makes a SelfAdjointEigV2.
-  CHECK(missing == std::vector<std::string>{"CudnnRNNBackprop for CudnnRNN", "CudnnRNNBackpropV2 for CudnnRNNV2",
-                                            "CudnnRNNBackpropV3 for CudnnRNNV3",
-                                            "RaggedTensorToVariantGradient for RaggedTensorToVariant",
-                                            "SelfAdjointEig for SelfAdjointEigV2"});
+  // This is no gap: the function of that name makes a SelfAdjointEigV2.
+  CHECK(missing == std::vector<std::string>{"SelfAdjointEig for SelfAdjointEigV2"});
 }
 
 TEST_CASE("gradients and optimisers give TensorFlow's results") {

@@ -43,7 +43,8 @@ int last_uncertain_position(const Function& function, const StoragePlan& storage
 }  // namespace
 
 bool may_take_scratch(const Op& op) {
-  constexpr std::string_view kThrifty[] = {"philox_words", "shuffle_order", "sort_rows", "truncated_normal"};
+  constexpr std::string_view kThrifty[] = {"philox_words", "shuffle_order", "sort_rows", "truncated_normal",
+                                           "unique_numbers"};
   return op.kind == OpKind::Call && op.effect != Effect::Foreign && op.effect != Effect::Draws &&
          std::ranges::count(kThrifty, op.text) == 0;
 }

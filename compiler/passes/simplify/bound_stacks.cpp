@@ -12,6 +12,12 @@ namespace {
 std::optional<int64_t> most_growth(const Op& loop, size_t index) {
   const Value *argument = loop.arguments[index], *next = loop.regions[1].yields[index];
   if (!next || argument->rank() == 0 || !argument->owns_size(0)) return {};
+  if (is_made_by(next, OpKind::While)) {
+    const size_t inner = std::ranges::find(next->op->results, next) - next->op->results.begin();
+    const bool only_shrinks = inner < next->op->results.size() && next->op->operands[inner] == argument &&
+                              most_growth(*next->op, inner).value_or(1) <= 0;
+    if (only_shrinks) return 0;
+  }
   return (next->size(0) - argument->size(0)).range().high;
 }
 

@@ -96,7 +96,7 @@ ImportOp transposed_convolution(int rank, Filter kind, Target target) {
     require_same_shape(ctx, values->shape(), window.output_shape(shape[0], {filter->size(-1)}),
                        "the input and the convolution of the result");
     for (int n = 0; n + 2 < rank; ++n) window.axes[n].output = b.resolve(values->size(n + 1));
-    Value* sums = convolve_transposed(b, values, filter, window, groups, b.resolve(shape));
+    Value* sums = convolve_transposed(b, values, filter, window, groups, b.resolve(shape), kind == Filter::Depthwise);
     layout.set_output(0, cast_tensor(b, values->dtype(), sums));
   };
 }
@@ -145,8 +145,7 @@ void add_convolution_ops(OpTable& table) {
   table.add({"Conv3DBackpropInput"}, transposed_convolution(5, Filter::Dense, Target::Tensor), grouped);
   table.add({"Conv3DBackpropInputV2"}, transposed_convolution(5, Filter::Dense, Target::Sizes), grouped);
   table.add({"DepthwiseConv2dNativeBackpropInput"}, transposed_convolution(4, Filter::Depthwise, Target::Sizes),
-            {"No dilations. An infinite weight changes only the results that it reaches, where TensorFlow makes the "
-             "others NaN."});
+            {"No dilations."});
   table.add(
       {"FusedPadConv2D", "FusedResizeAndPadConv2D"}, import_padded_convolution,
       {.limits = "Gives the result of the separate ops. TensorFlow's kernel does so only for a batch's first image."});

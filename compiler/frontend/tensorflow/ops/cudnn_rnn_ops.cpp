@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "compiler/frontend/tensorflow/ops/common.h"
-#include "compiler/frontend/tensorflow/ops/cudnn_network.h"
+#include "compiler/frontend/tensorflow/ops/cudnn_operands.h"
 #include "compiler/tensor/recurrent.h"
 
 namespace ingot::tf {
@@ -55,10 +55,9 @@ Value* project(OpContext& ctx, Value* x, Value* weights, Value* bias) {
 
 // The state is h and, for an LSTM, c.
 Values next_state(OpContext& ctx, const CudnnNetwork& network, const CellWeights& weights, Value* from_input,
-                  const Values& state) {
+                  Value* from_state, const Values& state) {
   Builder& b = ctx.builder();
   const Shape shape = {state[0]->size(0), network.units};
-  Value* from_state = project(ctx, state[0], weights.state, weights.state_bias);
   const auto total = [&](const Exprs& i) { return load(from_input, i) + load(from_state, i); };
   const auto& at = network.places;
   if (network.cell == Cell::Lstm) {
@@ -77,97 +76,57 @@ Values next_state(OpContext& ctx, const CudnnNetwork& network, const CellWeights
   })};
 }
 
+struct CellResults {
+  Value* output;
+  Values last_state, kept;
+};
+
 // `x` is [steps, batch, inputs]. Past a row's length, its state stays and its output is zero.
-StepResults run_cell(OpContext& ctx, const CudnnNetwork& network, const CellWeights& weights, Value* x, Value* lengths,
-                     bool is_backward, const Values& initial) {
+CellResults run_cell(OpContext& ctx, const CudnnOperands& given, int cell, Value* x, const Values& initial) {
   Builder& b = ctx.builder();
-  const Expr steps = x->size(0);
-  const auto in_order = [&](Value* rows) {
-    return is_backward ? reverse_axes(b, rows, {boolean(true), boolean(false), boolean(false)}) : rows;
-  };
-  Value* from_inputs = project(ctx, in_order(x), weights.input, weights.input_bias);
+  const CellWeights& weights = given.weights[cell];
+  x = given.in_step_order(cell, x);
+  Value* from_inputs = project(ctx, x, weights.input, weights.input_bias);
   const auto step = [&](const Expr& t, const Values& state) {
-    Values next = next_state(ctx, network, weights, slice_at(b, from_inputs, 0, t), state);
-    if (lengths == nullptr) return StepResults{next, {next[0]}};
+    Value* from_state = project(ctx, state[0], weights.state, weights.state_bias);
+    Values next = next_state(ctx, given.network, weights, slice_at(b, from_inputs, 0, t), from_state, state);
     const auto while_running = [&](Value* fresh, Value* otherwise) {
+      if (given.lengths == nullptr) return fresh;
       return b.compute(fresh->shape(), [&](const Exprs& i) {
-        const Expr is_running = less(is_backward ? steps - 1 - t : t, to_size(load(lengths, {i[0]})));
-        return select(is_running, load(fresh, i), otherwise ? load(otherwise, i) : zero(fresh->dtype()));
+        return select(given.is_running(cell, t, i[0]), load(fresh, i),
+                      otherwise ? load(otherwise, i) : zero(fresh->dtype()));
       });
     };
-    Value* output = while_running(next[0], nullptr);
+    Values outputs = {while_running(next[0], nullptr), from_state};
+    outputs.insert(outputs.end(), state.begin(), state.end());
     for (size_t k = 0; k < next.size(); ++k) next[k] = while_running(next[k], state[k]);
-    return StepResults{next, {output}};
+    return StepResults{next, outputs};
   };
-  StepResults results = run_steps(b, steps, steps, initial, {{x->dtype(), initial[0]->shape()}}, step);
-  results.outputs[0] = in_order(results.outputs[0]);
-  return results;
-}
-
-// Null if every row is known to have all steps.
-Value* lengths_input(OpContext& ctx, const Expr& steps, const Expr& batch) {
-  if (ctx.input_count() < 5) return nullptr;
-  ctx.require_equal(ctx.input_of_rank(4, 1)->size(0), batch, "the numbers of lengths and of sequences");
-  Value* lengths = typed_input(ctx, 4, kIntegers);
-  const Op* maker = lengths->op;
-  if (maker && maker->kind == OpKind::Compute && maker->exprs.size() == 1 &&
-      ctx.builder().resolve(to_size(maker->exprs[0])) == steps)
-    return nullptr;
-  require_indices(ctx, lengths, steps + 1);
-  return lengths;
+  std::vector<Type> types = {initial[0]->type, {x->dtype(), axes_from(from_inputs->shape(), 1)}};
+  for (const Value* part : initial) types.push_back(part->type);
+  const StepResults results = run_steps(b, given.steps, given.steps, initial, types, step);
+  Values kept = {x, from_inputs};
+  kept.insert(kept.end(), results.outputs.begin() + 1, results.outputs.end());
+  return {given.in_step_order(cell, results.outputs[0]), results.state, kept};
 }
 
 void import_rnn(NodeContext& ctx) {
   Builder& b = ctx.builder();
-  CudnnNetwork network = network_attrs(ctx);
-  find_gate_places(ctx, network);
-  const bool is_lstm = network.cell == Cell::Lstm, is_time_major = ctx.node().get<bool>("time_major", true);
-  const DType dtype = typed_input(ctx, 0, kFloats)->dtype();
-  const auto sequence_input = [&](int index) {
-    ctx.input_of_rank(index, 3);
-    return cast_tensor(b, widened(dtype), typed_input(ctx, index, type_set(dtype)));
-  };
-  const auto in_time_order = [&](Value* rows) { return is_time_major ? rows : transpose(b, rows, {1, 0, 2}); };
-  Value* x = in_time_order(sequence_input(0));
-  const Expr steps = b.resolve(x->size(0)), batch = b.resolve(x->size(1));
-  set_sizes(ctx, network, sequence_input(1)->size(is_time_major ? 0 : 1) / network.directions,
-            sequence_input(is_lstm ? 2 : 1)->size(2), x->size(2));
-  if (ctx.node().get<bool>("is_training", true) && ctx.node().get<double>("dropout", 0) > 0 && network.layers > 1) {
-    ctx.refuse("dropout between its layers needs cuDNN's random numbers",
-               "export with is_training=False, or with dropout=0");
-  }
-
-  // Even where the states are declared batch first, TensorFlow hands their memory to cuDNN as it is, layers first.
-  const int cell_count = network.layers * network.directions;
-  const auto declared = [&](const Expr& size) {
-    return is_time_major ? Shape{cell_count, batch, size} : Shape{batch, cell_count, size};
-  };
-  const Exprs state_sizes = is_lstm ? Exprs{network.outputs, network.units} : Exprs{network.outputs};
-  Values initial;
-  for (int k = 0; k < std::ssize(state_sizes); ++k) {
-    require_same_shape(ctx, sequence_input(1 + k)->shape(), declared(state_sizes[k]),
-                       "an initial state and what the network needs");
-    initial.push_back(b.reshape(sequence_input(1 + k), {cell_count, batch, state_sizes[k]}));
-  }
-  Value* lengths = lengths_input(ctx, steps, batch);
-  const std::vector<CellWeights> weights = read_weights(ctx, network);
-
-  std::vector<Values> finals(initial.size());
+  const CudnnOperands given(ctx);
+  std::vector<Values> states = given.state_inputs(1), kept;
+  Value* x = given.x;
   Values sides;
-  for (int n = 0; n < cell_count; ++n) {
-    Values state;
-    for (Value* all : initial) state.push_back(slice_at(b, all, 0, n));
-    const StepResults results = run_cell(ctx, network, weights[n], x, lengths, n % network.directions == 1, state);
-    for (size_t k = 0; k < finals.size(); ++k) finals[k].push_back(results.state[k]);
-    sides.push_back(results.outputs[0]);
-    if (std::ssize(sides) == network.directions) x = b.concat(std::exchange(sides, {}), 2);
+  for (int cell = 0; cell < std::ssize(states); ++cell) {
+    const CellResults results = run_cell(ctx, given, cell, x, states[cell]);
+    states[cell] = results.last_state;
+    kept.push_back(results.kept);
+    sides.push_back(results.output);
+    if (std::ssize(sides) == given.network.directions) x = b.concat(std::exchange(sides, {}), 2);
   }
-  // The reserved spaces serve only cuDNN's gradient, and are empty.
-  Values outputs = {in_time_order(x), nullptr, b.fill({}, zero(dtype)), b.fill({0}, zero(dtype))};
-  for (size_t k = 0; k < finals.size(); ++k)
-    outputs[1 + k] = b.reshape(b.concat(finals[k], 0), declared(state_sizes[k]));
-  for (Value*& output : outputs) output = cast_tensor(b, dtype, output);
-  ctx.set_outputs(outputs);
+  const Values last = given.as_state_outputs(states);
+  const Expr nothing = zero(given.dtype);
+  ctx.set_outputs({given.as_sequence_output(x), last[0], last.size() > 1 ? last[1] : b.fill({}, nothing),
+                   ctx.node().get<bool>("is_training", true) ? given.pack_reserve(kept) : b.fill({0}, nothing)});
   if (ctx.node().op != "CudnnRNN") ctx.set_output(4, b.fill({0}, zero(DType::I8)));
 }
 

@@ -4,6 +4,7 @@
 #include "compiler/frontend/limits.h"
 #include "compiler/frontend/tensorflow/ops/common.h"
 #include "compiler/frontend/tensorflow/ops/training/broadcast_gradient.h"
+#include "compiler/ir/walk.h"
 #include "compiler/tensor/merges.h"
 
 namespace ingot::tf {
@@ -111,8 +112,9 @@ void import_dynamic_stitch(OpContext& ctx) {
     const Shape own = axes_from(data[n]->shape(), indices[n]->rank());
     row_shape = n == 0 ? own : require_same_shape(ctx, row_shape, own, "the rows");
     require_indices(ctx, indices[n], kMaxSize);
-    Value* flat = flatten(b, indices[n]);
-    rows = maximum(rows, to_size(load(reduce_axis(b, Reducer::Max, flat, 0))) + 1);
+    // Indices that are wrapped around the rows so far, as the axes in a sum's gradient are, add none.
+    if (is_made_by(indices[n], OpKind::Compute) && formula_of(indices[n]).range().high < rows.range().low) continue;
+    rows = maximum(rows, to_size(load(reduce_axis(b, Reducer::Max, flatten(b, indices[n]), 0))) + 1);
   }
   if (Value* sizes = stitch_sizes(b, indices, data)) return ctx.set_output(0, sizes);
   Value* merged = b.fill(insert_axis(row_shape, 0, rows), zero(data[0]->dtype()));

@@ -40,15 +40,15 @@ Value* max_over_channels(OpContext& ctx, Value* image, const Exprs& sizes, const
   return reduce_axis(b, Reducer::Max, runs, 4);
 }
 
-// TensorFlow's padding is the lowest finite value. Its two-dimensional kernel also starts from that value, and passes
-// over what is not greater: -inf and NaN.
+// TensorFlow's padding is the lowest finite value, and its kernels pass over NaN. The two-dimensional one also starts
+// from that value, so it passes over -inf too.
 Value* window_maxima(Builder& b, Value* image, const Window& window) {
   const Expr lowest = from_bits(image->dtype(), lowest_bits(image->dtype()));
-  const bool starts_from_lowest = is_float(image->dtype()) && image->rank() == 4;
+  const Expr start = image->rank() == 4 ? lowest : reducer_identity(Reducer::Max, image->dtype());
   return b.compute(window.output_shape(image->size(0), {image->size(-1)}), [&](const Exprs& i) {
     const Exprs tap = inner_indices(window.taps());
     const Expr element = window.read(image, i, tap, i.back(), lowest);
-    return reduce(Reducer::Max, tap, starts_from_lowest ? merges::keep_greatest(lowest, element) : element);
+    return reduce(Reducer::Max, tap, is_float(image->dtype()) ? merges::keep_greatest(start, element) : element);
   });
 }
 
@@ -129,7 +129,9 @@ void add_pooling_ops(OpTable& table) {
   table.begin_family("Pooling and patches");
   table.add({"MaxPool"}, max_pool(4));
   table.add({"MaxPoolV2"}, max_pool(4), {"Pooling over channels needs a constant window."});
-  table.add({"MaxPool3D"}, max_pool(5), {kKeepsNan});
+  table.add({"MaxPool3D"}, max_pool(5),
+            {"A NaN is passed over, as in TensorFlow's vector code. Its scalar code, for the elements that are left "
+             "over, may keep one."});
   table.add({"MaxPoolWithArgmax"}, import_max_pool_with_argmax, {.outputs = {"output", "argmax"}});
   table.add({"AvgPool"}, average_pool_op(4));
   table.add({"AvgPool3D"}, average_pool_op(5));

@@ -1,9 +1,10 @@
-// Ragged tensors as variants, which is how map_fn takes them apart and puts them together. A variant is a string here,
-// packed by runtime/kernels/ragged_variant.h, and its Item says what the string holds.
+// Ragged tensors as variants, which is how map_fn takes them apart and puts them together.
 #include <fmt/core.h>
 
+#include "compiler/frontend/tensorflow/ops/lists.h"
+#include "compiler/frontend/tensorflow/ops/ragged_variants.h"
 #include "compiler/frontend/tensorflow/ops/text_common.h"
-#include "compiler/frontend/tensorflow/translate/node_context.h"
+#include "compiler/frontend/tensorflow/ops/training/traits.h"
 
 namespace ingot::tf {
 
@@ -35,7 +36,7 @@ void import_to_variant(NodeContext& ctx) {
   }
   Values operands = splits;
   operands.insert(operands.begin(), values);
-  Value* packed = b.call("ragged_pack", operands, {{DType::String, {splits[0]->size(0) - 1}}}, Effect::None)[0];
+  Value* packed = pack_ragged(b, operands);
   Item variant = Item::tensor(is_batched ? packed : b.reshape(packed, {}));
   variant.ragged = {static_cast<int>(splits.size()) - 1, values->dtype(), {}};
   for (const Expr& size : b.resolve(axes_from(values->shape(), 1)))
@@ -43,32 +44,10 @@ void import_to_variant(NodeContext& ctx) {
   ctx.set_item(0, std::move(variant));
 }
 
-// Values, the row splits that keep the variants apart, and those of their ragged axes.
-Values unpack(NodeContext& ctx, Value* variants, const RaggedForm& form) {
-  Builder& b = ctx.builder();
-  std::vector<Type> types = {{form.dtype, Shape(1 + form.value_shape.size())},
-                             {DType::I64, {product(variants->shape()) + 1}}};
-  types.insert(types.end(), form.ragged_rank, {DType::I64, {Expr()}});
-  Values parts = b.call("ragged_unpack", {tensor::flatten(b, variants)}, types);
-  Shape shape = parts[0]->shape();
-  for (size_t axis = 1; axis < shape.size(); ++axis) {
-    if (form.value_shape[axis - 1] < 0) continue;
-    ctx.require(equal(shape[0], 0) | equal(shape[axis], form.value_shape[axis - 1]),
-                "a ragged tensor's values have the wrong shape");
-    shape[axis] = form.value_shape[axis - 1];
-  }
-  parts[0] = b.reshape(parts[0], shape);
-  return parts;
-}
-
 void import_from_variant(NodeContext& ctx) {
   Builder& b = ctx.builder();
   Value* variants = string_input(ctx, 0);
-  if (!ctx.item(0).ragged) {
-    ctx.refuse("Ingot cannot tell which RaggedTensorToVariant its input comes from",
-               "feed a ragged tensor as its values and row splits, and export with TensorFlow 2's control flow");
-  }
-  const RaggedForm form = *ctx.item(0).ragged;
+  const RaggedForm form = ragged_form(ctx);
   const auto inner = ctx.node().get<int64_t>("input_ragged_rank"),
              outer = ctx.node().get<int64_t>("output_ragged_rank");
   const DType splits_type = ctx.dtype_attr("Tsplits", DType::I64);
@@ -78,7 +57,7 @@ void import_from_variant(NodeContext& ctx) {
     ctx.fail(fmt::format("its variants hold {} tensors with {} ragged axes, which is not what it expects",
                          to_string(form.dtype), form.ragged_rank));
   }
-  const Values parts = unpack(ctx, variants, form);
+  const Values parts = unpack_ragged(ctx, variants, form);
   const Expr count = product(variants->shape());
   if (stacks_densely && variants->rank() > 0) {
     const Expr length = b.uniform(parts[0]->size(0) / count);
@@ -99,6 +78,39 @@ void import_from_variant(NodeContext& ctx) {
   ctx.set_outputs(outputs);
 }
 
+// The inputs are the gradients of the variants, the row splits that kept them apart, and the shape of their values.
+void import_to_variant_gradient(NodeContext& ctx) {
+  Builder& b = ctx.builder();
+  Value* variants = string_input(ctx, 0);
+  const RaggedForm form = ragged_form(ctx);
+  const Shape shape = ctx.input_sizes(2);
+  if (ctx.dtype_attr("Tvalues") != form.dtype || shape.empty()) ctx.fail("its variants hold other values");
+  const Values parts = unpack_ragged(ctx, variants, form);
+  Value *values = tensor::flatten(b, parts[0]), *given = parts[1], *splits = typed_input(ctx, 1, kIndexTypes);
+  const Expr count = product(variants->shape()), total = require_size(ctx, product(shape), "the number of values");
+  const auto with_zeros = [&]() -> Values {
+    Value* zeros = b.fill({total}, zero(form.dtype));
+    if (variants->rank() == 0 || form.ragged_rank > 0) {
+      ctx.require(equal(values->size(0), 0), "the gradients have {} values, not {}", {values->size(0), total});
+      return {zeros};
+    }
+    // Without row splits, the rows of a dense tensor were taken apart.
+    const bool is_dense = splits->rank() == 0;
+    if (!is_dense) ctx.require_equal(ctx.input_of_rank(1, 1)->size(0), count + 1, "the numbers of splits");
+    const Expr width = product(axes_from(parts[0]->shape(), 1));
+    return repeat(b, count, {zeros}, [&](const Expr& n, const Values& so_far) -> Values {
+      const Expr from = b.uniform(load(given, {n}) * width), size = b.uniform(load(given, {n + 1}) * width - from);
+      const Expr row = is_dense ? n : clamp(to_size(load(splits, {n})), -1, kMaxSize);
+      const Expr to = b.uniform(row * product(axes_from(shape, 1)));
+      ctx.require(greater_equal(to, 0) & less_equal(to + size, total), "gradient {} does not fit its row", {n});
+      return {b.update(so_far[0], {clamp(size, 0, total)},
+                       [&](const Exprs& i, Value*) { return Write{{to + i[0]}, load(values, {from + i[0]})}; })};
+    });
+  };
+  const auto as_they_are = [&] { return Values{b.reshape(values, {total})}; };
+  ctx.set_output(0, b.reshape(b.branch(equal(values->size(0), total), as_they_are, with_zeros)[0], shape));
+}
+
 }  // namespace
 
 void add_ragged_variant_ops(OpTable& table) {
@@ -107,6 +119,8 @@ void add_ragged_variant_ops(OpTable& table) {
   table.add({"RaggedTensorToVariant"}, with_items(import_to_variant), {limits});
   table.add({"RaggedTensorFromVariant"}, with_items(import_from_variant),
             {limits, {"output_nested_splits*output_ragged_rank", "output_dense_values"}});
+  table.begin_family(kGradientFamily);
+  table.add({"RaggedTensorToVariantGradient"}, with_items(import_to_variant_gradient));
 }
 
 }  // namespace ingot::tf

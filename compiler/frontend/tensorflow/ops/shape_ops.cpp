@@ -4,6 +4,8 @@
 #include "compiler/frontend/limits.h"
 #include "compiler/frontend/tensorflow/ops/common.h"
 #include "compiler/frontend/tensorflow/ops/training/broadcast_gradient.h"
+#include "compiler/frontend/tensorflow/translate/node_context.h"
+#include "compiler/tensor/zero_sizes.h"
 
 namespace ingot::tf {
 
@@ -45,12 +47,25 @@ void import_ensure_shape(OpContext& ctx) {
   ctx.set_output(0, ctx.input(0));
 }
 
-void import_reshape(OpContext& ctx) {
+// With both sizes 0, TensorFlow reshapes [a, b] by [a, -1] to [0, 1], where cancelling the free sizes gives [0, 0].
+// The exact size hides that it is b, so it is taken only where nothing has to agree with it.
+Value* with_size_inferred_from_nothing(Builder& b, Value* reshaped, const Shape& from, int axis) {
+  const Shape shape = b.resolve(reshaped->shape()), given = remove_axis(shape, axis);
+  if (shape[axis].is_constant()) return reshaped;
+  const Expr size = size_inferred_without_zeros(from, given);
+  return b.reshape(reshaped, with_axis(shape, axis, select(b.resolve(equal(product(given), 0)), size, shape[axis])));
+}
+
+void import_reshape(NodeContext& ctx) {
   if (import_unranked_reshape(ctx)) return;
   if (ctx.input(1)->rank() > 1) ctx.fail("the new shape must be a vector");
   const Exprs shape = ctx.input_ints(1);
   if (shape.size() > kMaxRank) ctx.fail(fmt::format("its result has more than {} axes", kMaxRank));
-  ctx.set_output(0, reshape(ctx, ctx.input(0), shape));
+  Value* result = reshape(ctx, ctx.input(0), shape);
+  const auto axis = static_cast<int>(std::ranges::find(shape, Expr(-1)) - shape.begin());
+  if (axis < result->rank() && !ctx.translator().plan().is_before_join[ctx.id()])
+    result = with_size_inferred_from_nothing(ctx.builder(), result, ctx.input_shape(0), axis);
+  ctx.set_output(0, result);
 }
 
 void import_squeeze(OpContext& ctx) {
@@ -138,11 +153,12 @@ void add_shape_ops(OpTable& table) {
   table.add({"Rank"},
             [](OpContext& ctx) { ctx.set_output(0, ctx.builder().scalar(integer(DType::I32, ctx.input(0)->rank()))); });
   table.add({"EnsureShape"}, import_ensure_shape);
-  table.add({"Reshape"}, import_reshape,
-            {.limits = "If several free sizes are 0, the size inferred for -1 may be 0 where TensorFlow's is not."});
+  table.add({"Reshape"}, with_items(import_reshape),
+            {.limits = "If several free sizes are 0 and the result later meets another computed tensor, the size "
+                       "inferred for -1 may be 0 where TensorFlow's is not."});
   table.add({"Squeeze"}, import_squeeze,
             {.limits = "Without `squeeze_dims`, an output keeps a free axis whose size is 1. Such a size fails the "
-                       "call if the result goes into a loop or a variable."});
+                       "call if the result goes into a variable or a TensorArray."});
   table.add({"ExpandDims"}, import_expand_dims);
   table.add({"BroadcastTo"}, import_broadcast_to);
   table.add({"BroadcastArgs"}, import_broadcast_args);

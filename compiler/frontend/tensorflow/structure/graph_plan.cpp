@@ -1,6 +1,7 @@
 // The steps of structure recovery, in order.
 #include "compiler/frontend/tensorflow/structure/graph_plan.h"
 
+#include "compiler/frontend/tensorflow/structure/joins.h"
 #include "compiler/frontend/tensorflow/structure/loops.h"
 
 namespace ingot::tf {
@@ -13,6 +14,7 @@ Plan make_plan(const GraphIndex& index, const Endpoints& endpoints) {
   plan.uses = find_resource_uses(plan.graph, plan.sources);
   plan.guards = recover_branches(plan.graph, plan.sources, plan.uses.written);
   plan.schedule = make_schedule(plan.graph, plan.guards);
+  plan.is_before_join = find_nodes_before_joins(plan.graph, plan.sources);
   return plan;
 }
 

@@ -13,6 +13,8 @@ struct Plan {
   ResourceUses uses;
   Guards guards;
   Schedule schedule;
+  // By node; see joins.h.
+  std::vector<bool> is_before_join;
 };
 
 Plan make_plan(const GraphIndex& index, const Endpoints& endpoints);

@@ -178,6 +178,20 @@ class Translator::LoopTranslator {
   std::vector<Slot> slots_;
 };
 
-void Translator::run_loop(int id) { LoopTranslator(*this, id).run(); }
+// A value that enters with one of two ranks gets a loop for each.
+void Translator::run_loop(int id) {
+  attribute_to(id);
+  for (const LoopVariable& variable : graph_.loops[graph_[id].number].variables) {
+    const Item entering = item(variable.initial, id);
+    if (!entering.is(Kind::Either) || !settled(entering, id).is(Kind::Either)) continue;
+    const auto side = [&](bool taken) {
+      cells_.set(variable.initial, entering.parts[taken]);
+      run_loop(id);
+      cells_.set(variable.initial, entering);
+    };
+    return branch(id, b_.uniform(load(entering.value)), side, [&](Edge cell) { return cell.node == id; });
+  }
+  LoopTranslator(*this, id).run();
+}
 
 }  // namespace ingot::tf

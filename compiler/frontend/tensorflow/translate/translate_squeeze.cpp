@@ -41,10 +41,15 @@ class Followers {
     for (int id = 0; id < graph.size(); ++id) {
       for (int k = 0; k < std::ssize(graph[id].inputs); ++k) uses.emplace(graph[id].inputs[k].key(), std::pair(id, k));
     }
+    std::set<uint64_t> carried;
+    for (const Loop& loop : graph.loops) {
+      for (const LoopVariable& variable : loop.variables) carried.insert({variable.initial.key(), variable.next.key()});
+    }
     Need need = Need::Nothing;
     std::set<uint64_t> seen;
     for (std::vector<Edge> work = {{squeeze}}; !work.empty();) {
       const auto [first, last] = uses.equal_range(work.back().key());
+      if (carried.contains(work.back().key())) need = Need::BothRanks;
       work.pop_back();
       for (auto use = first; use != last; ++use) {
         const auto [id, position] = use->second;

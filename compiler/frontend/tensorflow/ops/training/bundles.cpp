@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "compiler/frontend/tensorflow/ops/common.h"
 #include "compiler/frontend/tensorflow/ops/lists.h"
 
 namespace ingot::tf {
@@ -11,16 +12,63 @@ using Kind = Item::Kind;
 
 namespace {
 
+// In an element without its values, `resource` of a list says how the list is kept. A blank one has its type there.
+constexpr int kStacked = -1, kFlattened = -2;
+
+// A list whose elements differ in shape, as all their numbers and a row of sizes for each. An unwritten one has -1s.
+Values flatten_elements(NodeContext& ctx, Value* list) {
+  Builder& b = ctx.builder();
+  const int rank = list->rank() - 1;
+  const Values empty = {b.fill({0}, zero(list->dtype())), b.fill({list->size(0), rank}, -1)};
+  return repeat(b, list->size(0), empty, [&](const Expr& n, const Values& so_far) {
+    Value* element = b.list_get(list, n, Shape(rank, 0));
+    const Shape& shape = element->shape();
+    const auto append = [&]() -> Values {
+      Value* numbers = tensor::flatten(b, element);
+      const Expr start = so_far[0]->size(0);
+      Value* grown = b.resize(so_far[0], require_size(ctx, start + numbers->size(0), "the size of a loop's values"));
+      return {b.update(grown, numbers->shape(),
+                       [&](const Exprs& i, Value*) { return Write{{start + i[0]}, load(numbers, i)}; }),
+              b.update(so_far[1], {rank}, [&](const Exprs& i, Value*) { return Write{{n, i[0]}, pick(shape, i[0])}; })};
+    };
+    const Shape otherwise = b.list_get(list, n, Shape(rank, 1))->shape();
+    Expr is_written = boolean(true);
+    for (int axis = 0; axis < rank; ++axis) is_written = is_written & equal(shape[axis], otherwise[axis]);
+    return b.branch(is_written, append, [&] { return so_far; });
+  });
+}
+
+// `sizes` has those that all elements share, and nulls.
+Value* unflatten_elements(Builder& b, Value* numbers, Value* shapes, const Shape& sizes) {
+  const Values empty = {b.list_new(numbers->dtype(), shapes->size(0), sizes), b.scalar(0)};
+  return repeat(b, shapes->size(0), empty, [&](const Expr& n, const Values& so_far) {
+    const auto take = [&]() -> Values {
+      Shape shape = sizes;
+      for (size_t axis = 0; axis < shape.size(); ++axis) {
+        if (!shape[axis]) shape[axis] = clamp(b.uniform(load(shapes, {n, axis})), 0, kMaxSize);
+      }
+      const Expr start = load(so_far[1]);
+      Value* element = b.reshape(slice_axis(b, numbers, 0, start, product(shape)), shape);
+      return {b.list_set(so_far[0], n, element), b.scalar(start + product(shape))};
+    };
+    return b.branch(greater_equal(load(shapes, {n, 0}), 0), take, [&] { return so_far; });
+  })[0];
+}
+
 // Appends the item's values to `tensors`, a list as its stack, and returns what is left of it.
 Item take_apart(NodeContext& ctx, Item item, Values& tensors) {
-  if (item.is(Kind::Either) || (item.is(Kind::List) && is_ragged(item))) {
-    ctx.refuse("it keeps, for a loop's gradient, values of an inner loop or branch whose shapes vary",
-               "give those values fixed shapes, or export the model with tf.compat.v1.disable_control_flow_v2()");
+  if (item.is(Kind::Either)) {
+    ctx.refuse("it keeps, for a loop's gradient, a value of an inner branch whose rank varies",
+               "give both sides one rank, or export the model with tf.compat.v1.disable_control_flow_v2()");
   }
   if (item.is(Kind::List) && is_blank(item)) {
     // Only its length matters. An empty row would pass for an element shape, so it is kept as a scalar.
     tensors.push_back(ctx.builder().scalar(length_of(item)));
     item.resource = static_cast<int>(item.value->dtype());
+  } else if (item.is(Kind::List) && is_ragged(item)) {
+    for (Value* part : flatten_elements(ctx, item.value)) tensors.push_back(part);
+    item.declared = axes_from(item.value->shape(), 1);
+    item.resource = kFlattened;
   } else if (item.value) {
     tensors.push_back(item.is(Kind::List) ? ctx.builder().list_stack(item.value, {}) : item.value);
   }
@@ -33,7 +81,11 @@ Item take_apart(NodeContext& ctx, Item item, Values& tensors) {
 
 Item put_together(Builder& b, Item item, Values::const_iterator& tensor) {
   if (item.is(Kind::List) && item.resource >= 0) {
-    item.value = b.list_new(static_cast<DType>(std::exchange(item.resource, -1)), load(*tensor++), std::nullopt);
+    item.value = b.list_new(static_cast<DType>(std::exchange(item.resource, kStacked)), load(*tensor++), std::nullopt);
+  } else if (item.is(Kind::List) && item.resource == kFlattened) {
+    item.value = unflatten_elements(b, tensor[0], tensor[1], *item.declared);
+    item.resource = kStacked;
+    tensor += 2;
   } else if (item.is(Kind::List)) {
     item.value = b.list_from(*tensor++);
   } else if (item.is(Kind::Tensor) || item.is(Kind::Optional)) {

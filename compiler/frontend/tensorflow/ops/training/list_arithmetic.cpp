@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compiler/frontend/tensorflow/ops/common.h"
+#include "compiler/frontend/tensorflow/ops/ragged_variants.h"
 #include "compiler/ir/walk.h"
 
 namespace ingot::tf {
@@ -15,15 +16,17 @@ using Kind = Item::Kind;
 namespace {
 
 Value* add_tensors(NodeContext& ctx, Value* first, Value* second) {
-  if (first->dtype() != second->dtype() || !(type_set(first->dtype()) & kNumbers))
-    ctx.fail("it cannot add these types");
-  return ctx.builder().compute(require_same_shape(ctx, first->shape(), second->shape(), "the terms"),
-                               [&](const Exprs& i) { return load(first, i) + load(second, i); });
+  if (first->dtype() != second->dtype() || first->dtype() == DType::Bool) ctx.fail("it cannot add these types");
+  const Shape shape = require_same_shape(ctx, first->shape(), second->shape(), "the terms");
+  if (first->dtype() == DType::String) return add_ragged(ctx, first, second);
+  return ctx.builder().compute(shape, [&](const Exprs& i) { return load(first, i) + load(second, i); });
 }
 
 // An element of another shape than `amount` was never written, and has taken its shape from the others.
-Value* plus_element(Builder& b, const Item& list, const Expr& position, Value* amount) {
+Value* plus_element(NodeContext& ctx, const Item& list, const Expr& position, Value* amount) {
+  Builder& b = ctx.builder();
   Value* old = b.list_get(list.value, position, amount->shape());
+  if (amount->dtype() == DType::String) return add_tensors(ctx, old, amount);
   Expr fits = boolean(true);
   for (int axis = 0; axis < old->rank(); ++axis) fits = fits & b.resolve(equal(old->size(axis), amount->size(axis)));
   return b.compute(amount->shape(),
@@ -70,7 +73,9 @@ Item add_items(NodeContext& ctx, Item sum, const Item& term) {
   return sum;
 }
 
-bool takes_tensors(NodeContext& ctx) { return ctx.item(0).is(Kind::Tensor) || ctx.item(0).is(Kind::Reference); }
+bool takes_tensors(NodeContext& ctx) {
+  return (ctx.item(0).is(Kind::Tensor) && !ctx.item(0).ragged) || ctx.item(0).is(Kind::Reference);
+}
 
 }  // namespace
 
@@ -93,7 +98,7 @@ Item add_to_element(NodeContext& ctx, const Item& list, const Expr& position, Va
   if (is_blank(list) || list.value->rank() != amount->rank() + 1) return set_element(ctx, list, position, amount);
   require_position(ctx, list, position);
   require_element_type(ctx, list, amount->dtype());
-  return set_element(ctx, list, position, plus_element(ctx.builder(), list, position, amount));
+  return set_element(ctx, list, position, plus_element(ctx, list, position, amount));
 }
 
 Item add_rows(NodeContext& ctx, const Item& list, const Positions& positions, Value* rows) {
@@ -144,7 +149,7 @@ Item with_row_counts(NodeContext& ctx, const Item& list, Value* counts, const De
   Item filled = blank_like(ctx, list);
   filled.value = repeat(b, length, {filled.value}, [&](const Expr& n, const Values& so_far) {
     Value* element = b.fill(with_axis(*known, 0, b.uniform(to_size(load(counts, {n})))), zero(list.value->dtype()));
-    if (!is_blank(list)) element = plus_element(b, list, n, element);
+    if (!is_blank(list)) element = plus_element(ctx, list, n, element);
     return Values{b.list_set(so_far[0], n, element)};
   })[0];
   return filled;
