@@ -90,6 +90,10 @@ class Case(Graph):
         """One call. An input that is left out keeps its value from the call before."""
         self.feeds.append({**(self.feeds[-1] if self.feeds else {}), **feeds})
 
+    def model(self) -> Any:
+        opsets = [helper.make_opsetid(domain, version) for domain, version in self.opsets.items()]
+        return helper.make_model(self.proto, opset_imports=opsets, functions=self.functions, ir_version=10)
+
     def floats(self, *shape: int) -> Any:
         return np.asarray(self.rng.standard_normal(shape), np.float32)
 
@@ -114,13 +118,18 @@ def save_arrays(path: Path, arrays: dict[str, Any]) -> str:
     return path.name
 
 
-def record_runs(fixture: Case, folder: Path) -> list[dict[str, Any]]:
+def open_session(model: Path | bytes) -> Any:
     options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = 4
     # Without this, products of 8-bit integers saturate on processors that lack VNNI.
     options.add_session_config_entry("session.x64quantprecision", "1")
-    session = onnxruntime.InferenceSession(folder / "model.onnx", options)
+    return onnxruntime.InferenceSession(model, options)
+
+
+def record_runs(fixture: Case, folder: Path) -> list[dict[str, Any]]:
+    session = open_session(folder / "model.onnx")
     types = {
         port.name: helper.tensor_dtype_to_np_dtype(port.type.tensor_type.elem_type) for port in fixture.proto.input
     }
@@ -141,17 +150,13 @@ def record_runs(fixture: Case, folder: Path) -> list[dict[str, Any]]:
     return runs
 
 
-def record(build: Callable[[Case], None], folder: Path) -> None:
+def save(fixture: Case, about: str, folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
-    fixture = Case(folder.name)
-    build(fixture)
-    opsets = [helper.make_opsetid(domain, version) for domain, version in fixture.opsets.items()]
-    model = helper.make_model(fixture.proto, opset_imports=opsets, functions=fixture.functions, ir_version=10)
     external = {"save_as_external_data": fixture.has_external_data, "location": "weights.bin", "size_threshold": 100}
-    onnx.save(model, folder / "model.onnx", **external)
+    onnx.save(fixture.model(), folder / "model.onnx", **external)
     spec = {
-        "about": " ".join((build.__doc__ or "").split()),
+        "about": about,
         "model": "model.onnx",
         "inputs": {port.name: None for port in fixture.proto.input},
         "outputs": [port.name for port in fixture.proto.output],
@@ -160,3 +165,9 @@ def record(build: Callable[[Case], None], folder: Path) -> None:
         "runs": record_runs(fixture, folder),
     }
     (folder / "case.json").write_text(json.dumps(spec, indent=1) + "\n")
+
+
+def record(build: Callable[[Case], None], folder: Path) -> None:
+    fixture = Case(folder.name)
+    build(fixture)
+    save(fixture, " ".join((build.__doc__ or "").split()), folder)

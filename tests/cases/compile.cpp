@@ -26,9 +26,13 @@ Command model_arguments(const Case& test) {
   return arguments;
 }
 
-Problems run_library(const Case& test, const std::string& ingot, const TemporaryFolder& folder) {
+}  // namespace
+
+Problems run_library(const Case& test, const std::string& ingot, const std::string& library, const Command& flags) {
+  const TemporaryFolder folder;
   const auto saved = [&](size_t number) { return folder / fmt::format("{}.npz", number); };
-  Command command = {ingot, "run", folder / "library", "--keep-going"};
+  Command command = {ingot, "run", library, "--keep-going"};
+  command.insert(command.end(), flags.begin(), flags.end());
   int expected_status = 0;
   for (size_t number = 0; number < test.runs.size(); ++number) {
     command.insert(command.end(), {"--feed", test.runs[number].feed, "--save", saved(number)});
@@ -50,16 +54,15 @@ Problems run_library(const Case& test, const std::string& ingot, const Temporary
   return problems;
 }
 
-}  // namespace
-
-Problems compile_case(const Case& test, const std::string& ingot, const std::string& backend) {
+Problems compile_case(const Case& test, const std::string& ingot, const std::string& backend, const Command& flags) {
   const TemporaryFolder folder;
   Command command = {ingot, "compile", "-o", folder / "library", "--name", "model", "--backend", backend};
+  command.insert(command.end(), flags.begin(), flags.end());
   for (std::string& argument : model_arguments(test)) command.push_back(std::move(argument));
   const ProcessResult result = run_process(command);
   if (result.status == 1) return compare_refusal(test, result.output);
   if (result.status != 0) return {fmt::format("compile ended with {}: {}", result.status, result.output)};
-  return test.refusal_words.empty() ? run_library(test, ingot, folder) : Problems{"should be refused"};
+  return test.refusal_words.empty() ? run_library(test, ingot, folder / "library") : Problems{"should be refused"};
 }
 
 }  // namespace ingot::cases

@@ -14,13 +14,6 @@
 namespace ingot::cases {
 namespace {
 
-Imported import_case(const Case& test) {
-  ImportOptions options{
-      .signatures = test.signatures, .outputs = test.outputs, .init_nodes = test.init, .effects = test.effects};
-  for (const std::string& input : test.inputs) options.inputs.push_back(parse_input_request(input));
-  return open_model({test.model, test.checkpoint, test.tags})->import(options);
-}
-
 const ir::Function& function_of(const ir::Program& program, const Run& run) {
   if (run.signature.empty()) return program.functions.at(0);
   return program.functions.at(std::ranges::find(program.functions, run.signature, &ir::Function::name) -
@@ -47,13 +40,22 @@ Problems interpret_run(const Case& test, size_t number, const ir::Function& func
 
 }  // namespace
 
+LoadOptions load_options(const Case& test) { return {test.model, test.checkpoint, test.tags}; }
+
+ImportOptions import_options(const Case& test) {
+  ImportOptions options{
+      .signatures = test.signatures, .outputs = test.outputs, .init_nodes = test.init, .effects = test.effects};
+  for (const std::string& input : test.inputs) options.inputs.push_back(parse_input_request(input));
+  return options;
+}
+
 Problems interpret_case(const Case& test, const InterpretOptions& options) {
   Problems problems;
   try {
     Imported imported;
     ir::Program& program = imported.program;
     try {
-      imported = import_case(test);
+      imported = open_model(load_options(test))->import(import_options(test));
     } catch (const UserError& refusal) {
       return compare_refusal(test, refusal.what());
     }

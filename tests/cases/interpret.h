@@ -3,9 +3,14 @@
 
 #include <cstddef>
 
+#include "compiler/frontend/import.h"
+#include "compiler/frontend/load_options.h"
 #include "tests/cases/case.h"
 
 namespace ingot::cases {
+
+LoadOptions load_options(const Case& test);
+ImportOptions import_options(const Case& test);
 
 struct InterpretOptions {
   bool optimize = false;

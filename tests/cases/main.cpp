@@ -1,4 +1,4 @@
-// run_cases: checks recorded cases in the interpreter, which is far quicker than compiling them.
+// run_cases: checks recorded cases in the interpreter, which is far quicker than compiling them, or compiled.
 #include <fmt/core.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "compiler/support/error.h"
+#include "tests/cases/compile.h"
 #include "tests/cases/interpret.h"
 
 namespace ingot::cases {
@@ -19,11 +20,15 @@ Checks every case in or under the folders.
   --optimize    run the passes first
   --ir          print the IR
   --runs N      make only the first N calls of each case; 0 only imports
+  --backend B   compile each case with that back end, in place of interpreting it
+  --flag WORD   with --backend: a word for `ingot compile`, such as --cpu=native
   --timeout S   give up on a case after S seconds (default 120)
 )";
 
 struct Options {
   InterpretOptions interpret;
+  std::string backend;
+  Command flags;
   unsigned timeout_seconds = 120;
   std::vector<Case> cases;
 };
@@ -38,6 +43,10 @@ Options parse_options(int argc, char** argv) {
       options.interpret.optimize = true;
     } else if (argument == "--runs" && i + 1 < argc) {
       options.interpret.max_runs = std::strtoul(argv[++i], nullptr, 10);
+    } else if (argument == "--backend" && i + 1 < argc) {
+      options.backend = argv[++i];
+    } else if (argument == "--flag" && i + 1 < argc) {
+      options.flags.emplace_back(argv[++i]);
     } else if (argument == "--timeout" && i + 1 < argc) {
       options.timeout_seconds = std::strtoul(argv[++i], nullptr, 10);
     } else if (argument.starts_with("-")) {
@@ -51,7 +60,7 @@ Options parse_options(int argc, char** argv) {
 }
 
 bool passes(const Case& test, const Options& options) {
-  Problems problems = interpret_case(test, options.interpret);
+  Problems problems = options.backend.empty() ? interpret_case(test, options.interpret) : compile_case(test, INGOT_PROGRAM, options.backend, options.flags);
   for (std::string& problem : problems) {
     std::replace(problem.begin(), problem.end(), '\n', '|');
     fmt::print("FAIL {}: {}\n", test.name, problem);
