@@ -170,6 +170,7 @@ class Compilation {
                             .target = target_};
     if (options_.quantize.kind != passes::Quantize::None) choices.quantize = [&](ir::Program& p) { quantize(p); };
     apply_figures(options_.figures, choices);
+    if (options_.override_choices) options_.override_choices(choices);
     target_ = choices.target;
     optimize(program, choices, [&](std::string_view pass) {
       after_stage(pass, program);

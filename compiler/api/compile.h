@@ -12,6 +12,7 @@
 #include "compiler/api/quantization.h"
 #include "compiler/backend/backend.h"
 #include "compiler/lowering/lower.h"
+#include "compiler/passes/optimize.h"
 
 namespace ingot {
 
@@ -39,6 +40,8 @@ struct CompileOptions {
   std::string tuning_file;
   // compile() sets these from the two above, if either is given.
   TunedFigures figures;
+  // If set, it has the last word on the passes and on the figures that plans are chosen by. No flag leads to it.
+  std::function<void(OptimizeOptions&)> override_choices;
   // Keeps the weights in NAME.weights, out of the library.
   bool weights_file = false;
   // If set, only the weights are written, to this file, for the library that `folder` has.

@@ -67,7 +67,7 @@ void optimize(ir::Program& program, const OptimizeOptions& options,
               FunctionRef<void(std::string_view pass)> after_pass) {
   const Cpu& cpu = options.target.cpus.back();
   const auto run = [&](std::string_view name, FunctionRef<void(ir::Program&)> pass) {
-    pass(program);
+    if (!options.left_out.contains(name)) pass(program);
     remove_dead_code(program);
     after_pass(name);
   };
@@ -115,7 +115,7 @@ void optimize(ir::Program& program, const OptimizeOptions& options,
   if (options.may_add_loops && cpu.caches.l2_bytes > 0) {
     run("block_attention", [&](ir::Program& p) { block_attention(p, cpu.caches.l2_bytes); });
     if (!options.favours_memory && options.uses_winograd)
-      run("winograd", [&](ir::Program& p) { use_winograd(p, cpu); });
+      run("winograd", [&](ir::Program& p) { use_winograd(p, cpu, options.winograd_size); });
   }
   if (!options.favours_memory) run("write_in_place", write_in_place);
   if (options.favours_memory && options.may_add_loops) run("band_layers", [](ir::Program& p) { band_layers(p); });

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <functional>
+#include <set>
+#include <string>
 #include <string_view>
 
 #include "compiler/ir/program.h"
@@ -18,6 +20,10 @@ struct OptimizeOptions {
   // False where iterations are limited: a loop that is not the user's must not fail a call.
   bool may_add_loops = true;
   bool uses_winograd = true;
+  // 2 or 4 uses that form of it wherever it applies. 0 leaves the choice to its cost model.
+  int64_t winograd_size = 0;
+  // Names of passes. A program is right without any of them but lists_to_buffers.
+  std::set<std::string, std::less<>> left_out = {};
   // For the passes in tune/. They tune for its last CPU, which is the best.
   Target target = resolve_target("", {});
   // If set, it is given the program once each layer is one kernel, to turn those into integers.
