@@ -3,6 +3,7 @@
 
 #include "compiler/frontend/onnx/ops/common.h"
 #include "compiler/tensor/text.h"
+#include "compiler/tensor/shared_ops.h"
 
 namespace ingot::onnx {
 
@@ -92,11 +93,7 @@ void import_equal(OpContext& ctx) {
   ctx.set_output(0, map_string_pairs(ctx, "strings_equal", typed_inputs(ctx, 0, 2, kStrings), DType::Bool));
 }
 
-void import_where(OpContext& ctx) {
-  const Values sides = typed_inputs(ctx, 1, 2, kAllTypes);
-  ctx.set_output(0, map_broadcast(ctx, {typed_input(ctx, 0, kBools), sides[0], sides[1]},
-                                  [](const Exprs& x) { return select(x[0], x[1], x[2]); }));
-}
+void import_where(OpContext& ctx) { import_select(ctx, typed_input(ctx, 0, kBools)); }
 
 void import_is_inf(OpContext& ctx) {
   const Expr above = boolean(ctx.flag("detect_positive", true)), below = boolean(ctx.flag("detect_negative", true));

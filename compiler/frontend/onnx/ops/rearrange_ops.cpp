@@ -3,6 +3,7 @@
 
 #include "compiler/frontend/onnx/ops/common.h"
 #include "compiler/tensor/space_blocks.h"
+#include "compiler/tensor/shared_ops.h"
 
 namespace ingot::onnx {
 
@@ -11,15 +12,9 @@ using namespace ir;
 namespace {
 
 void import_transpose(OpContext& ctx) {
-  Value* x = ctx.input(0);
-  Ints order(x->rank());
-  std::iota(order.rbegin(), order.rend(), 0);
-  order = ctx.get<Ints>("perm", order);
-  if (std::ssize(order) != x->rank())
-    ctx.fail(fmt::format("'perm' must have {} elements, not {}", x->rank(), order.size()));
-  flag_axes(ctx, to_shape(order), x->rank());
-  for (int64_t& axis : order) axis = normalize_axis(ctx, axis, x->rank());
-  ctx.set_output(0, transpose(ctx.builder(), x, order));
+  Ints reversed(ctx.input(0)->rank());
+  std::iota(reversed.rbegin(), reversed.rend(), 0);
+  ctx.set_output(0, checked_transpose(ctx, ctx.input(0), ctx.get<Ints>("perm", reversed)));
 }
 
 void import_slice(OpContext& ctx) {

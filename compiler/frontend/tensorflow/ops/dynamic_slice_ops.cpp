@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "compiler/frontend/tensorflow/ops/common.h"
+#include "compiler/tensor/shared_ops.h"
 
 namespace ingot::tf {
 
@@ -17,34 +18,14 @@ Exprs one_for_each_axis(OpContext& ctx, int index, size_t rank) {
 }
 
 // Where the window begins, given the start that is asked for in input `index`.
-Exprs clamped_start(OpContext& ctx, int index, const Shape& window, const Shape& whole) {
-  Builder& b = ctx.builder();
-  Exprs start = one_for_each_axis(ctx, index, whole.size());
-  for (size_t axis = 0; axis < whole.size(); ++axis) {
-    ctx.require(less_equal(0, window[axis]) & less_equal(window[axis], whole[axis]),
-                "a slice of {} elements does not fit a size of {}", {window[axis], whole[axis]});
-    start[axis] = b.uniform(clamp(start[axis], 0, b.resolve(whole[axis] - window[axis])));
-  }
-  return start;
-}
-
 void import_dynamic_slice(OpContext& ctx) {
   const Shape whole = ctx.input_shape(0);
   const Shape window = one_for_each_axis(ctx, 2, whole.size());
-  ctx.set_output(0, slice(ctx.builder(), ctx.input(0), clamped_start(ctx, 1, window, whole), window));
+  const Exprs start = clamped_start(ctx, one_for_each_axis(ctx, 1, whole.size()), window, whole);
+  ctx.set_output(0, slice(ctx.builder(), ctx.input(0), start, window));
 }
 
-void import_dynamic_update_slice(OpContext& ctx) {
-  const Values operands = typed_inputs(ctx, 0, 2, kAllTypes);
-  ctx.input_of_rank(1, operands[0]->rank());
-  const Shape window = ctx.input_shape(1);
-  const Exprs start = clamped_start(ctx, 2, window, ctx.input_shape(0));
-  ctx.set_output(0, ctx.builder().update(operands[0], window, [&](const Exprs& i, Value*) {
-    Exprs position;
-    for (size_t axis = 0; axis < i.size(); ++axis) position.push_back(start[axis] + i[axis]);
-    return Write{position, load(operands[1], i)};
-  }));
-}
+void import_dynamic_update_slice(OpContext& ctx) { import_window_update(ctx, one_for_each_axis(ctx, 2, ctx.input(0)->rank())); }
 
 }  // namespace
 

@@ -3,6 +3,7 @@
 
 #include "compiler/frontend/tensorflow/ops/elementwise.h"
 #include "compiler/tensor/complex_math.h"
+#include "compiler/tensor/shared_ops.h"
 
 namespace ingot::tf {
 
@@ -58,11 +59,7 @@ void import_select(OpContext& ctx) {
   }));
 }
 
-void import_select_v2(OpContext& ctx) {
-  const Values sides = typed_inputs(ctx, 1, 2, kAllTypes);
-  ctx.set_output(0, map_broadcast(ctx, {typed_input(ctx, 0, kBools), sides[0], sides[1]},
-                                  [](const Exprs& x) { return select(x[0], x[1], x[2]); }));
-}
+void import_select_v2(OpContext& ctx) { tensor::import_select(ctx, typed_input(ctx, 0, kBools)); }
 
 void import_check_numerics(OpContext& ctx) {
   Value* x = typed_input(ctx, 0, kFloats);

@@ -5,6 +5,7 @@
 #include "compiler/frontend/tensorflow/ops/training/broadcast_gradient.h"
 #include "compiler/frontend/tensorflow/ops/training/list_arithmetic.h"
 #include "compiler/tensor/complex_math.h"
+#include "compiler/tensor/shared_ops.h"
 
 namespace ingot::tf {
 
@@ -125,18 +126,9 @@ void import_clip(OpContext& ctx) {
 }
 
 void import_bucketize(OpContext& ctx) {
-  Builder& b = ctx.builder();
-  Value* x = typed_input(ctx, 0, kReals);
   const auto listed = ctx.node().get<std::vector<double>>("boundaries");
-  for (size_t n = 1; n < listed.size(); ++n) {
-    if (listed[n] < listed[n - 1]) ctx.fail("the boundaries must be sorted");
-  }
-  const DType compared = x->dtype() == DType::F64 ? DType::F64 : DType::F32;
-  Value* boundaries = b.constant(Array::from_doubles(compared, {std::ssize(listed)}, listed));
-  ctx.set_output(0, b.compute(x->shape(), [&](const Exprs& i) {
-    const Exprs k = inner_indices(boundaries->shape());
-    return reduce(Reducer::Sum, k, cast(DType::I32, ~less(cast(compared, load(x, i)), load(boundaries, k))));
-  }));
+  if (!std::ranges::is_sorted(listed)) ctx.fail("the boundaries must be sorted");
+  ctx.set_output(0, bucketize(ctx.builder(), typed_input(ctx, 0, kReals), listed));
 }
 
 void import_cross(OpContext& ctx) {

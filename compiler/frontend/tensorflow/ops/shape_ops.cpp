@@ -6,6 +6,7 @@
 #include "compiler/frontend/tensorflow/ops/training/broadcast_gradient.h"
 #include "compiler/frontend/tensorflow/translate/node_context.h"
 #include "compiler/tensor/zero_sizes.h"
+#include "compiler/tensor/shared_ops.h"
 
 namespace ingot::tf {
 
@@ -68,34 +69,7 @@ void import_reshape(NodeContext& ctx) {
   ctx.set_output(0, result);
 }
 
-void import_squeeze(OpContext& ctx) {
-  const Shape from = ctx.input_shape(0);
-  const Ints listed = ctx.node().get("squeeze_dims", Ints{});
-  std::vector<bool> is_listed(from.size());
-  for (int64_t axis : listed) is_listed[normalize_axis(ctx, axis, static_cast<int>(from.size()))] = true;
-  Shape shape;
-  for (size_t axis = 0; axis < from.size(); ++axis) {
-    if (is_listed[axis]) {
-      ctx.require(equal(from[axis], 1), "axis {} has size {}, so it cannot be squeezed", {axis, from[axis]});
-    } else if (!listed.empty()) {
-      shape.push_back(from[axis]);
-    } else if (from[axis].as_int() != 1) {
-      ctx.require(not_equal(from[axis], 1),
-                  "the free size of axis {} is 1, which would change the result's rank; compile with that size fixed "
-                  "at 1, or give Squeeze its axes",
-                  {axis});
-      shape.push_back(from[axis]);
-    }
-  }
-  ctx.set_output(0, ctx.builder().reshape(ctx.input(0), shape));
-}
-
-void import_expand_dims(OpContext& ctx) {
-  Value* x = ctx.input(0);
-  ctx.set_outputs(for_each_axis(ctx, ctx.input_int(1), x->rank() + 1, [&](int axis) {
-    return Values{ctx.builder().reshape(x, insert_axis(x->shape(), axis, 1))};
-  }));
-}
+void import_squeeze(OpContext& ctx) { ctx.set_output(0, squeeze(ctx, ctx.input(0), ctx.node().get("squeeze_dims", Ints{}))); }
 
 void import_broadcast_to(OpContext& ctx) {
   ctx.input_of_rank(1, 1);

@@ -3,6 +3,7 @@
 
 #include "compiler/frontend/tensorflow/ops/common.h"
 #include "compiler/frontend/tensorflow/ops/strided_slice.h"
+#include "compiler/tensor/shared_ops.h"
 
 namespace ingot::tf {
 
@@ -38,15 +39,7 @@ void import_strided_slice_update(OpContext& ctx) {
   }));
 }
 
-void import_split(OpContext& ctx) {
-  Value* x = ctx.input(1);
-  const int count = output_count(ctx, "num_split", 1);
-  ctx.set_outputs(for_each_axis(ctx, ctx.input_int(0), x->rank(), [&](int axis) {
-    const Expr size = ctx.builder().resolve(x->size(axis));
-    ctx.require(equal(size % count, 0), "a size of {} does not split into {} equal pieces", {size, count});
-    return split(ctx.builder(), x, axis, Exprs(count, size / count));
-  }));
-}
+void import_split(OpContext& ctx) { import_equal_split(ctx, output_count(ctx, "num_split", 1)); }
 
 void import_split_v(OpContext& ctx) {
   Value* x = ctx.input(0);

@@ -3,6 +3,7 @@
 #include "compiler/tensor/broadcast.h"
 #include "compiler/tensor/gather.h"
 #include "compiler/tensor/slices.h"
+#include "compiler/tensor/shared_ops.h"
 
 namespace ingot::tflite {
 
@@ -33,14 +34,8 @@ void import_strided_slice(OpContext& ctx) {
 }
 
 void import_split(OpContext& ctx) {
-  Value* x = ctx.input(1);
-  const int count = ctx.output_count();
   ctx.declared_output();
-  ctx.set_outputs(for_each_axis(ctx, ctx.input_int(0), x->rank(), [&](int axis) {
-    const Expr size = ctx.builder().resolve(x->size(axis));
-    ctx.require(equal(size % count, 0), "a size of {} cannot be split in {}", {size, count});
-    return split(ctx.builder(), x, axis, Exprs(count, size / count));
-  }));
+  import_equal_split(ctx, ctx.output_count());
 }
 
 void import_split_v(OpContext& ctx) {
@@ -143,30 +138,14 @@ void import_sparse_to_dense(OpContext& ctx) {
 }
 
 // The start is moved so that the update fits.
-void import_dynamic_update_slice(OpContext& ctx) {
-  const Values given = typed_inputs(ctx, 0, 2, kAllTypes);
-  const Shape whole = ctx.input_shape(0), part = ctx.input_of_rank(1, given[0]->rank())->shape();
-  Exprs start = ints_by_axis(ctx, 2);
-  for (size_t axis = 0; axis < start.size(); ++axis) {
-    ctx.require(less_equal(part[axis], whole[axis]), "an update of {} does not fit in {}", {part[axis], whole[axis]});
-    start[axis] = ctx.builder().uniform(clamp(start[axis], 0, whole[axis] - part[axis]));
-  }
-  ctx.set_output(0, ctx.builder().update(given[0], part, [&](const Exprs& i, Value*) {
-    Exprs position = i;
-    for (size_t axis = 0; axis < i.size(); ++axis) position[axis] = i[axis] + start[axis];
-    return Write{position, load(given[1], i)};
-  }));
-}
+void import_dynamic_update_slice(OpContext& ctx) { import_window_update(ctx, ints_by_axis(ctx, 2)); }
 
 // In the first version a vector of conditions chooses whole rows.
 void choose(OpContext& ctx, bool chooses_rows) {
   Value* condition = typed_input(ctx, 0, kBools);
-  const Values sides = typed_inputs(ctx, 1, 2, kAllTypes);
-  if (chooses_rows && condition->rank() == 1 && sides[0]->rank() > 1) {
-    condition = ctx.builder().reshape(condition, with_axis(Shape(sides[0]->rank(), 1), 0, condition->size(0)));
-  }
-  ctx.set_output(
-      0, map_broadcast(ctx, {condition, sides[0], sides[1]}, [](const Exprs& x) { return select(x[0], x[1], x[2]); }));
+  if (const int rank = ctx.input(1)->rank(); chooses_rows && condition->rank() == 1 && rank > 1)
+    condition = ctx.builder().reshape(condition, with_axis(Shape(rank, 1), 0, condition->size(0)));
+  import_select(ctx, condition);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include "compiler/frontend/tflite/fixed_point.h"
 #include "compiler/frontend/tflite/ops/common.h"
+#include "compiler/tensor/shared_ops.h"
 
 namespace ingot::tflite {
 
@@ -60,17 +61,9 @@ void import_complex_abs(OpContext& ctx) {
 }
 
 void import_bucketize(OpContext& ctx) {
-  Builder& b = ctx.builder();
   const auto* listed = ctx.options<schema::Bucketize>().boundaries();
-  const std::vector<double> boundaries =
-      listed ? std::vector<double>(listed->begin(), listed->end()) : std::vector<double>();
-  Value* x = typed_input(ctx, 0, kReals);
-  const DType compared = x->dtype() == DType::F64 ? DType::F64 : DType::F32;
-  Value* limits = b.constant(Array::from_doubles(compared, {std::ssize(boundaries)}, boundaries));
-  ctx.set_output(0, map_elements(b, x, [&](const Expr& element) {
-                   const Exprs k = inner_indices(limits->shape());
-                   return reduce(Reducer::Sum, k, cast(DType::I32, ~less(cast(compared, element), load(limits, k))));
-                 }));
+  const auto boundaries = listed ? std::vector<double>(listed->begin(), listed->end()) : std::vector<double>();
+  ctx.set_output(0, bucketize(ctx.builder(), typed_input(ctx, 0, kReals), boundaries));
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "compiler/tensor/fill.h"
 #include "compiler/tensor/rearrange.h"
 #include "compiler/tensor/space_blocks.h"
+#include "compiler/tensor/shared_ops.h"
 
 namespace ingot::tflite {
 
@@ -37,45 +38,13 @@ void import_reshape(OpContext& ctx) {
 }
 
 void import_squeeze(OpContext& ctx) {
-  const Shape from = ctx.input_shape(0);
-  const int rank = static_cast<int>(from.size());
   const auto* listed = ctx.options<schema::Squeeze>().axes();
-  std::vector<bool> is_dropped(rank);
-  if (listed && listed->size() > 0) {
-    for (const int axis : *listed) is_dropped[normalize_axis(ctx, axis, rank)] = true;
-  } else {
-    for (int axis = 0; axis < rank; ++axis) {
-      is_dropped[axis] = from[axis].is_one();
-      if (!is_dropped[axis])
-        ctx.require(not_equal(from[axis], 1), "a free size is 1, which would change the result's rank");
-    }
-  }
-  Shape shape;
-  for (int axis = 0; axis < rank; ++axis) {
-    if (is_dropped[axis]) {
-      ctx.require(equal(from[axis], 1), "axis {} has size {}, not 1", {axis, from[axis]});
-    } else {
-      shape.push_back(from[axis]);
-    }
-  }
-  ctx.set_output(0, ctx.builder().reshape(ctx.input(0), shape));
-}
-
-void import_expand_dims(OpContext& ctx) {
-  Value* x = ctx.input(0);
-  ctx.set_outputs(for_each_axis(ctx, ctx.input_int(1), x->rank() + 1, [&](int axis) {
-    return Values{ctx.builder().reshape(x, insert_axis(x->shape(), axis, 1))};
-  }));
+  ctx.set_output(0, squeeze(ctx, ctx.input(0), listed ? Ints(listed->begin(), listed->end()) : Ints()));
 }
 
 void import_transpose(OpContext& ctx) {
-  Value* x = ctx.input(0);
   typed_input(ctx, 1, kIntegers);
-  Ints order = ctx.constant(1, "the order of the axes").to_ints();
-  if (std::ssize(order) != x->rank()) ctx.fail("the order must list every axis");
-  for (int64_t& axis : order) axis = normalize_axis(ctx, axis, x->rank());
-  flag_axes(ctx, to_shape(order), x->rank());
-  ctx.set_output(0, transpose(ctx.builder(), x, order));
+  ctx.set_output(0, checked_transpose(ctx, ctx.input(0), ctx.constant(1, "the order of the axes").to_ints()));
 }
 
 void import_broadcast_to(OpContext& ctx) {
