@@ -23,6 +23,12 @@ DType parse_type(const std::string& name) {
   throw std::invalid_argument("unknown type");
 }
 
+// JSON holds only UTF-8, and an .npz file's keys no zero byte. Other names are escaped, which keeps them apart.
+std::string portable_name(const std::string& name) {
+  const bool survives = Json::parse(to_text(name)) == name && name.find('\0') == std::string::npos;
+  return survives ? name : comment_text(name);
+}
+
 Json write_ports(const std::vector<loop::Port>& ports) {
   Json list = Json::array();
   for (const loop::Port& port : ports) {
@@ -33,7 +39,7 @@ Json write_ports(const std::vector<loop::Port>& ports) {
       if (size.bound >= 0) free_size["bound"] = size.bound;
       shape.push_back(size.fixed >= 0 ? Json(size.fixed) : free_size);
     }
-    list.push_back({{"name", port.name}, {"type", long_type_name(port.dtype)}, {"shape", shape}});
+    list.push_back({{"name", portable_name(port.name)}, {"type", long_type_name(port.dtype)}, {"shape", shape}});
   }
   return list;
 }

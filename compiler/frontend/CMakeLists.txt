@@ -3,6 +3,8 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/(formats|keras)\\.cpp$")
 add_library(ingot_importer STATIC ${sources})
 target_link_libraries(ingot_importer PUBLIC ingot_options ingot_interpreter ingot_tensor)
+find_package(Protobuf REQUIRED)
+target_link_libraries(ingot_importer PRIVATE protobuf::libprotobuf)
 
 # Each file ops/NAME_ops.cpp of a format defines add_NAME_ops(). Its op_table.cpp calls them all through this list.
 function(ingot_list_op_files)

@@ -16,6 +16,13 @@ void refuse_tensorflow_flags(const ImportOptions& options, std::string_view mode
   }
 }
 
+void require_weights_within(int64_t bytes, int64_t limit) {
+  if (bytes <= limit) return;
+  throw UserError(fmt::format("the model's weights take {} bytes, and the limit is {} GiB", bytes, limit >> 30))
+      .help("on a 64-bit target, --weights-file lifts the limit")
+      .help("export it with quantised or float16 weights, or compile it in parts with --input and --output");
+}
+
 void refuse_unsupported_ops(std::vector<OpSummary> ops) {
   std::erase_if(ops, [](const OpSummary& op) { return op.is_supported; });
   INGOT_ASSERT(!ops.empty());

@@ -45,6 +45,9 @@ struct Format {
 // For a format with no checkpoints or initialisers: refuses the flags for those. `model` is "an ONNX model".
 void refuse_tensorflow_flags(const ImportOptions& options, std::string_view model);
 
+// Throws UserError if the live weights take more than `limit` bytes.
+void require_weights_within(int64_t bytes, int64_t limit);
+
 // Names those of `ops` that are not supported, and the ways round them. There must be one.
 [[noreturn]] void refuse_unsupported_ops(std::vector<OpSummary> ops);
 

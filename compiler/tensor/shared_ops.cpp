@@ -21,7 +21,8 @@ void import_expand_dims(OpView& op) {
 
 void import_select(OpView& op, Value* condition) {
   const Values sides = typed_inputs(op, 1, 2, kAllTypes);
-  op.set_output(0, map_broadcast(op, {condition, sides[0], sides[1]}, [](const Exprs& x) { return select(x[0], x[1], x[2]); }));
+  op.set_output(
+      0, map_broadcast(op, {condition, sides[0], sides[1]}, [](const Exprs& x) { return select(x[0], x[1], x[2]); }));
 }
 
 void import_equal_split(OpView& op, int count) {

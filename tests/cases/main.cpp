@@ -60,7 +60,8 @@ Options parse_options(int argc, char** argv) {
 }
 
 bool passes(const Case& test, const Options& options) {
-  Problems problems = options.backend.empty() ? interpret_case(test, options.interpret) : compile_case(test, INGOT_PROGRAM, options.backend, options.flags);
+  Problems problems = options.backend.empty() ? interpret_case(test, options.interpret)
+                                              : compile_case(test, INGOT_PROGRAM, options.backend, options.flags);
   for (std::string& problem : problems) {
     std::replace(problem.begin(), problem.end(), '\n', '|');
     fmt::print("FAIL {}: {}\n", test.name, problem);

@@ -18,16 +18,6 @@ using namespace ir;
 
 namespace {
 
-void require_supported(const Census& census, int64_t max_weight_bytes) {
-  if (!std::ranges::all_of(census.ops, &OpSummary::is_supported)) refuse_unsupported_ops(census.ops);
-  if (census.constant_bytes > max_weight_bytes) {
-    throw UserError(fmt::format("the model's weights take {} bytes, and the limit is {} GiB", census.constant_bytes,
-                                max_weight_bytes >> 30))
-        .help("on a 64-bit target, --weights-file lifts the limit")
-        .help("export it with quantised or float16 weights, or compile it in parts with --input and --output");
-  }
-}
-
 DType port_type(const Declaration& port, std::string_view role) {
   if (const auto dtype = to_dtype(port.element_type)) return *dtype;
   const std::string what = port.container.empty()
@@ -102,7 +92,8 @@ Imported import_model(const Model& model, const ImportOptions& options) {
   const CustomOps custom_ops = parse_custom_ops(options.custom_ops);
   const EntryPoint entry = choose_entry_point(model, options);
   const Census census = take_census(model, entry.nodes, custom_ops);
-  require_supported(census, options.max_weight_bytes);
+  if (!std::ranges::all_of(census.ops, &OpSummary::is_supported)) refuse_unsupported_ops(census.ops);
+  require_weights_within(census.constant_bytes, options.max_weight_bytes);
 
   Imported imported;
   Function& function = imported.program.functions.emplace_back();

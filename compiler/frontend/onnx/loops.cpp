@@ -28,7 +28,7 @@ LoopState state_of(const Values& values, size_t carried_count) {
 }  // namespace
 
 LoopState run_loop(OpContext& ctx, const Expr& trips, const LoopState& initial,
-                   FunctionRef<LoopState(const Expr&, const LoopState&)> body) {
+                   FunctionRef<LoopState(const Expr&, const LoopState&)> body, bool may_collect) {
   Builder& b = ctx.builder();
   Value* always = b.scalar(boolean(true));
   Values first = {b.scalar(0), initial.condition ? initial.condition : always};
@@ -49,8 +49,9 @@ LoopState run_loop(OpContext& ctx, const Expr& trips, const LoopState& initial,
     // Inside the body the condition is known to hold.
     state.condition = always;
     const LoopState after = body(trip, state);
-    Values next = {b.scalar(trip + 1), initial.condition ? after.condition : always};
-    may_stop_early |= !load(next[1]).is_true();
+    const bool may_stop = initial.condition && !load(after.condition).is_true();
+    may_stop_early |= may_stop;
+    Values next = {b.scalar(trip + 1), may_stop ? after.condition : now[1]};
     add_carried(ctx, after.carried, next);
     collected_types.clear();
     for (const Value* element : after.collected) collected_types.push_back(element->dtype());
@@ -61,7 +62,8 @@ LoopState run_loop(OpContext& ctx, const Expr& trips, const LoopState& initial,
     return next;
   };
 
-  // A trial, which is thrown away, finds the types of the lists.
+  if (!may_collect) return state_of(b.loop(first, goes_on, step), carried_count);
+  // A trial, which is thrown away, finds the types of the lists. It doubles the work at each level of a nest.
   b.record({}, [&] { b.loop(first, goes_on, step); });
   is_counted = trips && !may_stop_early;
   const Expr length =

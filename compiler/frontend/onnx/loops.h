@@ -16,7 +16,7 @@ struct LoopState {
 // Runs `body` for trip = 0, 1, ... while the condition holds and trip < trips. A null `trips` is no limit.
 // The body is imported several times, so it must be repeatable.
 LoopState run_loop(OpContext& ctx, const ir::Expr& trips, const LoopState& initial,
-                   FunctionRef<LoopState(const ir::Expr& trip, const LoopState& state)> body);
+                   FunctionRef<LoopState(const ir::Expr& trip, const LoopState& state)> body, bool may_collect = true);
 
 // A list of `length` elements.
 ir::Value* build_list(OpContext& ctx, const ir::Expr& length,

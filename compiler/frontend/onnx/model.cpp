@@ -7,6 +7,7 @@
 #include <set>
 
 #include "compiler/frontend/limits.h"
+#include "compiler/frontend/node_count.h"
 #include "compiler/support/error.h"
 #include "compiler/support/files.h"
 #include "proto/onnx.pb.h"
@@ -175,6 +176,7 @@ std::shared_ptr<const pb::Model> parse(const std::string& path) {
     throw UserError(fmt::format("'{}' is larger than the 2 GiB that an ONNX file can be", path));
   }
   const std::string bytes = file.read(0, file.size());
+  require_few_nodes(path, bytes, *pb::Model::descriptor(), *pb::Node::descriptor());
   google::protobuf::io::CodedInputStream stream(reinterpret_cast<const uint8_t*>(bytes.data()),
                                                 static_cast<int>(bytes.size()));
   // A subgraph lies three messages down: graph, node, attribute.

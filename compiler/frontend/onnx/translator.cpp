@@ -57,11 +57,7 @@ class Deeper {
 
 Translator::Translator(const Model& model, const CustomOps& custom_ops, TensorReader& reader, Builder& builder,
                        int64_t node_count)
-    : model_(model),
-      custom_ops_(custom_ops),
-      reader_(reader),
-      b_(&builder),
-      imports_left_(kMaxExtraImports + kMaxImportsPerNode * node_count) {}
+    : model_(model), custom_ops_(custom_ops), reader_(reader), b_(&builder), budget_(node_count) {}
 
 Items Translator::run(Scope& scope, std::span<const Node* const> nodes, const std::vector<std::string>& outputs,
                       Continuation rest) {
@@ -135,7 +131,7 @@ Item Translator::look_up(const Scope& scope, const std::string& name, const Node
 }
 
 Items Translator::import_node(const Scope& scope, const Node& node) {
-  if (--imports_left_ < 0) {
+  if (!budget_.spend(!subgraphs_of(node).empty())) {
     throw UserError(fmt::format("the loops and branches around {} take too long to import", describe(node)))
         .help("fix the sizes of the inputs with --input NAME=DIMS, or nest fewer loops");
   }

@@ -4,6 +4,7 @@
 #include <span>
 #include <unordered_map>
 
+#include "compiler/frontend/import_budget.h"
 #include "compiler/frontend/onnx/item.h"
 #include "compiler/frontend/onnx/live_nodes.h"
 #include "compiler/frontend/onnx/tensor_reader.h"
@@ -64,7 +65,7 @@ class Translator {
   std::map<const Graph*, NodeList> live_;
   std::map<const StoredTensor*, Item> constants_;
   std::map<std::string, int> random_states_;
-  int64_t imports_left_;
+  ImportBudget budget_;
   int depth_ = 0;
 };
 

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "compiler/frontend/limits.h"
+#include "compiler/frontend/tflite/census.h"
 #include "compiler/frontend/tflite/op_table.h"
 #include "compiler/frontend/tflite/translator.h"
 #include "compiler/support/files.h"
@@ -102,7 +103,7 @@ class TfliteModel : public LoadedModel {
     CustomOps custom_ops = parse_custom_ops(options.custom_ops);
     const std::vector<EntryPoint> entries = choose_entry_points(model_, options, imported.remarks);
     const std::vector<LiveOperator> live = live_operators(model_, entries);
-    if (live.size() > kMaxLiveNodes) throw UserError(fmt::format("the model has more than {} ops", kMaxLiveNodes));
+    require_within_limits(model_, entries, live, options.max_weight_bytes);
     require_supported(summarise_ops(live, custom_ops));
 
     Translator translator(model_, std::move(custom_ops), options.max_weight_bytes, imported.program);

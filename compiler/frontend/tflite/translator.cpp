@@ -6,7 +6,7 @@
 
 #include "compiler/frontend/custom_call.h"
 #include "compiler/frontend/equal_sizes.h"
-#include "compiler/frontend/limits.h"
+#include "compiler/frontend/format.h"
 #include "compiler/frontend/tflite/constants.h"
 #include "compiler/frontend/tflite/custom_options.h"
 #include "compiler/frontend/tflite/op_table.h"
@@ -38,6 +38,12 @@ void require_usable(const Model& model, const Tensor& tensor) {
   }
 }
 
+int64_t op_count(const Model& model) {
+  int64_t count = 0;
+  for (const Subgraph& graph : model.subgraphs) count += std::ssize(graph.operators);
+  return count;
+}
+
 void note_quantization(const Tensor& tensor, const std::string& name, std::map<std::string, Quantization>& ports) {
   if (tensor.scales.size() != 1 || !(tensor.scales[0] > 0) || !std::isfinite(tensor.scales[0])) return;
   ports[name] = {tensor.scales[0], static_cast<int32_t>(tensor.zero_points[0])};
@@ -51,9 +57,7 @@ Translator::Translator(const Model& model, CustomOps custom_ops, int64_t max_wei
       program_(program),
       states_(program),
       max_weight_bytes_(max_weight_bytes),
-      imports_left_(kMaxExtraImports) {
-  for (const Subgraph& graph : model.subgraphs) imports_left_ += kMaxImportsPerNode * std::ssize(graph.operators);
-}
+      budget_(op_count(model)) {}
 
 void Translator::initialise(int subgraph) {
   const Subgraph& graph = model_.subgraphs[subgraph];
@@ -118,10 +122,8 @@ Value* Translator::constant(const Tensor& tensor) {
   if (is_new) {
     entry->second = decode_constant(model_, tensor);
     constant_bytes_ += entry->second.byte_count();
-    if (constant_bytes_ > max_weight_bytes_) {
-      throw UserError(fmt::format("the model's constants take more than {} GiB", max_weight_bytes_ >> 30))
-          .help("on a 64-bit target, --weights-file lifts the limit");
-    }
+    // The census leaves out what ops unpack.
+    require_weights_within(constant_bytes_, max_weight_bytes_);
   }
   if (entry->second.size() == 0) return builder().constant(entry->second);
   Value*& known = constants_[entry->second.data()];
@@ -140,7 +142,7 @@ Item Translator::item(const Subgraph& graph, const Items& items, int tensor) {
 
 void Translator::run(const Subgraph& graph, const Operator& op, Items& items) {
   OpContext ctx(*this, graph, op, items);
-  if (--imports_left_ < 0) {
+  if (!budget_.spend(op.op == "WHILE")) {
     ctx.refuse("the model's subgraphs are expanded too many times", "nest fewer loops whose variables change shape");
   }
   builder().set_origins({{op.name, op.op}});
@@ -163,9 +165,6 @@ Items Translator::call(OpContext& caller, int subgraph, const Items& inputs) {
   if (graph.inputs.size() != inputs.size()) {
     caller.fail(fmt::format("it passes {} tensors to a subgraph that takes {}", inputs.size(), graph.inputs.size()));
   }
-  if (depth_ >= kMaxNesting) {
-    caller.refuse(fmt::format("subgraphs run each other more than {} deep", kMaxNesting), "write recursion as a loop");
-  }
   Items items(graph.tensors.size());
   for (size_t n = 0; n < inputs.size(); ++n) {
     const Tensor& declared = graph.tensors[graph.inputs[n]];
@@ -174,9 +173,7 @@ Items Translator::call(OpContext& caller, int subgraph, const Items& inputs) {
     }
     items[graph.inputs[n]] = inputs[n];
   }
-  ++depth_;
   for (const Operator& op : graph.operators) run(graph, op, items);
-  --depth_;
   builder().set_origins({{caller.op().name, caller.op().op}});
   Items outputs;
   for (const int tensor : graph.outputs) outputs.push_back(item(graph, items, tensor));

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "compiler/frontend/custom_op.h"
+#include "compiler/frontend/import_budget.h"
 #include "compiler/frontend/tflite/entry_points.h"
 #include "compiler/frontend/tflite/op_context.h"
 #include "compiler/frontend/tflite/states.h"
@@ -40,8 +41,7 @@ class Translator {
   std::map<std::tuple<const void*, const void*, std::string, Ints, Ints>, Array> arrays_;
   std::map<const std::byte*, ir::Value*> constants_;
   int64_t constant_bytes_ = 0, max_weight_bytes_;
-  int64_t imports_left_;
-  int depth_ = 0;
+  ImportBudget budget_;
 };
 
 }  // namespace ingot::tflite

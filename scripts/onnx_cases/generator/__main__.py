@@ -12,7 +12,9 @@ parser.add_argument("folder", type=Path)
 parser.add_argument("--first", type=int, default=0, help="the first seed")
 parser.add_argument("--count", type=int, default=SEEDS_PER_MODEL, help="of graphs")
 parser.add_argument("--kind", choices=STEPS, default=Style.kind)
-parser.add_argument("--steps", type=int, default=Style.step_count, help="in each graph; fewer give the start of the same graph")
+parser.add_argument(
+    "--steps", type=int, default=Style.step_count, help="in each graph; fewer give the start of the same graph"
+)
 parser.add_argument("--verbose", action="store_true", help="says why ONNX Runtime refused a graph")
 arguments = parser.parse_args()
 logging.basicConfig(level=logging.INFO if arguments.verbose else logging.WARNING, format="%(message)s")

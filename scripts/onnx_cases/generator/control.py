@@ -161,7 +161,11 @@ def scan(s: Scope, x: Tensor) -> Tensor:
         scan_output_directions=[s.between(0, 1)],
         outputs=2,
     )
-    return replace(row, name=last) if s.chance(0.3) else x.moved(rows, (*row.shape[:place], x.shape[axis], *row.shape[place:]))
+    return (
+        replace(row, name=last)
+        if s.chance(0.3)
+        else x.moved(rows, (*row.shape[:place], x.shape[axis], *row.shape[place:]))
+    )
 
 
 def collecting_loop(s: Scope, x: Tensor) -> Tensor:
@@ -201,7 +205,9 @@ def edited_sequence(s: Scope, x: Tensor) -> Tensor:
 
         rows = s.g.SequenceMap(rows, body=s.g.subgraph(body, None))
     place = s.between(0, row.rank)
-    return x.moved(s.g.ConcatFromSequence(rows, axis=place, new_axis=1), (*row.shape[:place], count, *row.shape[place:]))
+    return x.moved(
+        s.g.ConcatFromSequence(rows, axis=place, new_axis=1), (*row.shape[:place], count, *row.shape[place:])
+    )
 
 
 STEPS: list[Step] = [branch, branch, loop, loop, growing_loop, shifting_loop, scan, collecting_loop, edited_sequence]

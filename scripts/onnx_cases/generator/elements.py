@@ -32,14 +32,19 @@ def smooth_function(s: Scope, x: Tensor) -> Tensor:
 def rounding(s: Scope, x: Tensor) -> Tensor:
     need(x.is_exact)
     if x.dtype in (np.int32, np.int64):
-        return replace(x, name=getattr(s.g, s.pick("Div", "Mod"))(x.name, np.array(s.pick(-3, 2, 5), x.dtype)), bound=x.bound + 5)
+        return replace(
+            x, name=getattr(s.g, s.pick("Div", "Mod"))(x.name, np.array(s.pick(-3, 2, 5), x.dtype)), bound=x.bound + 5
+        )
     x = s.cast(x, np.float32)
     return replace(x, name=getattr(s.g, s.pick("Floor", "Ceil", "Round"))(s.g.Mul(x.name, s.pick(0.5, -0.25))))
 
 
 def conversion(s: Scope, x: Tensor) -> Tensor:
     need(x.is_exact)
-    return s.cast(s.cast(x, s.pick(x.dtype, np.int8, np.int16, np.float16)), s.pick(np.float32, np.float32, np.float64, np.int32, np.int64))
+    return s.cast(
+        s.cast(x, s.pick(x.dtype, np.int8, np.int16, np.float16)),
+        s.pick(np.float32, np.float32, np.float64, np.int32, np.int64),
+    )
 
 
 def arithmetic(s: Scope, x: Tensor) -> Tensor:
@@ -72,7 +77,16 @@ def reduced_axis(s: Scope, x: Tensor, axis: int) -> int:
 
 
 def reduction(s: Scope, x: Tensor) -> Tensor:
-    op = s.pick("ReduceSum", "ReduceSum", "ReduceL1", "ReduceSumSquare", "ReduceMax", "ReduceMin", "ReduceMean", "ReduceLogSumExp")
+    op = s.pick(
+        "ReduceSum",
+        "ReduceSum",
+        "ReduceL1",
+        "ReduceSumSquare",
+        "ReduceMax",
+        "ReduceMin",
+        "ReduceMean",
+        "ReduceLogSumExp",
+    )
     is_sum = op in ("ReduceSum", "ReduceL1", "ReduceSumSquare")
     axes = sorted({s.axis(x, least=0 if is_sum else 1) for _ in range(s.between(1, 2))})
     if op in ("ReduceMean", "ReduceLogSumExp"):

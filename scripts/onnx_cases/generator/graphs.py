@@ -38,7 +38,9 @@ def input_shape(s: Scope, kind: str, is_large: bool) -> list[Size]:
     rank = s.pick(2, 3, 3, 4, 4, 4) if kind == "layers" else s.pick(1, 2, 2, 3, 3, 4)
     least = s.pick(0, 1, 1, 3) if kind == "mixed" else s.pick(1, 1, 3)
     while True:
-        shape = [s.free(least, s.pick(4, 9, 19)) if s.chance(0.6) else fixed(s.pick(1, 2, 3, 6, 13)) for _ in range(rank)]
+        shape = [
+            s.free(least, s.pick(4, 9, 19)) if s.chance(0.6) else fixed(s.pick(1, 2, 3, 6, 13)) for _ in range(rank)
+        ]
         if kind == "layers" or (rank > 1 and s.chance()):
             shape[1 if rank == 4 else -1] = fixed(layers.width(s))
         if most_elements(shape) <= s.budget // 3:
@@ -55,7 +57,12 @@ def draw_feeds(s: Scope, inputs: list[Tensor]) -> list[dict[str, Any]]:
     feeds = []
     for call in range(CALLS):
         lengths = {
-            size: (s.between(size.least, min(size.most, size.least + 20)), size.least, size.most, min(size.most, size.least + 1))[call]
+            size: (
+                s.between(size.least, min(size.most, size.least + 20)),
+                size.least,
+                size.most,
+                min(size.most, size.least + 1),
+            )[call]
             for x in inputs
             for size in x.shape
         }
@@ -69,7 +76,13 @@ def draw_graph(seed: int, attempt: int, style: Style) -> Case:
     c.numbers = itertools.count(seed * 100_000 + 1)
     c.opsets[""] = OPSETS[seed // SEEDS_PER_MODEL % len(OPSETS)]
     is_large = seed % 4 == 3
-    s = Scope(c, random.Random(f"{seed} {attempt}"), c.opsets[""], STEPS[style.kind], style.large_budget if is_large else style.budget)
+    s = Scope(
+        c,
+        random.Random(f"{seed} {attempt}"),
+        c.opsets[""],
+        STEPS[style.kind],
+        style.large_budget if is_large else style.budget,
+    )
     shape = input_shape(s, style.kind, is_large)
     inputs = []
     for letter, sizes in (("x", shape), ("y", [size if s.chance(0.8) else fixed(1) for size in shape])):
@@ -82,7 +95,13 @@ def draw_graph(seed: int, attempt: int, style: Style) -> Case:
     s.grow(inputs[0], style.step_count)
     # Each tensor that no node reads is an output, and now and then one that is read.
     read = set(names_read(c.proto))
-    c.output(**{f"seed{seed}": [x.name for x in s.tensors[len(inputs) :] if x.name not in read or x == s.tensors[-1] or s.chance(0.1)]})
+    c.output(
+        **{
+            f"seed{seed}": [
+                x.name for x in s.tensors[len(inputs) :] if x.name not in read or x == s.tensors[-1] or s.chance(0.1)
+            ]
+        }
+    )
     return c
 
 

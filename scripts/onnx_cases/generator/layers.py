@@ -41,7 +41,9 @@ def dense(s: Scope, x: Tensor) -> Tensor:
     if x.rank == 2 and s.chance():
         weights = s.weights(columns, depth, terms=depth)
         return inexact(s.g.Gemm(x.name, weights, s.weights(columns), transB=1, alpha=s.pick(1.0, 0.5)), shape, x.bound)
-    return inexact(s.g.Add(s.g.MatMul(x.name, s.weights(depth, columns, terms=depth)), s.weights(columns)), shape, x.bound)
+    return inexact(
+        s.g.Add(s.g.MatMul(x.name, s.weights(depth, columns, terms=depth)), s.weights(columns)), shape, x.bound
+    )
 
 
 def gram(s: Scope, x: Tensor) -> Tensor:
@@ -115,7 +117,11 @@ def transposed_convolution(s: Scope, x: Tensor) -> Tensor:
     x, channels = image(s, s.smooth(x))
     outputs, taps, stride, axes = width(s), s.between(2, 4), s.between(1, 3), x.rank - 2
     cut = s.between(0, (taps - 1) // 2)
-    shape = (x.shape[0], fixed(outputs), *(s.resized(size, lambda n: (n - 1) * stride + taps - 2 * cut) for size in x.shape[2:]))
+    shape = (
+        x.shape[0],
+        fixed(outputs),
+        *(s.resized(size, lambda n: (n - 1) * stride + taps - 2 * cut) for size in x.shape[2:]),
+    )
     terms = channels * taps**axes
     afford(s, shape, terms, terms * outputs)
     weights = s.weights(channels, outputs, *[taps] * axes, terms=terms)
@@ -125,7 +131,9 @@ def transposed_convolution(s: Scope, x: Tensor) -> Tensor:
 def integer_layer(s: Scope, x: Tensor) -> Tensor:
     need(x.is_exact and x.rank >= 2)
     x = s.small(x)
-    levels = s.g.Cast(s.g.Add(s.g.Mul(s.cast(x, np.int32).name, np.int32(18)), np.int32(128)), to=element_type(np.uint8))
+    levels = s.g.Cast(
+        s.g.Add(s.g.Mul(s.cast(x, np.int32).name, np.int32(18)), np.int32(128)), to=element_type(np.uint8)
+    )
     x, zero_point = Tensor(levels, x.shape, np.uint8, True, 255), np.uint8(s.pick(0, 128, 3))
     if x.rank > 2 and s.chance():
         x, channels = image(s, x)
@@ -171,7 +179,9 @@ def normalization(s: Scope, x: Tensor) -> Tensor:
     x, channels = with_channels(s, s.smooth(x), x.rank - 1) if op == "LayerNormalization" else image(s, s.smooth(x))
     need(channels <= 2000)
     moments = [s.weights(channels), np.abs(s.weights(channels)) + 1] if op == "BatchNormalization" else []
-    return inexact(getattr(s.g, op)(x.name, s.weights(channels), s.weights(channels), *moments, epsilon=0.25), x.shape, 4)
+    return inexact(
+        getattr(s.g, op)(x.name, s.weights(channels), s.weights(channels), *moments, epsilon=0.25), x.shape, 4
+    )
 
 
 def recurrent(s: Scope, x: Tensor) -> Tensor:
@@ -183,7 +193,11 @@ def recurrent(s: Scope, x: Tensor) -> Tensor:
     shape = (x.shape[0], fixed(ways), x.shape[1], fixed(hidden))
     afford(s, shape, gates * (depth + hidden), ways * rows * (depth + hidden))
     # Small recurrent weights make the state forget its rounding errors.
-    weights = [s.weights(ways, rows, depth, terms=depth), s.weights(ways, rows, hidden, terms=9 * hidden), s.weights(ways, 2 * rows)]
+    weights = [
+        s.weights(ways, rows, depth, terms=depth),
+        s.weights(ways, rows, hidden, terms=9 * hidden),
+        s.weights(ways, 2 * rows),
+    ]
     lengths = s.g.Add(s.g.Mod(s.g.Reshape(s.ramp(x, [1]).name, [-1]), s.size_of(x, 0)), 1) if s.chance(0.3) else None
     extra = {"linear_before_reset": s.between(0, 1)} if op == "GRU" else {}
     operands = [x.name, *weights, lengths and s.g.Cast(lengths, to=element_type(np.int32))]

@@ -148,7 +148,9 @@ def gather_or_scatter_elements(s: Scope, x: Tensor) -> Tensor:
 
 def write_row(s: Scope, x: Tensor) -> Tensor:
     need(x.rank > 0 and x.shape[0].least > 0)
-    place = s.g.Reshape(positions(s, s.totals(numbers := exact_tensor(s), range(numbers.rank), False).name, x, 0), [1, 1])
+    place = s.g.Reshape(
+        positions(s, s.totals(numbers := exact_tensor(s), range(numbers.rank), False).name, x, 0), [1, 1]
+    )
     return replace(x, name=s.g.ScatterND(x.name, place, s.g.Neg(s.g.Slice(x.name, [-1], [FAR], [0]))))
 
 

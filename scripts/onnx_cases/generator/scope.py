@@ -245,4 +245,6 @@ class Scope:
         shape = tuple(size if size.is_fixed and size.most < 200 and self.chance() else ONE for size in x.shape)
         shape = shape[self.between(0, x.rank) :]
         need(most_elements(shape) < 500)
-        return Tensor(self.g.name_of(self.whole_numbers([size.most for size in shape], x.dtype)), shape, x.dtype, True, 3)
+        return Tensor(
+            self.g.name_of(self.whole_numbers([size.most for size in shape], x.dtype)), shape, x.dtype, True, 3
+        )

@@ -43,7 +43,7 @@ void import_loop(OpContext& ctx) {
                     input_items(ctx, 2, ctx.input_count())};
   if (!trips && !initial.condition) ctx.fail("it has neither a number of trips nor a condition, so it never ends");
   const int carried_count = static_cast<int>(initial.carried.size());
-  const LoopState last = run_loop(ctx, trips, initial, [&](const Expr& trip, const LoopState& state) {
+  const auto body = [&](const Expr& trip, const LoopState& state) {
     Items arguments = {Item::of(b.scalar(trip)), Item::of(state.condition)};
     arguments.insert(arguments.end(), state.carried.begin(), state.carried.end());
     const Items results = ctx.run_subgraph("body", arguments, 1 + std::max(ctx.output_count(), carried_count));
@@ -52,7 +52,8 @@ void import_loop(OpContext& ctx) {
     LoopState next = sort_results(ctx, results, 1, carried_count);
     next.condition = reshape(ctx, results[0].value, {});
     return next;
-  });
+  };
+  const LoopState last = run_loop(ctx, trips, initial, body, ctx.output_count() > carried_count);
   int index = 0;
   for (const Item& item : last.carried) ctx.set_item(index++, item);
   for (Value* list : last.collected) ctx.set_output(index++, b.list_stack(list, {}));

@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "compiler/frontend/onnx/ops/common.h"
-#include "compiler/tensor/text.h"
 #include "compiler/tensor/shared_ops.h"
+#include "compiler/tensor/text.h"
 
 namespace ingot::onnx {
 

@@ -2,8 +2,8 @@
 #include <numeric>
 
 #include "compiler/frontend/onnx/ops/common.h"
-#include "compiler/tensor/space_blocks.h"
 #include "compiler/tensor/shared_ops.h"
+#include "compiler/tensor/space_blocks.h"
 
 namespace ingot::onnx {
 

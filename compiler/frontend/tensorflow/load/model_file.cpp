@@ -7,6 +7,7 @@
 #include <cctype>
 #include <optional>
 
+#include "compiler/frontend/node_count.h"
 #include "compiler/frontend/other_formats.h"
 #include "compiler/frontend/tensorflow/load/text_proto.h"
 #include "compiler/frontend/tensorflow/load/wire.h"
@@ -98,6 +99,7 @@ ModelFile read_model_file(const std::string& path) {
   file.kind = *kind;
 
   google::protobuf::Message& message = message_for(file.kind, file.contents);
+  if (!file.is_text) require_few_nodes(path, bytes, *message.GetDescriptor(), *proto::Node::descriptor());
   if (file.is_text) {
     parse_text(path, bytes, message);
   } else if (!message.ParseFromString(bytes)) {

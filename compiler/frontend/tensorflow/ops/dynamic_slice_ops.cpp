@@ -25,7 +25,9 @@ void import_dynamic_slice(OpContext& ctx) {
   ctx.set_output(0, slice(ctx.builder(), ctx.input(0), start, window));
 }
 
-void import_dynamic_update_slice(OpContext& ctx) { import_window_update(ctx, one_for_each_axis(ctx, 2, ctx.input(0)->rank())); }
+void import_dynamic_update_slice(OpContext& ctx) {
+  import_window_update(ctx, one_for_each_axis(ctx, 2, ctx.input(0)->rank()));
+}
 
 }  // namespace
 

@@ -5,8 +5,8 @@
 #include "compiler/frontend/tensorflow/ops/common.h"
 #include "compiler/frontend/tensorflow/ops/training/broadcast_gradient.h"
 #include "compiler/frontend/tensorflow/translate/node_context.h"
-#include "compiler/tensor/zero_sizes.h"
 #include "compiler/tensor/shared_ops.h"
+#include "compiler/tensor/zero_sizes.h"
 
 namespace ingot::tf {
 
@@ -69,7 +69,9 @@ void import_reshape(NodeContext& ctx) {
   ctx.set_output(0, result);
 }
 
-void import_squeeze(OpContext& ctx) { ctx.set_output(0, squeeze(ctx, ctx.input(0), ctx.node().get("squeeze_dims", Ints{}))); }
+void import_squeeze(OpContext& ctx) {
+  ctx.set_output(0, squeeze(ctx, ctx.input(0), ctx.node().get("squeeze_dims", Ints{})));
+}
 
 void import_broadcast_to(OpContext& ctx) {
   ctx.input_of_rank(1, 1);

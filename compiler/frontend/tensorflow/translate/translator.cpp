@@ -36,7 +36,7 @@ Translator::Translator(const Plan& plan, const CustomOps& custom_ops, Resources&
       resources_(resources),
       b_(builder),
       purpose_(purpose),
-      imports_left_(kMaxExtraImports + kMaxImportsPerNode * plan.graph.size()),
+      budget_(plan.graph.size()),
       changed_by_loops_(plan.graph.loops.size()) {}
 
 Values Translator::run(const Values& feeds) {
@@ -113,13 +113,19 @@ Expr Translator::predicate(Edge edge, int user) {
   return b_.uniform(load(test.value));
 }
 
+void Translator::count_import(const FlatNode& node) {
+  if (budget_.spend(node.role == Role::Loop)) return;
+  throw error_at(node, "its shapes can vary in too many ways to be worked out")
+      .help("nest fewer loops whose variables change shape, and fewer branches that differ in rank");
+}
+
 void Translator::run_node(int id) {
   const FlatNode& node = graph_[id];
   switch (node.role) {
     case Role::Merge:
     case Role::Argument: return;
     case Role::Token: return cells_.set({id}, {Kind::Token});
-    case Role::Loop: return run_loop(id);
+    case Role::Loop: count_import(node); return run_loop(id);
     case Role::Undecided: return cells_.set({node.target, 1}, Item::tensor(b_.scalar(integer(DType::I32, -1))));
     case Role::Feed: {
       attribute_to(id);
@@ -137,10 +143,7 @@ void Translator::run_node(int id) {
 
 void Translator::run_with_inputs(int id, std::vector<Item> inputs) {
   const FlatNode& node = graph_[id];
-  if (--imports_left_ < 0) {
-    throw error_at(node, "its shapes can vary in too many ways to be worked out")
-        .help("nest fewer loops whose variables change shape, and fewer branches that differ in rank");
-  }
+  count_import(node);
   attribute_to(id);
   const auto is_either = [](const Item& input) { return input.is(Kind::Either); };
   const auto either = std::find_if(inputs.begin(), inputs.end(), is_either);

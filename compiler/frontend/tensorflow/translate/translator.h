@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "compiler/frontend/import_budget.h"
 #include "compiler/frontend/tensorflow/resources/resources.h"
 #include "compiler/frontend/tensorflow/structure/graph_plan.h"
 #include "compiler/frontend/tensorflow/translate/item.h"
@@ -61,6 +62,7 @@ class Translator {
 
   // translate_loops.cpp
   class LoopTranslator;
+  void count_import(const FlatNode& node);
   void run_loop(int id);
 
   const Plan& plan_;
@@ -71,7 +73,7 @@ class Translator {
   Purpose purpose_;
   ir::Values feeds_;
   Cells cells_;
-  int64_t imports_left_;
+  ImportBudget budget_;
   std::string last_failure_;
   std::unordered_map<const Node*, ir::Value*> constants_;
   std::map<int, ir::Value*> constant_variables_;

@@ -2,8 +2,8 @@
 #include "compiler/frontend/tflite/ops/common.h"
 #include "compiler/tensor/broadcast.h"
 #include "compiler/tensor/gather.h"
-#include "compiler/tensor/slices.h"
 #include "compiler/tensor/shared_ops.h"
+#include "compiler/tensor/slices.h"
 
 namespace ingot::tflite {
 

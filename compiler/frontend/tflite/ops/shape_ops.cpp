@@ -5,8 +5,8 @@
 #include "compiler/tensor/broadcast.h"
 #include "compiler/tensor/fill.h"
 #include "compiler/tensor/rearrange.h"
-#include "compiler/tensor/space_blocks.h"
 #include "compiler/tensor/shared_ops.h"
+#include "compiler/tensor/space_blocks.h"
 
 namespace ingot::tflite {
 
