@@ -23,7 +23,7 @@ from .writer import Graph, Model, Tensor
 
 FIXTURES = Path(__file__).resolve().parents[2] / "tests" / "fixtures" / "tflite"
 MOST_ELEMENTS = 6000
-for module in ("arithmetic", "layers", "layout", "signals", "stateful", "compression"):
+for module in ("arithmetic", "layers", "layout", "signals", "stateful", "compression", "multipliers"):
     importlib.import_module(f"{__package__}.{module}")
 
 

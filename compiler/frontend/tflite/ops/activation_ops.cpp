@@ -79,9 +79,12 @@ void import_hard_swish(OpContext& ctx) {
     return map_real_function(ctx, [](const Expr& x) { return x * clamp(x + 3, 0, 6) * (1.0 / 6); });
   if (ctx.input(0)->dtype() == DType::I16) ctx.refuse_form("int16 tensors");
   const QuantizedResult result(ctx);
-  const float fine_scale = ctx.input_quantization(0).scale / 128;
-  const Multiplier to_result = to_multiplier(fine_scale / result.scale),
-                   to_gate = to_multiplier(fine_scale / (3.0f / 32768));
+  // LiteRT, which defines the uint8 form, divides in float32.
+  const auto ratio_to = [&](float scale) {
+    const double ratio = ctx.input_quantization(0).scale / 128.0 / scale;
+    return to_multiplier(result.dtype == DType::U8 ? static_cast<float>(ratio) : ratio);
+  };
+  const Multiplier to_result = ratio_to(result.scale), to_gate = ratio_to(3.0f / 32768);
   if (to_result.exponent > 0) ctx.fail("the result's scale is too small for the input's");
   const auto times = [](const Expr& x, Multiplier factor) {
     return (x * std::min<int64_t>((int64_t{factor.fraction} + (1 << 15)) >> 16, INT16_MAX) + (1 << 14)) >> 15;

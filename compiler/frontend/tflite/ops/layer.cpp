@@ -90,14 +90,11 @@ Value* Layer::real_results(Value* sums) const {
 
 Value* Layer::integer_results(Value* sums, float scale, FunctionRef<Expr(const Expr&)> store) const {
   Builder& b = ctx_.builder();
-  const float input_scale = ctx_.input_quantization(operands_.input).scale;
-  const bool is_exact = multiplies_scales_exactly || weight_scales_.size() > 1;
+  const double input_scale = ctx_.input_quantization(operands_.input).scale;
   std::vector<Multiplier> multipliers;
   multipliers.reserve(weight_scales_.size());
-  for (const float weight_scale : weight_scales_) {
-    multipliers.push_back(
-        to_multiplier((is_exact ? double{input_scale} * weight_scale : double{input_scale * weight_scale}) / scale));
-  }
+  for (const float weight_scale : weight_scales_)
+    multipliers.push_back(to_multiplier(input_scale * weight_scale / scale));
   const DType wide = rescales_in_64_bits_ ? DType::I64 : DType::I32;
   return b.compute(sums->shape(), [&](const Exprs& i) {
     const Expr sum = cast(wide, load(sums, i));

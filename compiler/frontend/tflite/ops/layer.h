@@ -30,10 +30,6 @@ class Layer {
   // Either of them, with the activation, as the op's output.
   ir::Value* results(ir::Value* sums, Activation activation) const;
 
-  // TFLite rounds the product of two scales to float32, except in int8 and int16 convolutions and in uint8 dense
-  // layers.
-  bool multiplies_scales_exactly = false;
-
   // A uint8 dense layer rounds the exact product. It has one scale.
   bool rounds_once = false;
 

@@ -13,9 +13,7 @@ namespace {
 Layer convolution_layer(OpContext& ctx, int rank, Layer::Operands operands) {
   ctx.input_of_rank(operands.input, rank);
   ctx.input_of_rank(operands.weights, rank);
-  Layer layer(ctx, operands);
-  layer.multiplies_scales_exactly = layer.input().tensor->dtype() != DType::U8;
-  return layer;
+  return Layer(ctx, operands);
 }
 
 // The filter is [outputs, height, width, channels of a group].
@@ -108,8 +106,7 @@ void import_fully_connected(OpContext& ctx) {
   const Shape matrix = ctx.input_of_rank(1, 2)->shape();
   Layer layer(ctx, {.input = 0, .weights = 1, .bias = 2, .channel_axis = 0});
   Value* x = layer.input().tensor;
-  layer.rounds_once = layer.multiplies_scales_exactly =
-      x->dtype() == DType::U8 && ctx.declared_input(1).scales.size() == 1;
+  layer.rounds_once = x->dtype() == DType::U8 && ctx.declared_input(1).scales.size() == 1;
   if (options.keeps_axes()) {
     require_min_rank(ctx, x, 1);
     ctx.require_equal(x->size(-1), matrix[1], "the sizes of the input's and the weights' rows");
