@@ -40,6 +40,7 @@ Json write_ports(const std::vector<loop::Port>& ports) {
       shape.push_back(size.fixed >= 0 ? Json(size.fixed) : free_size);
     }
     list.push_back({{"name", portable_name(port.name)}, {"type", long_type_name(port.dtype)}, {"shape", shape}});
+    if (port.scale != 0) list.back().update({{"scale", port.scale}, {"zero_point", port.zero_point}});
   }
   return list;
 }

@@ -38,6 +38,8 @@ class Options(TypedDict, total=False):
     state_init: FilePath | Arrays
     shared: bool
     rust: bool
+    no_build: bool
+    weights_as_array: bool
     weights_file: bool
     repack: FilePath
     backend: Literal["cpp", "llvm"]
@@ -46,7 +48,12 @@ class Options(TypedDict, total=False):
     weights: Literal["f32", "f16", "int8", "int4"]
     quantize: Literal["dynamic", "static"]
     calibrate: Sequence[FilePath | Arrays]
+    keep_float: Names
+    tolerance: float
     optimize: Literal["speed", "size"]
+    tune: FilePath | Arrays
+    tuning: FilePath
+    profile: bool
     max_ram: int | str
     max_dynamic_bytes: int | str
     max_iterations: int
@@ -78,13 +85,13 @@ def _file_of(arrays: FilePath | Arrays, folder: Path) -> str:
 
 def _values(keyword: str, value: Any, folder: Path) -> list[str]:
     is_one = isinstance(value, str | os.PathLike | Mapping)
-    if keyword in ("state_init", "calibrate"):
+    if keyword in ("state_init", "calibrate", "tune"):
         return [_file_of(arrays, folder) for arrays in ([value] if is_one else value)]
-    if keyword in ("checkpoint", "config", "report", "repack"):
+    if keyword in ("checkpoint", "config", "report", "repack", "tuning"):
         return [os.path.abspath(value)]
     if isinstance(value, Mapping):
         return [_with_value(name, item) for name, item in value.items()]
-    return [str(item) for item in ([value] if is_one or isinstance(value, int) else value)]
+    return [str(item) for item in ([value] if is_one or isinstance(value, int | float) else value)]
 
 
 def to_flags(options: Options, folder: Path) -> dict[str, list[str]]:

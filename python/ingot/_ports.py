@@ -22,11 +22,14 @@ class Port:
     name: str
     type: str
     shape: tuple[int | str | None, ...]
+    # An integer q of a quantised port stands for scale * (q - zero_point). Other ports have a scale of 0.
+    scale: float = 0
+    zero_point: int = 0
 
     @staticmethod
     def from_manifest(entry: Mapping[str, Any]) -> "Port":
         shape = tuple(size if isinstance(size, int) else size.get("name") for size in entry["shape"])
-        return Port(entry["name"], entry["type"], shape)
+        return Port(entry["name"], entry["type"], shape, entry.get("scale", 0), entry.get("zero_point", 0))
 
     @property
     def dtype(self) -> np.dtype[Any]:

@@ -38,6 +38,9 @@ TEST_CASE("a model follows its project's -mcpu, -march and -mfloat-abi") {
                     flags.find("m55") == std::string::npos;
   const std::string output = require_success({"cmake", "--build", folder.path(), "--target", runs ? "run" : "all"});
   if (runs) CHECK_THAT(output, mentions("all results match"));
+  // The model is all integers, so it links none of the routines of soft float.
+  CHECK_THAT(require_success({"arm-none-eabi-nm", folder / "firmware.elf"}),
+             mentions("waveform_run") && !mentions("__aeabi_f") && !mentions("__aeabi_d"));
   CHECK_THAT(read_file(folder / "ingot/waveform/ingot.json"),
              mentions('"' + triple + '"') && mentions('"' + cpu + '"'));
 }

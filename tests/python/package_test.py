@@ -183,6 +183,19 @@ class PackageTest(unittest.TestCase):
             for key in recorded:
                 np.testing.assert_allclose(variables[key], recorded[key], rtol=1e-4, atol=1e-5)
 
+    def test_quantised_ports_have_their_scales(self):
+        model = ingot.compile(TESTS.parent / "samples/tflite_micro/waveform.tflite")
+        (port,) = next(iter(model.signatures.values())).outputs
+        self.assertEqual((port.type, port.scale, port.zero_point), ("int8", 1 / 256, -128))
+
+    def test_a_float_model_is_quantised_with_arrays(self):
+        weights, x = np.sin(np.arange(64 * 8)).reshape(64, 8), np.cos(np.arange(4 * 64, dtype="f")).reshape(4, 64)
+        shape = "tensor_shape { dim { size: 64 } dim { size: 8 } }"
+        tensor = f"tensor {{ dtype: DT_FLOAT {shape} float_val: {weights.ravel().tolist()} }}"
+        graph = placeholder("x", "FLOAT", 4, 64) + node("w", "Const", value=tensor) + node("y", "MatMul", "x", "w")
+        model = self.compile(graph, quantize="static", calibrate=[{"x": x}], tolerance=0.5)
+        self.assertTrue(1e-4 < abs(model(x=x)["y"] - x @ weights).max() < 0.1)
+
     def test_a_long_compile_shows_progress(self):
         with mock.patch("ingot._program.QUIET_SECONDS", 0), contextlib.redirect_stderr(io.StringIO()) as shown:
             self.compile(ADDER)
