@@ -21,12 +21,25 @@ struct Function {
 };
 
 const Function kFunctions[] = {
-    {"exp", [](double x) { return std::exp(x); }, 2},   {"expm1", [](double x) { return std::expm1(x); }, 4},
-    {"log", [](double x) { return std::log(x); }, 1},   {"log1p", [](double x) { return std::log1p(x); }, 3},
-    {"tanh", [](double x) { return std::tanh(x); }, 6}, {"sigmoid", [](double x) { return 1 / (1 + std::exp(-x)); }, 3},
-    {"erf", [](double x) { return std::erf(x); }, 6},   {"erfc", [](double x) { return std::erfc(x); }, 70},
-    {"sin", [](double x) { return std::sin(x); }, 3},   {"cos", [](double x) { return std::cos(x); }, 3},
-    {"tan", [](double x) { return std::tan(x); }, 4},   {"atan", [](double x) { return std::atan(x); }, 3},
+    {"exp", [](double x) { return std::exp(x); }, 2},
+    {"expm1", [](double x) { return std::expm1(x); }, 4},
+    {"log", [](double x) { return std::log(x); }, 1},
+    {"log1p", [](double x) { return std::log1p(x); }, 3},
+    {"tanh", [](double x) { return std::tanh(x); }, 6},
+    {"sigmoid", [](double x) { return 1 / (1 + std::exp(-x)); }, 3},
+    {"erf", [](double x) { return std::erf(x); }, 6},
+    {"erfc", [](double x) { return std::erfc(x); }, 70},
+    {"sin", [](double x) { return std::sin(x); }, 3},
+    {"cos", [](double x) { return std::cos(x); }, 3},
+    {"tan", [](double x) { return std::tan(x); }, 4},
+    {"atan", [](double x) { return std::atan(x); }, 3},
+    {"asin", [](double x) { return std::asin(x); }, 4},
+    {"acos", [](double x) { return std::acos(x); }, 4},
+    {"sinh", [](double x) { return std::sinh(x); }, 6},
+    {"cosh", [](double x) { return std::cosh(x); }, 6},
+    {"asinh", [](double x) { return std::asinh(x); }, 4},
+    {"acosh", [](double x) { return std::acosh(x); }, 4},
+    {"atanh", [](double x) { return std::atanh(x); }, 4},
 };
 
 // A result this small may come out as zero.
@@ -107,6 +120,34 @@ TEST_CASE("atan2 is right in every octant, and for zeros, infinities and NaN") {
     CHECK(error_in_ulps(got, std::atan2(y, x)) <= 3);
     if (!std::isnan(got)) CHECK(std::signbit(got) == std::signbit(y));
   }
+}
+
+TEST_CASE("a power is within its stated error, and is exact where a float holds a whole result") {
+  test::Compiled::Options options{GENERATE(Backend::Llvm, Backend::Cpp)};
+#if defined(__x86_64__)
+  options.cpus = {GENERATE(as<std::string>(), "x86-64", "x86-64-v3")};
+#endif
+  std::vector<double> values = {-0.0, 0.5, -0.5, 0.25, 1.5, 1e-20, -1e20, 3e38, 0x1p24 - 1, INFINITY, -INFINITY, NAN};
+  std::mt19937 random(5);
+  for (int i = -30; i < 300; ++i) values.insert(values.end(), {1.0 * i, 1.0 * (i * 13) * (i * 13), 13.0 * i});
+  for (int i = 0; i < 300; ++i) {
+    const double fraction = std::ldexp(static_cast<int32_t>(random()), -31);
+    values.insert(values.end(), {std::ldexp(fraction, i % 14 - 5), 1 + std::ldexp(fraction, -1 - i % 6)});
+  }
+  const Array v = Array::from_doubles(DType::F32, {std::ssize(values)}, values);
+  const Array powers = of_all_pairs("pow", v, options);
+  double worst = 0;
+  int64_t inexact = 0, wrong_signs = 0;
+  for (int64_t i = 0; i < powers.size(); ++i) {
+    const double want = std::pow(v.double_at(i / v.size()), v.double_at(i % v.size()));
+    const float got = powers.elements<float>()[i];
+    worst = std::max(worst, error_in_ulps(got, want));
+    inexact += std::abs(want) <= 0x1p24 && want == std::floor(want) && got != want;
+    wrong_signs += !std::isnan(want) && std::signbit(got) != std::signbit(want);
+  }
+  CHECK(worst <= 6);
+  CHECK(inexact == 0);
+  CHECK(wrong_signs == 0);
 }
 
 TEST_CASE("a remainder is exact, whatever the quotient") {

@@ -121,7 +121,9 @@ Expr lower_unwrapped(CpuCode& unit, Code& code, const ir::Expr& expr, const std:
   const DType dtype = expr.args().back().dtype();
   const Expr& a = args[0];
   const Expr& b = args.back();
-  if (dtype == DType::F32 && has_vector_math(expr.kind())) return call_vector_math(unit, expr.kind(), args);
+  // Without vectors, libm's power is the faster one.
+  const bool is_expanded = has_vector_math(expr.kind()) && (!expr.is(ExprKind::Pow) || unit.cpu.lanes() > 1);
+  if (dtype == DType::F32 && is_expanded) return call_vector_math(unit, expr.kind(), args);
   switch (expr.kind()) {
     case ExprKind::Select: return select(a, args[1], b);
     case ExprKind::Broadcast: {

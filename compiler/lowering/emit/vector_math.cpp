@@ -21,6 +21,8 @@ constexpr double kLn2High = 0.693359375;
 constexpr double kLn2Low = M_LN2 - kLn2High;
 
 constexpr double kLargeAngle = 8192;
+constexpr uint32_t kSqrtHalf = 0x3f3504f3;
+constexpr uint32_t kSignBit = 0x80000000;
 
 class MathWriter {
  public:
@@ -46,6 +48,14 @@ class MathWriter {
       case ExprKind::Log1p: return log1p();
       case ExprKind::Atan: return angle(x_, real(1));
       case ExprKind::Atan2: return angle(variable("y", x_->type), x_);
+      case ExprKind::Asin: return angle(x_, other_leg());
+      case ExprKind::Acos: return angle(other_leg(), x_);
+      case ExprKind::Sinh:
+      case ExprKind::Cosh: return hyperbolic(kind);
+      case ExprKind::Asinh:
+      case ExprKind::Acosh:
+      case ExprKind::Atanh: return inverse_hyperbolic(kind);
+      case ExprKind::Pow: return power(variable("y", x_->type), x_);
       case ExprKind::Rem: return remainder(variable("y", x_->type), x_);
       default: return or_libm(kind, {x_}, less(real(kLargeAngle), unary(Op::Abs, x_)), circular(kind));
     }
@@ -56,6 +66,11 @@ class MathWriter {
   struct Power {
     Expr fraction;
     Expr scale;
+  };
+  // A number with more bits than a float has.
+  struct Sum {
+    Expr high;
+    Expr low;
   };
 
   Expr real(double value) const { return number(x_, value); }
@@ -105,7 +120,6 @@ class MathWriter {
 
   // x = 2^e (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
   Expr log() {
-    constexpr uint32_t kSqrtHalf = 0x3f3504f3;
     const Expr is_tiny = code_.let("is_tiny", less(x_, real(0x1p-126)));
     const Expr shifted =
         code_.let("shifted", bits(select(is_tiny, x_ * real(0x1p23), x_)) + word(0x3f800000 - kSqrtHalf));
@@ -142,6 +156,89 @@ class MathWriter {
   }
 
   Expr flip_sign(const Expr& x, const Expr& sign_bit) const { return from_bits(binary(Op::Xor, bits(x), sign_bit)); }
+
+  Expr with_sign_of(const Expr& size, const Expr& x) const { return flip_sign(size, bits(x) & word(kSignBit)); }
+
+  // Of a right triangle whose hypotenuse is 1.
+  Expr other_leg() { return code_.let("leg", unary(Op::Sqrt, (real(1) - x_) * (real(1) + x_))); }
+
+  Expr hyperbolic(ExprKind kind) {
+    // exp(|x|) itself would overflow before the result does.
+    const Expr root = use(ExprKind::Exp, unary(Op::Abs, x_) * real(0.5));
+    const Expr rising = code_.let("rising", root * real(0.5) * root);
+    const Expr falling = real(0.25) / rising;
+    if (kind == ExprKind::Cosh) return rising + falling;
+    const Expr series = x_ * polynomial(code_.let("square", x_ * x_), {1, 1. / 6, 1. / 120, 1. / 5040, 1. / 362880});
+    return select(less(unary(Op::Abs, x_), real(1)), series, with_sign_of(rising - falling, x_));
+  }
+
+  Expr inverse_hyperbolic(ExprKind kind) {
+    const Expr a = code_.let("a", unary(Op::Abs, x_));
+    if (kind == ExprKind::Atanh) return with_sign_of(use(ExprKind::Log1p, (a + a) / (real(1) - a)) * real(0.5), x_);
+    const Expr excess = kind == ExprKind::Asinh ? a + a * a / (real(1) + unary(Op::Sqrt, mul_add(a, a, real(1))))
+                                                : a - real(1) + unary(Op::Sqrt, (a - real(1)) * (a + real(1)));
+    // From here on both are log(2 a), and the square might overflow.
+    const Expr is_large = code_.let("is_large", less(real(0x1p26), a));
+    const Expr size = use(ExprKind::Log1p, select(is_large, a, excess)) + select(is_large, real(M_LN2), real(0));
+    return kind == ExprKind::Asinh ? with_sign_of(size, x_) : select(less(x_, real(1)), real(NAN), size);
+  }
+
+  // The first 12 bits of a number. The product of two such is exact.
+  Expr head(const Expr& x) { return code_.let("head", from_bits(bits(x) & word(0xfffff000))); }
+
+  // Of a normal number 2^e m, by log(m) = 2 atanh(s) with s = (m - 1) / (m + 1). The high part is a head.
+  Sum long_log(const Expr& a) {
+    const Expr shifted = code_.let("shifted", bits(a) + word(0x3f800000 - kSqrtHalf));
+    const Expr e = code_.let(
+        "e", convert(Scalar::F32, convert(Scalar::I32, binary(Op::ShiftRight, shifted, word(23)))) - real(127));
+    const Expr m = code_.let("m", from_bits((shifted & word(0x7fffff)) + word(kSqrtHalf)));
+    const Expr above = code_.let("above", (m - real(1)) * real(2));
+    const Expr below = head(m + real(1));
+    const Expr inverse = code_.let("inverse", real(1) / (m + real(1)));
+    // Twice s, as a head and what that misses.
+    const Expr t = code_.let("t", above * inverse);
+    const Expr t_high = head(t);
+    const Expr t_low = (above - t_high * below - t_high * (m - (below - real(1)))) * inverse;
+    const Expr square = code_.let("square", t * t);
+    const Expr series = polynomial(square, {1. / 12, 1. / 80, 1. / 448, 1. / 2304, 1. / 11264});
+    const Expr tail = code_.let("tail", mul_add(e, real(kLn2Low), mul_add(t * square, series, t_low)));
+    const Expr whole = code_.let("whole", e * real(kLn2High));
+    const Expr high = head(whole + t_high + tail);
+    return {high, code_.let("low", whole - high + t_high + tail)};
+  }
+
+  // For a result that is a normal number. Before the last rounding the error is under half a unit.
+  Expr long_exp(const Sum& z) {
+    constexpr double kRounder = 0x1.8p23;
+    const Expr shifted = code_.let("shifted", mul_add(z.high + z.low, real(M_LOG2E), real(kRounder)));
+    const Expr n = code_.let("n", shifted - real(kRounder));
+    const Expr r_high = code_.let("r_high", mul_add(n, real(-kLn2High), z.high));
+    const Expr r_low = code_.let("r_low", mul_add(n, real(-kLn2Low), z.low));
+    const Expr r = code_.let("r", r_high + r_low);
+    const Expr linear = code_.let("linear", real(1) + r);
+    const Expr lost = mul_add(r_high - r + r_low, linear, real(1) - linear + r);
+    const Expr series = polynomial(r, {0.5, 1. / 6, 1. / 24, 1. / 120, 1. / 720, 1. / 5040, 1. / 40320});
+    return from_bits(bits(linear + mul_add(r * r, series, lost)) + binary(Op::ShiftLeft, bits(shifted), word(23)));
+  }
+
+  // exp(exponent log(base)), with so many bits that 10^3 is exactly 1,000.
+  Expr power(const Expr& base, const Expr& exponent) {
+    const Expr a = code_.let("a", unary(Op::Abs, base));
+    const Sum log = long_log(a);
+    const Expr first = head(exponent);
+    const Sum z = {code_.let("z_high", first * log.high),
+                   code_.let("z_low", mul_add(exponent - first, log.high, exponent * log.low))};
+    const Expr is_zero = code_.let("is_zero", less(a, real(0x1p-126)));
+    const Expr size = select(is_zero, real(0), long_exp(z));
+    const Expr half = code_.let("half", exponent * real(0.5));
+    const Expr is_whole = code_.let("is_whole", equal(unary(Op::Floor, exponent), exponent));
+    const Expr is_odd = is_whole & not_equal(unary(Op::Floor, half), half);
+    const Expr is_in_range = less(unary(Op::Abs, z.high + z.low), real(87)) & less(a, real(INFINITY));
+    const Expr is_easy = (is_zero & less(real(0x1p-126), exponent)) |
+                         (unary(Op::Not, is_zero) & is_in_range & (is_whole | less(real(0), base)));
+    return or_libm(ExprKind::Pow, {base, exponent}, unary(Op::Not, is_easy),
+                   with_sign_of(size, select(is_odd, base, real(0))));
+  }
 
   // sin, cos or tan, from x = n pi/2 + r. Up to kLargeAngle, n times each of the first parts of pi/2 is exact.
   Expr circular(ExprKind kind) {
@@ -197,8 +294,7 @@ class MathWriter {
     // With a tiny divisor the rest might be flushed to zero.
     const Expr is_easy =
         less(quotient, real(unit_.cpu.has(kFma) ? 0x1p22 : 0)) & less(real(0x1p-100), b) & less(b, real(INFINITY));
-    return or_libm(ExprKind::Rem, {dividend, divisor}, unary(Op::Not, is_easy),
-                   flip_sign(size, bits(dividend) & word(0x80000000)));
+    return or_libm(ExprKind::Rem, {dividend, divisor}, unary(Op::Not, is_easy), with_sign_of(size, dividend));
   }
 
   // Of the point (x, y): found in the first octant, and then mirrored.
@@ -214,7 +310,7 @@ class MathWriter {
                                                {1, -0.333333319, 0.199997551, -0.142788939, 0.110363045, -0.0866665359,
                                                 0.0627064625, -0.036109819, 0.0136524579, -0.00242275072}));
     const Expr quadrant = code_.let("quadrant", select(is_steep, real(M_PI_2) - octant, octant));
-    return flip_sign(select(equal(bits(x), bits(width)), quadrant, real(M_PI) - quadrant), bits(y) & word(0x80000000));
+    return with_sign_of(select(equal(bits(x), bits(width)), quadrant, real(M_PI) - quadrant), y);
   }
 
   CpuCode& unit_;

@@ -1,5 +1,6 @@
 // float32 exp, log, sin, atan and their kin as loop IR, for any number of lanes. They give the same bits in every lane,
-// and need libm only for a very large angle or quotient. docs/architecture.md states their error bounds.
+// and need libm only for a very large angle or quotient, and for a power out of range. docs/architecture.md states
+// their error bounds.
 #pragma once
 
 #include "compiler/ir/expr.h"

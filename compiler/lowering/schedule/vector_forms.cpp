@@ -35,10 +35,10 @@ bool has_vector_form(const Expr& expr) {
   switch (expr.kind()) {
     case ExprKind::PopCount:
     case ExprKind::FloorDiv:
-    case ExprKind::FloorMod:
-    case ExprKind::Pow: return false;
+    case ExprKind::FloorMod: return false;
     // The instructions saturate the square of the least number.
     case ExprKind::MulHigh: return args[0].range().low > INT32_MIN || args[1].range().low > INT32_MIN;
+    case ExprKind::Pow:
     case ExprKind::Rem:
     case ExprKind::Div: return expr.dtype() == DType::F32;
     default: return !is_math_function(expr.kind()) || has_vector_math(expr.kind());
@@ -93,7 +93,8 @@ bool has_short_epilogue(const KernelBody& body, int most_operations, int lanes) 
   for (const Expr& element : body.elements()) {
     visit({element}, [&](const Expr& expr) {
       if (expr.is(ExprKind::Load) || expr.is(ExprKind::Reduce) || expr.is_uniform()) return false;
-      const bool is_cheap = (lanes == 1 || has_vector_form(expr)) && !is_math_function(expr.kind());
+      const bool is_cheap =
+          (lanes == 1 || has_vector_form(expr)) && !is_math_function(expr.kind()) && !expr.is(ExprKind::Pow);
       // A scalar's changes of width mostly cost nothing.
       operations += !is_cheap ? most_operations + 1 : lanes == 1 && expr.is(ExprKind::Cast) ? 0 : 1;
       return true;

@@ -12,7 +12,7 @@ inline bool is_vector_type(DType dtype) {
 // Whether emit/vector_math.h has the function, for float32.
 inline bool has_vector_math(ir::ExprKind kind) {
   using enum ir::ExprKind;
-  return (kind >= Exp && kind <= Erfc) || (kind >= Sin && kind <= Tan) || kind == Atan || kind == Atan2 || kind == Rem;
+  return (ir::is_math_function(kind) && kind != Lgamma) || kind == Pow || kind == Atan2 || kind == Rem;
 }
 
 }  // namespace ingot::lowering
