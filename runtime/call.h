@@ -40,6 +40,8 @@ struct Call {
   State* state;
   // The graph node, for messages.
   const char* origin;
+  // Whether the instance runs code for x86-64-v3 or later. A kernel is otherwise built for the baseline.
+  bool has_avx2;
 
   // Returns the memory of a result, not cleared, or null. Sizes that the importer stated are already in place:
   // first set the others, through results[index].sizes().
@@ -82,8 +84,8 @@ using Kernel = Status (*)(Call& call);
 
 // `tensors` holds the operands, then the results.
 inline Status invoke(Kernel kernel, Context& context, Tensor* tensors, int64_t operand_count, int64_t result_count,
-                     State* state, const char* origin) {
-  Call call{context, tensors, operand_count, tensors + operand_count, result_count, state, origin};
+                     State* state, const char* origin, bool has_avx2 = false) {
+  Call call{context, tensors, operand_count, tensors + operand_count, result_count, state, origin, has_avx2};
   const Status status = kernel(call);
   pop_to(context.temporaries, nullptr);
   return status;

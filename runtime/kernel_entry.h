@@ -3,6 +3,7 @@
 
 #include "runtime/call.h"
 #include "runtime/instance.h"
+#include "runtime/processor.h"
 
 namespace ingot::rt::core {
 namespace {
@@ -11,8 +12,13 @@ namespace {
 inline int32_t enter_kernel(Kernel kernel, void* context, void* tensors, int64_t operand_count, int64_t result_count,
                             int64_t state, const void* origin) {
   Instance& self = instance_of(context);
+#if defined(__x86_64__)
+  const bool has_avx2 = (model().cpu_levels[self.cpu] & kLevelBits) >= 3;
+#else
+  const bool has_avx2 = false;
+#endif
   return invoke(kernel, self.context, static_cast<Tensor*>(tensors), operand_count, result_count,
-                state >= 0 ? states_of(self) + state : nullptr, static_cast<const char*>(origin));
+                state >= 0 ? states_of(self) + state : nullptr, static_cast<const char*>(origin), has_avx2);
 }
 
 }  // namespace

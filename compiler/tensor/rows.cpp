@@ -30,6 +30,13 @@ Expr equality_key(const Expr& x, const Expr& row) {
   return select(not_equal(x, x), row + kFirstNan, bits);
 }
 
+// For finding the first `k` of `count` keys by a radix sort. It is empty where a heap is as fast.
+Type sorting_workspace(DType keys, const Expr& count, const Expr& k) {
+  constexpr int64_t kLeastSorted = 128, kLeastShare = 32;
+  const Expr pays = less_equal(kLeastSorted, k) & less_equal(count, k * kLeastShare);
+  return {DType::U64, {select(pays, count * (byte_size(keys) / 2), 0)}};
+}
+
 }  // namespace
 
 Value* take_rows(Builder& b, Value* tensor, Value* positions) {
@@ -102,7 +109,9 @@ Value* accumulate(Builder& b, Reducer reducer, Value* base, const Shape& domain,
 
 Value* top_k_positions(Builder& b, Value* matrix, const Expr& k) {
   Value* keys = comparable(b, matrix);
-  return b.call(kernel_for("top_k", keys), {keys}, {{DType::I32, {matrix->size(0), k}}}, Effect::None)[0];
+  const std::vector<Type> results = {{DType::I32, {matrix->size(0), k}},
+                                     sorting_workspace(keys->dtype(), matrix->size(1), k)};
+  return b.call(kernel_for("top_k", keys), {keys}, results, Effect::None)[0];
 }
 
 Values top_k(Builder& b, Value* tensor, const Expr& k) {
@@ -121,7 +130,9 @@ Value* search_sorted(Builder& b, Value* sorted, Value* values, Side side) {
 }
 
 Value* sorted_order(Builder& b, Value* matrix) {
-  return b.call("sort_rows", {matrix}, {{DType::I32, {matrix->size(0)}}}, Effect::None)[0];
+  const Expr& count = matrix->size(0);
+  return b.call("sort_rows", {matrix}, {{DType::I32, {count}}, sorting_workspace(DType::I64, count, count)},
+                Effect::None)[0];
 }
 
 Groups group_rows(Builder& b, Value* tensor) {

@@ -3,13 +3,15 @@
 
 #include "runtime/call.h"
 #include "runtime/heap.h"
+#include "runtime/radix_sort.h"
+#include "runtime/vector_width.h"
 
 namespace ingot::rt {
 namespace {
 
 // The first position from `start` whose element exceeds `threshold`, or `count`.
 template <typename T>
-int64_t find_above(const T* row, int64_t start, int64_t count, T threshold) {
+__attribute__((always_inline)) inline int64_t find_above(const T* row, int64_t start, int64_t count, T threshold) {
   // A block has no branch, so that it becomes a few vector comparisons.
   constexpr int kBlock = 32;
   for (; start + kBlock <= count; start += kBlock) {
@@ -21,8 +23,35 @@ int64_t find_above(const T* row, int64_t start, int64_t count, T threshold) {
   return start;
 }
 
-// T[rows, count] -> i32[rows, k], largest first. Of equal elements the earlier wins, and NaN loses to everything.
 // The best k so far are a heap with the worst at its root, which nearly all of a long row fails to beat.
+template <typename T>
+__attribute__((always_inline)) inline void select_by_heap(const T* row, int64_t count, int32_t* best, int64_t k) {
+  const auto is_nan = [row](int32_t i) { return __builtin_isnan(static_cast<double>(row[i])) != 0; };
+  const auto worse = [&](int32_t a, int32_t b) {
+    if (row[a] < row[b] || row[a] > row[b]) return row[a] < row[b];
+    return is_nan(a) == is_nan(b) ? a > b : is_nan(a);
+  };
+  for (int32_t i = 0; i < k; ++i) best[i] = i;
+  build_heap(best, k, worse);
+  for (int64_t i = k; i < count; ++i) {
+    if (!is_nan(best[0])) i = find_above(row, i, count, row[best[0]]);
+    if (i == count || is_nan(static_cast<int32_t>(i))) continue;
+    best[0] = static_cast<int32_t>(i);
+    sift_down(best, k, 0, worse);
+  }
+  unwind_heap(best, k, worse);
+}
+
+template <typename T>
+void select_by_sorting(const T* row, int64_t count, int32_t* best, int64_t k, const Tensor& workspace) {
+  auto* items = workspace.data<Keyed<decltype(key_of(T{}))>>();
+  for (int32_t i = 0; i < count; ++i) items[i] = {~key_of(row[i]), i};
+  items = radix_sort(items, items + count, count);
+  for (int64_t i = 0; i < k; ++i) best[i] = items[i].position;
+}
+
+// T[rows, count] -> i32[rows, k], largest first, and a workspace. Of equal elements the earlier wins, and NaN loses to
+// everything. The workspace is empty, or holds two Keyed for each element of a row.
 template <typename T>
 Status top_k(Call& call) {
   const int64_t count = call.operands[0].size(1);
@@ -30,20 +59,11 @@ Status top_k(Call& call) {
   for (int64_t r = 0; r < call.operands[0].size(0) && k > 0; ++r) {
     const T* row = call.operands[0].data<T>() + r * count;
     int32_t* best = call.results[0].data<int32_t>() + r * k;
-    const auto is_nan = [row](int32_t i) { return __builtin_isnan(static_cast<double>(row[i])) != 0; };
-    const auto worse = [&](int32_t a, int32_t b) {
-      if (row[a] < row[b] || row[a] > row[b]) return row[a] < row[b];
-      return is_nan(a) == is_nan(b) ? a > b : is_nan(a);
-    };
-    for (int32_t i = 0; i < k; ++i) best[i] = i;
-    build_heap(best, k, worse);
-    for (int64_t i = k; i < count; ++i) {
-      if (!is_nan(best[0])) i = find_above(row, i, count, row[best[0]]);
-      if (i == count || is_nan(static_cast<int32_t>(i))) continue;
-      best[0] = static_cast<int32_t>(i);
-      sift_down(best, k, 0, worse);
+    if (call.results[1].count() > 0) {
+      select_by_sorting(row, count, best, k, call.results[1]);
+      continue;
     }
-    unwind_heap(best, k, worse);
+    with_widest(call, [&](auto width) { decltype(width)::run([&] { select_by_heap(row, count, best, k); }); });
   }
   return kOk;
 }
@@ -81,7 +101,8 @@ inline Status search_sorted_f32(Call& call) { return search_sorted<float>(call);
 inline Status search_sorted_f64(Call& call) { return search_sorted<double>(call); }
 inline Status search_sorted_i64(Call& call) { return search_sorted<int64_t>(call); }
 
-// i64[count, width] -> i32[count], the rows in lexicographic order. Equal rows keep their order.
+// i64[count, width] -> i32[count], the rows in lexicographic order, and a workspace as for top_k. Equal rows keep
+// their order.
 inline Status sort_rows(Call& call) {
   const int64_t* rows = call.operands[0].data<int64_t>();
   const int64_t count = call.operands[0].size(0);
@@ -99,8 +120,17 @@ inline Status sort_rows(Call& call) {
     is_sorted = is_sorted && (i == 0 || later(i, i - 1));
   }
   if (is_sorted) return kOk;
-  build_heap(order, count, later);
-  unwind_heap(order, count, later);
+  if (call.results[1].count() == 0) {
+    build_heap(order, count, later);
+    unwind_heap(order, count, later);
+    return kOk;
+  }
+  auto* items = call.results[1].data<Keyed<uint64_t>>();
+  for (int64_t column = width - 1; column >= 0; --column) {
+    for (int64_t i = 0; i < count; ++i) items[i] = {key_of(rows[order[i] * width + column]), order[i]};
+    const Keyed<uint64_t>* sorted = radix_sort(items, items + count, count);
+    for (int64_t i = 0; i < count; ++i) order[i] = sorted[i].position;
+  }
   return kOk;
 }
 

@@ -8,17 +8,10 @@
 // is known then.
 #pragma once
 
-#include "runtime/call.h"
+#include "runtime/vector_width.h"
 
 namespace ingot::rt {
 namespace {
-
-// The runtime is built for its architecture's baseline, and GCC makes scalar code of vectors that are wider than that.
-#if defined(__SSE2__) || defined(__ARM_NEON) || defined(__wasm_simd128__)
-constexpr int kFftVectorBytes = 16;
-#else
-constexpr int kFftVectorBytes = 0;
-#endif
 
 template <typename T>
 struct FftPoint {
@@ -75,7 +68,7 @@ class FftStages {
  public:
   using Point = FftPoint<Lanes>;
 
-  static void run(Point* points, int64_t size, const FftPoint<T>* roots) {
+  __attribute__((always_inline)) static void run(Point* points, int64_t size, const FftPoint<T>* roots) {
     for (int64_t span = 1; span < size;) {
       const int64_t radix = next_radix(size / span), step = size / span / radix;
       for (Point* block = points; block < points + size; block += span * radix) {
@@ -112,8 +105,8 @@ class FftStages {
   }
 
   // Inputs q and radix - q meet conjugate roots, so their sum and difference need only real factors.
-  static void odd_radix(Point* p, int64_t span, int64_t radix, const FftPoint<T>* roots, int64_t twiddle,
-                        int64_t turn) {
+  __attribute__((always_inline)) static void odd_radix(Point* p, int64_t span, int64_t radix, const FftPoint<T>* roots,
+                                                       int64_t twiddle, int64_t turn) {
     Point sums[kLargestRadix / 2], differences[kLargestRadix / 2];
     const Point first = p[0];
     for (int64_t q = 1; 2 * q < radix; ++q) {
@@ -145,12 +138,12 @@ struct FftLanes<T, 0> {
 };
 
 // Transforms `kLanes` signals at a time.
-template <typename T>
+template <typename T, typename Width>
 class Fft {
  public:
-  using Lanes = typename FftLanes<T, kFftVectorBytes>::Type;
+  using Lanes = typename FftLanes<T, Width::kBytes>::Type;
   using Point = FftPoint<Lanes>;
-  static constexpr int64_t kLanes = kFftVectorBytes ? kFftVectorBytes / sizeof(T) : 1;
+  static constexpr int64_t kLanes = Width::kBytes ? Width::kBytes / sizeof(T) : 1;
 
   // The call's last two operands are the plan.
   Fft(Call& call, int64_t length, bool is_real)
@@ -189,7 +182,7 @@ class Fft {
 
   void transform() {
     if (layout_.is_convolution()) return convolve();
-    FftStages<Lanes, T>::run(work_, layout_.size, table_);
+    run_stages(work_);
   }
 
   // `T sample(index)` gives the real signal.
@@ -208,12 +201,14 @@ class Fft {
     if (!layout_.is_packed) return;
     const int64_t points = layout_.points;
     work_[points] = work_[0];
-    for (int64_t k = 0; 2 * k <= points; ++k) {
-      const Point low = work_[k].scaled(T{0.5}), high = work_[points - k].conjugate().scaled(T{0.5});
-      const Point even = low + high, odd = (low - high).times_minus_i() * table_[layout_.unpacking_roots_at() + k];
-      work_[k] = even + odd;
-      work_[points - k] = (even - odd).conjugate();
-    }
+    Width::run([&] {
+      for (int64_t k = 0; 2 * k <= points; ++k) {
+        const Point low = work_[k].scaled(T{0.5}), high = work_[points - k].conjugate().scaled(T{0.5});
+        const Point even = low + high, odd = (low - high).times_minus_i() * table_[layout_.unpacking_roots_at() + k];
+        work_[k] = even + odd;
+        work_[points - k] = (even - odd).conjugate();
+      }
+    });
   }
 
   // Sets the input whose transform() gives real_output() for a spectrum of length / 2 + 1 bins.
@@ -247,15 +242,21 @@ class Fft {
     return from_word<Point>((address + sizeof(Lanes) - 1) / sizeof(Lanes) * sizeof(Lanes));
   }
 
+  __attribute__((noinline)) void run_stages(Point* points) const {
+    Width::run([&] { FftStages<Lanes, T>::run(points, layout_.size, table_); });
+  }
+
   // Multiplies by the chirp, convolves with its conjugate, and multiplies by it again.
   void convolve() {
     const FftPoint<T>*chirp = table_ + layout_.chirp_at(), *filter = table_ + layout_.filter_at();
-    for (int64_t i = 0; i < layout_.size; ++i)
-      work_[order_[i]] = i < layout_.points ? work_[order_[i]] * chirp[i] : Point{};
-    FftStages<Lanes, T>::run(work_, layout_.size, table_);
-    for (int64_t i = 0; i < layout_.size; ++i) spare_[order_[i]] = (work_[i] * filter[i]).conjugate();
-    FftStages<Lanes, T>::run(spare_, layout_.size, table_);
-    for (int64_t i = 0; i < layout_.points; ++i) work_[i] = spare_[i].conjugate() * chirp[i];
+    Width::run([&] {
+      for (int64_t i = 0; i < layout_.size; ++i)
+        work_[order_[i]] = i < layout_.points ? work_[order_[i]] * chirp[i] : Point{};
+      run_stages(work_);
+      for (int64_t i = 0; i < layout_.size; ++i) spare_[order_[i]] = (work_[i] * filter[i]).conjugate();
+      run_stages(spare_);
+      for (int64_t i = 0; i < layout_.points; ++i) work_[i] = spare_[i].conjugate() * chirp[i];
+    });
   }
 
   int64_t length_;
