@@ -1,12 +1,75 @@
 // Eliminates one atom at a time by the bound that makes the polynomial least. It is incomplete, and has a budget
-// because min and max split the search.
+// because min and max split the search. Most claims are false, and a few samples show that far sooner.
 #include "compiler/ir/prove.h"
+
+#include <algorithm>
 
 #include "compiler/ir/polynomial.h"
 #include "compiler/ir/range.h"
 
 namespace ingot::ir {
 namespace {
+
+// Gives each unknown a value in its range. It knows no more of an atom than the prover does.
+class Sample {
+ public:
+  explicit Sample(int number) : number_(number) {}
+
+  bool is_negative(const Expr& expr) { return value_of(expr) < 0 && is_valid_; }
+
+ private:
+  uint64_t random_for(const Expr& atom) const { return (atom.id() * 8 + number_) * 0x9e3779b97f4a7c15 >> 40; }
+
+  int64_t value_of(const Expr& expr) {
+    const Exprs& args = expr.args();
+    switch (expr.kind()) {
+      case ExprKind::Constant: return *expr.as_int();
+      case ExprKind::Add:
+      case ExprKind::Mul: {
+        int64_t total = value_of(args[0]);
+        for (size_t n = 1; n < args.size(); ++n) {
+          const int64_t next = value_of(args[n]);
+          is_valid_ &= !(expr.is(ExprKind::Add) ? __builtin_add_overflow(total, next, &total)
+                                                : __builtin_mul_overflow(total, next, &total));
+        }
+        return total;
+      }
+      case ExprKind::Min: return std::min(value_of(args[0]), value_of(args[1]));
+      case ExprKind::Max: return std::max(value_of(args[0]), value_of(args[1]));
+      case ExprKind::Select: return value_of(args[1 + random_for(expr) % 2]);
+      case ExprKind::FloorDiv:
+      case ExprKind::FloorMod: {
+        const int64_t x = value_of(args[0]), divisor = value_of(args[1]);
+        is_valid_ &= divisor > 0;
+        if (!is_valid_) return 0;
+        const int64_t rest = x % divisor;
+        return expr.is(ExprKind::FloorDiv) ? x / divisor - (rest < 0) : rest < 0 ? rest + divisor : rest;
+      }
+      case ExprKind::Index:
+      case ExprKind::Inner: {
+        const int64_t extent = value_of(args[0]);
+        is_valid_ &= extent > 0;
+        return is_valid_ && random_for(expr) % 2 == 0 ? extent - 1 : 0;
+      }
+      default: {
+        const uint64_t limit = number_ % 2 == 0 ? 1 << 12 : random_for(expr) % 3 == 0 ? 1 << 16 : 4;
+        return std::clamp(static_cast<int64_t>(random_for(expr) / 4 % limit), expr.range().low, expr.range().high);
+      }
+    }
+  }
+
+  int number_;
+  bool is_valid_ = true;
+};
+
+bool has_counterexample(const Expr& expr) {
+  // A sample visits a shared part as often as it occurs.
+  constexpr int kSamples = 8, kMostWeight = 2000;
+  for (int number = 0; number < kSamples && expr.weight() <= kMostWeight; ++number) {
+    if (Sample(number).is_negative(expr)) return true;
+  }
+  return false;
+}
 
 class Prover {
  public:
@@ -68,7 +131,9 @@ class Prover {
 
 }  // namespace
 
-bool prove_not_negative(const Expr& expr) { return Prover().not_negative(expr); }
+bool prove_not_negative(const Expr& expr) {
+  return expr.range().low >= 0 || (!has_counterexample(expr) && Prover().not_negative(expr));
+}
 
 bool prove_less(const Expr& a, const Expr& b) {
   if (a.range().high < b.range().low) return true;
