@@ -14,7 +14,8 @@ if(llvm_version VERSION_LESS 19)
 endif()
 find_library(INGOT_LLVM_LIBRARY NAMES LLVM-19 LLVM HINTS ${llvm_libraries} REQUIRED)
 
-ingot_component(backend ingot_loop_ir ${INGOT_LLVM_LIBRARY})
+find_package(Threads REQUIRED)
+ingot_component(backend ingot_loop_ir ${INGOT_LLVM_LIBRARY} Threads::Threads)
 target_include_directories(ingot_backend SYSTEM PRIVATE ${llvm_headers})
 target_include_directories(ingot_backend PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)
 

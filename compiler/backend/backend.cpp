@@ -141,21 +141,23 @@ Library write_library(const loop::Module& module, const LibraryOptions& options,
 
   const TemporaryFolder temporary(folder.path);
   const Objects objects{temporary / "model.o", temporary / "weights.o"};
+  std::vector<ArchiveMember> members;
   if (options.backend == Backend::Cpp) {
     write_cpp_project(blueprint, folder);
     if (options.build) build_cpp_project(blueprint, folder, objects);
   } else {
-    compile_with_llvm(blueprint, folder, objects);
+    members = compile_with_llvm(blueprint, folder, objects);
   }
 
   Library library{{}, std::nullopt, module.weights.bytes, blueprint.memory};
   if (options.build) {
-    write_archive(folder.add(fmt::format("lib{}.a", options.name)),
-                  {{"model.o", objects.code, exported_symbols(blueprint)},
-                   {"weights.o", objects.weights, {blueprint.weights_symbol()}}},
-                  module.target.system);
-    if (options.shared) link_shared(blueprint, folder);
     library.code_bytes = loaded_bytes(objects.code);
+    for (const ArchiveMember& member : members)
+      library.code_bytes = library.code_bytes.value_or(0) + loaded_bytes(member.path).value_or(0);
+    members.insert(members.begin(), {"model.o", objects.code, exported_symbols(blueprint)});
+    members.push_back({"weights.o", objects.weights, {blueprint.weights_symbol()}});
+    write_archive(folder.add(fmt::format("lib{}.a", options.name)), members, module.target.system);
+    if (options.shared) link_shared(blueprint, folder);
   }
   library.files = std::move(folder.files);
   return library;

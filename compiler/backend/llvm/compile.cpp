@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <llvm-c/Analysis.h>
 #include <llvm-c/BitReader.h>
+#include <llvm-c/BitWriter.h>
 #include <llvm-c/Comdat.h>
 #include <llvm-c/Linker.h>
 #include <llvm-c/Object.h>
@@ -11,10 +12,12 @@
 #include <llvm-c/Transforms/PassBuilder.h>
 
 #include <algorithm>
+#include <future>
 
 #include "compiler/backend/common/embedded.h"
 #include "compiler/backend/common/output_file.h"
 #include "compiler/backend/llvm/module_builder.h"
+#include "compiler/backend/llvm/module_parts.h"
 #include "compiler/support/error.h"
 
 namespace ingot {
@@ -162,6 +165,50 @@ void split_into_sections(LLVMModuleRef module) {
   }
 }
 
+void write_code(const Context& context, LLVMModuleRef module, LLVMTargetMachineRef machine, const std::string& path) {
+  LLVMMemoryBufferRef code = nullptr;
+  char* message = nullptr;
+  const bool has_failed = LLVMTargetMachineEmitToMemoryBuffer(machine, module, LLVMObjectFile, &message, &code);
+  const Buffer owner(code);
+  context.check(has_failed, message);
+  write_file(path, {LLVMGetBufferStart(code), LLVMGetBufferSize(code)});
+}
+
+// Writes the first object at `path`, and returns any others.
+std::vector<ArchiveMember> write_code_in_parts(const Context& context, const Blueprint& blueprint, LLVMModuleRef module,
+                                               LLVMTargetMachineRef machine, const std::string& path) {
+  const Target& target = blueprint.module.target;
+  std::vector<ArchiveMember> members;
+  if (target.system == System::Linux && !blueprint.options.sanitize) {
+    for (std::vector<std::string>& functions : choose_parts(module, blueprint.options.name + ".")) {
+      const size_t number = members.size() + 1;
+      members.push_back({fmt::format("kernels{}.o", number), fmt::format("{}.{}", path, number), std::move(functions)});
+    }
+  }
+  // A context serves one thread, so each part reads the module anew.
+  const Buffer bitcode(members.empty() ? nullptr : LLVMWriteBitcodeToMemoryBuffer(module));
+  std::vector<Machine> machines;
+  for (size_t n = 0; n < members.size(); ++n) machines.push_back(make_machine(context, target, LLVMGetTarget(module)));
+  std::vector<std::future<void>> parts;
+  auto next_machine = machines.begin();
+  for (const ArchiveMember& member : members) {
+    parts.push_back(std::async(std::launch::async, [&, own_machine = (next_machine++)->get()] {
+      const Context own;
+      LLVMModuleRef copy = nullptr;
+      own.check(LLVMParseBitcodeInContext2(own.get(), bitcode.get(), &copy));
+      const Module owner(copy);
+      keep_only(copy, member.symbols);
+      run_passes(own, copy, own_machine, kDropUnused);
+      write_code(own, copy, own_machine, member.path);
+    }));
+    leave_out(module, member.symbols);
+  }
+  if (!members.empty()) run_passes(context, module, machine, kDropUnused);
+  write_code(context, module, machine, path);
+  for (std::future<void>& part : parts) part.get();
+  return members;
+}
+
 const char* weights_section(System system) {
   return system == System::MacOs     ? "__TEXT,__ingot_weights"
          : system == System::Windows ? ".rdata$ingot_weights"
@@ -213,7 +260,7 @@ void check_llvm_target(const Target& target) {
       .help("pass --backend cpp, or build Ingot with -DINGOT_LLVM_TARGETS=all");
 }
 
-void compile_with_llvm(const Blueprint& blueprint, Folder& folder, const Objects& objects) {
+std::vector<ArchiveMember> compile_with_llvm(const Blueprint& blueprint, Folder& folder, const Objects& objects) {
   const std::string& name = blueprint.options.name;
   const Context context;
   const Module module = load_runtime(context, blueprint.module);
@@ -240,16 +287,9 @@ void compile_with_llvm(const Blueprint& blueprint, Folder& folder, const Objects
   if (blueprint.options.sanitize) run_passes(context, module.get(), machine.get(), "asan");
   if (blueprint.module.target.is_bare_metal()) split_into_sections(module.get());
   folder.write(name + ".ll", take_message(LLVMPrintModuleToString(module.get())));
-  if (!blueprint.options.build) return;
-
-  LLVMMemoryBufferRef code = nullptr;
-  message = nullptr;
-  const bool has_failed =
-      LLVMTargetMachineEmitToMemoryBuffer(machine.get(), module.get(), LLVMObjectFile, &message, &code);
-  const Buffer owner(code);
-  context.check(has_failed, message);
-  write_file(objects.code, {LLVMGetBufferStart(code), LLVMGetBufferSize(code)});
+  if (!blueprint.options.build) return {};
   write_weights(context, blueprint, module.get(), machine.get(), objects.weights);
+  return write_code_in_parts(context, blueprint, module.get(), machine.get(), objects.code);
 }
 
 std::optional<int64_t> loaded_bytes(const std::string& object_path) {

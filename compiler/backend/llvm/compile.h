@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "compiler/backend/archive.h"
 #include "compiler/backend/common/blueprint.h"
 #include "compiler/backend/common/folder.h"
 
@@ -12,8 +13,8 @@ namespace ingot {
 // Throws UserError if this build of Ingot has no runtime for it.
 void check_llvm_target(const Target& target);
 
-// Writes the objects only if the options ask for a build.
-void compile_with_llvm(const Blueprint& blueprint, Folder& folder, const Objects& objects);
+// Writes the objects only if the options ask for a build. Returns those that a large library has besides.
+std::vector<ArchiveMember> compile_with_llvm(const Blueprint& blueprint, Folder& folder, const Objects& objects);
 
 // The code and constants in an object file of either back end. Absent if it is not one that LLVM can read.
 std::optional<int64_t> loaded_bytes(const std::string& object_path);
