@@ -104,6 +104,11 @@ INGOT_ENTRY int32_t ingot_rt_cancelled(void* context) {
 
 // ---- Threads ----
 
+INGOT_ENTRY int64_t ingot_rt_threads(void* context) {
+  const ingot_parallel& parallel = instance_of(context).options.parallel;
+  return parallel.run == nullptr || parallel.threads < 2 ? 1 : parallel.threads;
+}
+
 // Calls the RangeFunction `task` on ranges that cover [0, count) once.
 INGOT_ENTRY void ingot_rt_parallel(void* context, void* task, const void* arguments, int64_t count) {
   share_out(instance_of(context).options.parallel, reinterpret_cast<RangeFunction>(task),

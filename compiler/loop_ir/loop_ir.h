@@ -38,7 +38,7 @@ enum class Op : uint8_t {
   // Or a vector of I16 or I32 from narrower integers, with args as for Load.
   LoadWiden,
   Offset,    // args: pointer, element count (i64 or i32)
-  Prefetch,  // void; args: a pointer, which may be out of bounds; `bits` is 1 if it will be written
+  Prefetch,  // void; args: a pointer, which may be out of bounds; `bits` is a PrefetchFor
   Splat,     // args: a scalar
   Vector,    // args: a scalar for each lane
   Lane,      // lane `bits` of a vector
@@ -87,6 +87,9 @@ enum class Op : uint8_t {
   // scalars and pointers, and no Bool.
   Call,
 };
+
+// What is read later goes only as far as the L2 cache.
+enum class PrefetchFor : uint8_t { Reading, Writing, ReadingLater };
 
 // The elements that a Dot multiplies.
 enum class DotFormat : uint8_t {

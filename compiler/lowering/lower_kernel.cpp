@@ -188,8 +188,9 @@ std::string call_kernel(Emitter& caller, Kernel& kernel, const std::vector<Origi
   const Expr has_elements = is_worth_entering(kernel.domain);
   pass_starts_as_arguments(caller, kernel);
   const bool shares_weights = unit.module.target.cpus.size() > 1;
-  const KernelPlan plan =
-      plan_kernel(kernel, {unit.cpu, unit.weights, unit.options.optimize_size, shares_weights, unit.may_use_threads()});
+  const Expr threads = caller.symbol(loop::call("ingot_rt_threads", loop::kI64, {context}), {1, INT32_MAX});
+  const KernelPlan plan = plan_kernel(
+      kernel, {unit.cpu, unit.weights, unit.options.optimize_size, shares_weights, unit.may_use_threads(), threads});
   if (unit.options.on_plan) unit.options.on_plan(describe_kernel(kernel, origins, unit.cpu) + to_string(plan));
 
   Parameters parameters(kernel);

@@ -100,11 +100,11 @@ INGOT_CPU(.name = "x86-64-v3+vnni", .architecture = X86_64, .vector_bytes = 32,
           .llvm_cpu = "x86-64-v3", .llvm_features = "+prfchw,+avxvnni",
           .compiler_options = "avxvnni,avx2,fma,f16c,bmi,bmi2,lzcnt,movbe,popcnt,prfchw")
 INGOT_CPU(.name = "x86-64-v4", .architecture = X86_64, .vector_bytes = 64, .registers = 32,
-          .features = kFma | kFloat16, .x86_level = 4,
+          .features = kFma | kFloat16, .caches = {32 << 10, 1 << 20}, .x86_level = 4,
           .llvm_cpu = "x86-64-v4", .llvm_features = "+prfchw",
           .compiler_options = "avx512f,avx512cd,avx512dq,avx512bw,avx512vl,avx2,fma,f16c,bmi,bmi2,lzcnt,movbe,popcnt,prfchw")
 INGOT_CPU(.name = "x86-64-v4+vnni", .architecture = X86_64, .vector_bytes = 64, .registers = 32,
-          .features = kFma | kFloat16 | kAvx512Vnni, .x86_level = 4,
+          .features = kFma | kFloat16 | kAvx512Vnni, .caches = {32 << 10, 1 << 20}, .x86_level = 4,
           .llvm_cpu = "x86-64-v4", .llvm_features = "+prfchw,+avx512vnni",
           .compiler_options = "avx512vnni,avx512f,avx512cd,avx512dq,avx512bw,avx512vl,avx2,fma,f16c,bmi,bmi2,lzcnt,movbe,popcnt,prfchw")
 

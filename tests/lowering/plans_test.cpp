@@ -60,15 +60,19 @@ kernel over [?,40] for x86-64-v3
 }
 
 TEST_CASE("weights that overflow the cache are prefetched by blocks of rows") {
-  CHECK(plans_of(dense("480", 512, 512)) == R"(
-kernel over [480,512] for x86-64-v3
+  CHECK(plans_of(dense("420", 512, 512)) == R"(
+kernel over [420,512] for x86-64-v3
   register tiles, lanes 8, packed columns 16
-    rows 480, loops [8, 32], task axes 2
-      tiles in a block 10
+    rows 420, loops [6, 32], task axes 2
+      tiles in a block 12
       prefetch weights in 8 parts
       tile 6 x 2: reduce #0, unroll 4
-  threads, tasks 256
+  threads, tasks 192
 )");
+}
+
+TEST_CASE("threads get an even number of blocks, and one thread reads the weights as seldom as it can") {
+  CHECK_THAT(plans_of(dense("480", 512, 512)), mentions("loops [select(equal(%0, 1), 7, 8), 32]"));
 }
 
 TEST_CASE("few columns get vectors along the reduction") {

@@ -46,7 +46,7 @@ int64_t prefetches(const Program& program, const std::vector<std::string>& cpus)
   int64_t run = 0;
   int64_t longest = 0;
   for (std::string line; std::getline(lines, line);) {
-    if (line.find("prefetch<0>") != std::string::npos) longest = std::max(longest, ++run);
+    if (line.find("prefetch<2>") != std::string::npos) longest = std::max(longest, ++run);
     if (line.ends_with('}')) run = 0;
   }
   return longest;

@@ -236,7 +236,10 @@ ExpressionPrinter::Spelling ExpressionPrinter::spell(const loop::Expr& expr) con
       return {fmt::format("{}<{}>({}{})", is_float(node.type.scalar) ? "widen" : "load_widened", type(),
                           address(args[0], args[1]), args.size() > 2 ? ", " + print(args[2]) : "")};
     case Op::Offset: return is_zero(args[1]) ? spell(args[0]) : Spelling{address(args[0], args[1]), Precedence::Sum};
-    case Op::Prefetch: return {fmt::format("__builtin_prefetch({}{})", print(args[0]), node.bits ? ", 1" : "")};
+    case Op::Prefetch: {
+      constexpr const char* kHints[] = {"", ", 1", ", 0, 2"};
+      return {fmt::format("__builtin_prefetch({}{})", print(args[0]), kHints[node.bits])};
+    }
     case Op::Splat: return {fmt::format("splat<{}>({})", type(), lane(args[0]))};
     case Op::Vector: {
       std::vector<std::string> lanes;

@@ -335,9 +335,13 @@ class FunctionEmitter {
                             args[0], args[1], "");
     };
     switch (node.op) {
-      case Op::Prefetch:  // into every cache, of data
+      case Op::Prefetch: {
+        const auto use = static_cast<loop::PrefetchFor>(node.bits);
+        Value locality = unit_.integer(32, use == loop::PrefetchFor::ReadingLater ? 2 : 3);
+        Value is_data = unit_.integer(32, 1);
         return intrinsic("llvm.prefetch", {unit_.pointer_type()},
-                         {args[0], unit_.integer(32, node.bits), unit_.integer(32, 3), unit_.integer(32, 1)});
+                         {args[0], unit_.integer(32, use == loop::PrefetchFor::Writing), locality, is_data});
+      }
       case Op::Splat: return splat(args[0], node.type.lanes);
       case Op::Vector: {
         Value vector = LLVMGetPoison(type);

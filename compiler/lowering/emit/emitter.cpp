@@ -138,10 +138,11 @@ void Emitter::store(const Value* tensor, const Expr& offset, const loop::Expr& v
   code.store(to.pointer, to.index, value, is_vector ? lane_count() : nullptr);
 }
 
-void Emitter::prefetch(const Expr& read, int64_t count, bool will_write) {
+void Emitter::prefetch(const Expr& read, int64_t count, loop::PrefetchFor use) {
   for (int64_t element = 0; element < count; element += kCacheLineBytes / byte_size(read.dtype())) {
     const Address from = address(read.value(), offset_of(read) + element);
-    code.evaluate(loop::node(loop::Op::Prefetch, {}, {loop::offset(from.pointer, from.index)}, will_write));
+    code.evaluate(
+        loop::node(loop::Op::Prefetch, {}, {loop::offset(from.pointer, from.index)}, static_cast<uint64_t>(use)));
   }
 }
 

@@ -54,7 +54,7 @@ class Emitter {
   loop::Expr emit_wide(const Expr& expr);
   void store(const Value* tensor, const Expr& offset, const loop::Expr& value);
   // Prefetches `count` elements from the one at `read` on, which may be out of range.
-  void prefetch(const Expr& read, int64_t count = 1, bool will_write = false);
+  void prefetch(const Expr& read, int64_t count = 1, loop::PrefetchFor use = loop::PrefetchFor::Reading);
   // total = total (reducer) term, in the lanes of `total`.
   void accumulate(Reducer reducer, const loop::Expr& total, const Expr& term);
   // Has the Reduce in `placed` follow `plan`. It is the plan's own, with loop variables for its Indexes.

@@ -6,6 +6,13 @@
 namespace ingot::lowering {
 namespace {
 
+// The length of the piece of a row that begins at `start`.
+Expr piece_length(Emitter& emitter, const Expr& row_length, const Expr& start, int64_t longest) {
+  return emitter.symbol(emitter.emit(minimum(row_length - start, longest)), {1, longest});
+}
+
+}  // namespace
+
 void emit_body(Emitter& emitter, const KernelBody& body) {
   const auto store_all = [&] {
     std::vector<loop::Expr> elements;
@@ -17,13 +24,6 @@ void emit_body(Emitter& emitter, const KernelBody& body) {
   };
   emitter.branch(body.condition, store_all, [] {});
 }
-
-// The length of the piece of a row that begins at `start`.
-Expr piece_length(Emitter& emitter, const Expr& row_length, const Expr& start, int64_t longest) {
-  return emitter.symbol(emitter.emit(minimum(row_length - start, longest)), {1, longest});
-}
-
-}  // namespace
 
 void emit_epilogue(Emitter& emitter, const Kernel& kernel, const Exprs& position, const Exprs& reductions,
                    FunctionRef<Expr(size_t)> total) {

@@ -14,5 +14,7 @@ void emit_loops(Emitter& emitter, const Kernel& kernel, const IntegerTiles& plan
 // The kernel's body at one position, or one vector of them, where `reductions[n]` has come to `total(n)`.
 void emit_epilogue(Emitter& emitter, const Kernel& kernel, const Exprs& position, const Exprs& reductions,
                    FunctionRef<Expr(size_t)> total);
+// For a body that has loop variables in place of its Indexes.
+void emit_body(Emitter& emitter, const KernelBody& body);
 
 }  // namespace ingot::lowering

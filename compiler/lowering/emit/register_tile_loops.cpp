@@ -4,6 +4,7 @@
 #include "compiler/lowering/emit/nonzero_steps.h"
 #include "compiler/lowering/emit/tile_loop.h"
 #include "compiler/lowering/schedule/tile_axes.h"
+#include "compiler/lowering/schedule/tile_rows.h"
 
 namespace ingot::lowering {
 namespace {
@@ -86,7 +87,8 @@ class NestEmitter {
     for (const Store& store : kernel_.body.stores) {
       const Expr ahead = substitute(store.offset, position(row, columns.start)) +
                          nest_.result_prefetch_bytes / byte_size(store.target->dtype());
-      emitter_.prefetch(load(store.target, {ahead}), int64_t{columns.panel.vectors} * lanes_, true);
+      emitter_.prefetch(load(store.target, {ahead}), int64_t{columns.panel.vectors} * lanes_,
+                        loop::PrefetchFor::Writing);
     }
   }
 
@@ -119,6 +121,7 @@ class NestEmitter {
           tile.reads_ahead.push_back(read_ahead(reduction, read, columns.start + vectors * lanes_ + part));
       }
       tile.elements_ahead = plan_.packed_columns / nest_.weight_prefetchers;
+      tile.prefetches_for = loop::PrefetchFor::ReadingLater;
     }
     if (nonzero_steps_) nonzero_steps_->restrict(tile);
     return tile;
@@ -185,10 +188,18 @@ class NestEmitter {
     if (!plan_.buffers_epilogue) return;
     emitter_.for_range("r", 0, rest.is_zero() ? Expr(height_) : minimum(rows - start, height_), [&](const Expr& r) {
       const Expr row = emitter_.below(start + r, rows);
-      const auto finish_column = [&](const Expr& tile_column) { finish(row, r, tile_column, columns); };
-      panel.epilogue_lanes == 1
-          ? emitter_.for_range("v", 0, columns.count, finish_column)
-          : emitter_.for_vectors(columns.count, {panel.epilogue_lanes}, !kernel_.is_in_place, finish_column);
+      const auto for_columns = [&](Emitter::Step body) {
+        panel.epilogue_lanes == 1
+            ? emitter_.for_range("v", 0, columns.count, body)
+            : emitter_.for_vectors(columns.count, {panel.epilogue_lanes}, !kernel_.is_in_place, body);
+      };
+      const auto finish_idle = [&](const Expr& tile_column) {
+        emit_body(emitter_, assuming(kernel_.body, plan_.is_idle_row).at(position(row, columns.start + tile_column)));
+      };
+      emitter_.branch(
+          plan_.is_idle_row ? substitute(plan_.is_idle_row, position(row, 0)) : boolean(false),
+          [&] { for_columns(finish_idle); },
+          [&] { for_columns([&](const Expr& tile_column) { finish(row, r, tile_column, columns); }); });
     });
   }
 

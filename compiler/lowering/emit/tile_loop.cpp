@@ -98,7 +98,8 @@ std::vector<loop::Expr> emit_tile_loop(Emitter& emitter, TileLoop tile, const Re
   blocks.for_inner(tile.axes, exprs, steps_each, [&](const Exprs& now) {
     const auto ahead = now.end() - std::ssize(tile.reads_ahead);
     const int64_t steps = (ahead - now.begin()) / step_size;
-    for (auto read = ahead; read != now.end(); ++read) emitter.prefetch(*read, steps * tile.elements_ahead);
+    for (auto read = ahead; read != now.end(); ++read)
+      emitter.prefetch(*read, steps * tile.elements_ahead, tile.prefetches_for);
     for (auto step = now.begin(); step != ahead; step += step_size)
       emit_step(emitter, tile, plan, {step, step + step_size}, totals);
   });

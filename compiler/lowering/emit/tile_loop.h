@@ -20,6 +20,7 @@ struct TileLoop {
   Exprs reads_ahead;
   // How many elements each of those stands for in a step.
   int64_t elements_ahead = 1;
+  loop::PrefetchFor prefetches_for = loop::PrefetchFor::Reading;
 };
 
 // Returns the accumulators, as `terms` orders them.

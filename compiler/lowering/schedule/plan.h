@@ -133,6 +133,8 @@ struct RegisterTiles {
   bool is_all_packed = true;
   // Whether the accumulators go to the stack, and the epilogue is a loop over them, so that its code appears once.
   bool buffers_epilogue = true;
+  // Holds in the rows whose results need no reduction, as at a padded step of a recurrent cell. May be null.
+  Expr is_idle_row;
   TileNest nest;
   // Runs in place of `nest` when a free number of rows turns out to be 1.
   std::optional<TileNest> one_row_nest;

@@ -18,6 +18,8 @@ struct PlanContext {
   // Whether the library has code for other CPUs too, which reads the same weights.
   bool shares_weights = false;
   bool uses_threads = false;
+  // How many the instance has.
+  Expr threads = 1;
 
   // As on a microcontroller: no prefetching or reordering hides an instruction, and registers are few.
   bool is_small_core() const { return cpu.caches.l2_bytes == 0; }

@@ -79,7 +79,8 @@ class PlanPrinter {
   void print(const RegisterTiles& plan) {
     line(1, "register tiles" + field("lanes", plan.lanes) +
                 field("packed columns", plan.is_all_packed ? plan.packed_columns : 0, 0) +
-                flag("buffered epilogue", plan.buffers_epilogue));
+                flag("buffered epilogue", plan.buffers_epilogue) +
+                flag("skip idle rows", static_cast<bool>(plan.is_idle_row)));
     if (plan.one_row_nest) print(*plan.one_row_nest);
     print(plan.nest);
   }

@@ -18,15 +18,17 @@
 namespace ingot::lowering {
 namespace {
 
-// Shares of the L2 cache. Weights up to the first stay there from one row of tiles to the next. With larger weights,
-// each panel is used for a block of rows that takes the second.
-constexpr double kCachedWeights = 5.0 / 8;
+// Weights up to this size stay in the L2 cache from one row of tiles to the next. Larger ones are worth prefetching,
+// and each panel of them is used for a block of rows that takes a share of that cache.
+constexpr double kCachedWeightBytes = 160 << 10;
 constexpr double kRowBlock = 9.0 / 16;
 
 // Guesses for a free number of rows, and of tiles.
 constexpr int64_t kTypicalRows = 96;
 constexpr int64_t kTypicalTiles = 48;
 constexpr int64_t kMinTilesToSplit = 16;
+// A product of a few sizes. Any other count of rows has been computed from the length of a sequence.
+constexpr int kPlainSizeWeight = 5;
 constexpr int64_t kMaxUnrolledTaps = 7;
 // For the two operands.
 constexpr int kAddressRegisters = 2;
@@ -71,10 +73,15 @@ class TilePlanner {
         !((favours_speed_ || has_scalar_integers_) && reductions_.size() == 1 &&
           has_short_epilogue(kernel_.body, is_float(dtype_) ? kShortFloatEpilogue : kShortIntegerEpilogue,
                              plan_.lanes));
+    if (plan_.buffers_epilogue && favours_speed_) plan_.is_idle_row = idle_rows(kernel_);
 
     // One row is bound by the speed of loading weights, and needs a tile of its own to reach it.
     const bool is_multiple = rows.is_constant() || (rows.is(ExprKind::Mul) && rows.args().back().is_constant());
-    if (!is_multiple && !choice.load_vectors && !context_.favours_size && !equal(rows, 1).is_false())
+    // A window slides over many rows. Rows that load their own vectors are a window's too, unless they are the batch.
+    const bool are_many = choice.load_vectors
+                              ? kernel_.domain.size() > 2
+                              : reduced_axes(reductions_[0]).size() > 1 && rows.weight() > kPlainSizeWeight;
+    if (!is_multiple && !are_many && !context_.favours_size && !equal(rows, 1).is_false())
       plan_.one_row_nest = plan_nest(choose_one_row_tile(), 1);
     plan_.nest = plan_nest(shape, rows);
     // A buffered epilogue's vectors may overlap, and would then straddle the table's groups.
@@ -122,7 +129,7 @@ class TilePlanner {
     for (const Expr& reduction : reductions_)
       column_bytes += byte_size(dtype_) * estimate_count(reduced_extents(reduction));
     const double weight_bytes = column_bytes * static_cast<double>(problem_.columns);
-    if (cpu_.caches.l2_bytes == 0 || weight_bytes <= share_of_l2(kCachedWeights)) return 1;
+    if (cpu_.caches.l2_bytes == 0 || weight_bytes <= kCachedWeightBytes) return 1;
     const double tile_bytes = own_bytes_of_a_row(kernel_) * shape.rows;
     return std::max<int64_t>(2, static_cast<int64_t>(share_of_l2(kRowBlock) / tile_bytes));
   }
@@ -133,10 +140,10 @@ class TilePlanner {
     const int64_t block = most_tiles_in_a_block(shape);
     // Blocks are of equal size, since a short last one would read all the weights for little.
     // An even number of them lets two threads each keep their own rows from one kernel to the next.
-    const Expr blocks =
-        block > 1 && context_.uses_threads
-            ? select(less(tiles, kMinTilesToSplit), ceil_div(tiles, block), ceil_div(tiles, 2 * block) * 2)
-            : ceil_div(tiles, block);
+    const Expr blocks = block > 1 && context_.uses_threads
+                            ? select(less(tiles, kMinTilesToSplit) | equal(context_.threads, 1), ceil_div(tiles, block),
+                                     ceil_div(tiles, 2 * block) * 2)
+                            : ceil_div(tiles, block);
     nest.tiles_per_block = block == 1 ? Expr(1) : ceil_div(tiles, blocks);
     if (favours_speed_ && shape.rows > 1 && cpu_.caches.l2_bytes > 0) plan_prefetches(nest, tiles, block);
     if (sparse_factor_ && rows.is_one()) {

@@ -32,6 +32,21 @@ double own_bytes_of_a_row(const Kernel& kernel) {
   return bytes;
 }
 
+Expr idle_rows(const Kernel& kernel) {
+  const auto chooses = [&](const Expr& e) {
+    return e.is(ExprKind::Select) && !e.arg(0).has_reduce() && !uses_axis(e.arg(0), kernel.column());
+  };
+  for (const Expr& choice : collect(kernel.body.elements(), chooses)) {
+    const Expr is_idle = choice.arg(2).has_reduce() ? choice.arg(0) : ~choice.arg(0);
+    if (std::ranges::none_of(assuming(kernel.body, is_idle).elements(), &Expr::has_reduce)) return is_idle;
+  }
+  return {};
+}
+
+KernelBody assuming(const KernelBody& body, const Expr& condition) {
+  return body.replaced(condition, boolean(true)).replaced(~condition, boolean(false));
+}
+
 Expr scattered_rows(const Kernel& kernel, const Tuning& tuning) {
   const Exprs sums = kernel.reductions();
   const Expr read = sums.size() == 1 && reduced_axes(sums[0]).size() == 1 ? row_factor(kernel, sums[0]) : Expr();

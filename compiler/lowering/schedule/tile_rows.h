@@ -13,4 +13,8 @@ double own_bytes_of_a_row(const Kernel& kernel);
 // them. Otherwise null.
 Expr scattered_rows(const Kernel& kernel, const Tuning& tuning);
 
+// A test that holds in the rows whose results need no reduction, or null.
+Expr idle_rows(const Kernel& kernel);
+KernelBody assuming(const KernelBody& body, const Expr& condition);
+
 }  // namespace ingot::lowering
