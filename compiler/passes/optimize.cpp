@@ -1,5 +1,7 @@
 #include "compiler/passes/optimize.h"
 
+#include <algorithm>
+
 #include "compiler/passes/simplify/append_in_place.h"
 #include "compiler/passes/simplify/bound_stacks.h"
 #include "compiler/passes/simplify/choose_layouts.h"
@@ -14,6 +16,8 @@
 #include "compiler/passes/simplify/index_stacks.h"
 #include "compiler/passes/simplify/lists_to_buffers.h"
 #include "compiler/passes/simplify/merge_siblings.h"
+#include "compiler/passes/simplify/normalize_late.h"
+#include "compiler/passes/simplify/pick_rows.h"
 #include "compiler/passes/simplify/read_caches_in_place.h"
 #include "compiler/passes/simplify/simplify_loops.h"
 #include "compiler/passes/simplify/sink_products.h"
@@ -21,6 +25,7 @@
 #include "compiler/passes/simplify/split_on_flag.h"
 #include "compiler/passes/simplify/split_products.h"
 #include "compiler/passes/simplify/write_in_place.h"
+#include "compiler/passes/tune/band_for_cache.h"
 #include "compiler/passes/tune/band_layers.h"
 #include "compiler/passes/tune/block_attention.h"
 #include "compiler/passes/tune/compress_weights.h"
@@ -28,7 +33,9 @@
 #include "compiler/passes/tune/isolate_products.h"
 #include "compiler/passes/tune/multiply_as_floats.h"
 #include "compiler/passes/tune/share_tied_weights.h"
+#include "compiler/passes/tune/skip_padded_steps.h"
 #include "compiler/passes/tune/slice_batch.h"
+#include "compiler/passes/tune/split_deep_products.h"
 #include "compiler/passes/tune/stage_operands.h"
 #include "compiler/passes/tune/winograd.h"
 
@@ -38,6 +45,10 @@ namespace {
 using namespace passes;
 
 constexpr int kMaxFusionRounds = 6;
+// A block's scores and their exponentials share the cache with the keys and the values.
+constexpr int64_t kScoreBlockBytes = 256 << 10;
+// Bands for a smaller cache would have a row or two, and cost more than they save.
+constexpr int64_t kLeastBandCacheBytes = 1 << 20;
 
 template <Fusion level, bool keeps_epilogues = false>
 void fuse_fully(ir::Program& program) {
@@ -85,6 +96,7 @@ void optimize(ir::Program& program, const OptimizeOptions& options,
   run("hoist_invariants", hoist_invariants);
   run("index_stacks", index_stacks_fully);
   run("fuse_elementwise", fuse_elementwise);
+  run("pick_rows", pick_rows);
   if (!options.favours_memory) {
     run("sink_products", [](ir::Program& p) {
       sink_products(p);
@@ -101,6 +113,7 @@ void optimize(ir::Program& program, const OptimizeOptions& options,
   run("fuse_reductions", fuse_reductions);
   run("fold_scales", fold_scales);
   if (options.quantize) run("quantize", options.quantize);
+  run("normalize_late", normalize_late);
   run("fuse_gathers", fuse_gathers);
   if (!options.favours_memory && options.weights == DType::F32) run("fold_lookups", fold_lookups);
   if (!options.favours_memory && options.target.cpus.back().lanes() > 1) run("multiply_as_floats", multiply_as_floats);
@@ -113,10 +126,17 @@ void optimize(ir::Program& program, const OptimizeOptions& options,
   run("freeze_state", freeze_state);
   if (options.may_add_loops) run("slice_batch", [&](ir::Program& p) { slice_batch(p, thresholds_for(cpu)); });
   if (options.may_add_loops && cpu.caches.l2_bytes > 0) {
-    run("block_attention", [&](ir::Program& p) { block_attention(p, cpu.caches.l2_bytes); });
+    run("block_attention",
+        [&](ir::Program& p) { block_attention(p, std::min(cpu.caches.l2_bytes, kScoreBlockBytes)); });
     if (!options.favours_memory && options.uses_winograd)
       run("winograd", [&](ir::Program& p) { use_winograd(p, cpu, options.winograd_size); });
+    const int64_t cache_bytes = std::max(cpu.caches.l2_bytes, kLeastBandCacheBytes);
+    if (!options.favours_memory)
+      run("band_for_cache", [&](ir::Program& p) { band_for_cache(p, cache_bytes, cpu.lanes()); });
   }
+  if (!options.favours_memory && cpu.caches.l2_bytes > 0)
+    run("split_deep_products", [&](ir::Program& p) { split_deep_products(p, cpu); });
+  if (!options.favours_memory) run("skip_padded_steps", skip_padded_steps);
   if (!options.favours_memory) run("write_in_place", write_in_place);
   if (options.favours_memory && options.may_add_loops) run("band_layers", [](ir::Program& p) { band_layers(p); });
   run("bound_stacks", bound_stacks);

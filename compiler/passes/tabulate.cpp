@@ -21,4 +21,11 @@ Expr tabulate(Builder& builder, const Expr& operand, Exprs axes) {
   return load(table, axes);
 }
 
+// As integers the sizes compare in one step, with NaN above infinity.
+Expr largest_size(Builder& builder, Value* tensor) {
+  const Exprs k = inner_indices(tensor->shape());
+  const Expr bits = reduce(Reducer::Max, k, bitcast(DType::I32, load(tensor, k)) & INT32_MAX);
+  return load(builder.scalar(bitcast(DType::F32, maximum(bits, 0))));
+}
+
 }  // namespace ingot::passes

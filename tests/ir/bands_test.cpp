@@ -1,7 +1,8 @@
-// The pass that computes layers in bands of rows.
+// The passes that compute layers in bands of rows.
 #include <fmt/core.h>
 
 #include "compiler/ir/text.h"
+#include "compiler/passes/tune/band_for_cache.h"
 #include "compiler/passes/tune/band_layers.h"
 #include "tests/common/catch.h"
 #include "tests/ir/pass_harness.h"
@@ -31,6 +32,30 @@ TEST_CASE("a wide tensor between two layers exists only in bands") {
   const ir::Program program = banded(wide_then_narrow(height, taps, stride, padding), 1);
   CHECK(outline(program) == "allocate while[][compute* compute* update]");
   CHECK_THAT(ir::print(program), !mentions(fmt::format("f32[1, {}, 64]", height)));
+}
+
+TEST_CASE("a wide tensor that would leave the cache exists only in bands") {
+  const int height = GENERATE(400, 417), taps = GENERATE(1, 3), stride = GENERATE(1, 2), padding = GENERATE(0, 2);
+  CAPTURE(height, taps, stride, padding);
+  const auto pass = [](ir::Program& program) { passes::band_for_cache(program, 32 << 10, 8); };
+  CHECK(outline(optimized(wide_then_narrow(height, taps, stride, padding), pass)) ==
+        "allocate while[][compute* update*]");
+}
+
+TEST_CASE("branches that meet again share their bands, item by item, unless a tensor between is needed whole") {
+  const auto branches = [](const std::string& more_outputs) {
+    return R"(function "main"
+      input %x "x" f32[?, 300, 2]
+      %a: f32[size(%x, 0), 300, 16], %b: f32[size(%x, 0), 300, 16] = compute { tanh(%x[i0, i1, 0] * f32(i2)), %x[i0, i1, 1] + f32(i1) }
+      %c: f32[size(%x, 0), 300, 16] = compute { sum[k0: 3](when(and(less_equal(2, i1 + k0 * 2), less(i1 + k0 * 2, 302)), %a[i0, i1 + k0 * 2 - 2, i2], f32(0.0))) }
+      %y: f32[size(%x, 0), 297, 16] = compute { %c[i0, i1 + 3, i2] * %a[i0, i1, i2] + %b[i0, i1 + 1, i2] }
+      output %y "y"
+      )" + more_outputs +
+           "\nend";
+  };
+  const auto pass = [](ir::Program& program) { passes::band_for_cache(program, 32 << 10, 8); };
+  CHECK(outline(optimized(branches(""), pass)) == "allocate while[][compute compute* update]");
+  CHECK(outline(optimized(branches("output %b \"b\""), pass)) == "compute allocate while[][compute* update]");
 }
 
 TEST_CASE("bands are not worth more than the work allowed") {

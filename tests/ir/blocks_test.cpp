@@ -1,11 +1,14 @@
 // The passes that work through a large tensor block by block.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "compiler/interpreter/interpreter.h"
 #include "compiler/ir/text.h"
 #include "compiler/ir/walk.h"
+#include "compiler/passes/simplify/dead_code.h"
+#include "compiler/passes/simplify/normalize_late.h"
 #include "compiler/passes/tune/block_attention.h"
 #include "compiler/passes/tune/winograd.h"
 #include "compiler/target/targets.h"
@@ -29,6 +32,17 @@ std::string convolution(const std::string& items, int height, int width, int inp
     output %y "y"
   end)",
                      items, height, width, inputs, outputs);
+}
+
+std::string long_convolution(int length, int taps, int dilation) {
+  return fmt::format(R"(function "main"
+    input %x "x" f32[?, {0}, 3]
+    constant %w f32[{1}, 3, 4] {{...}}
+    %padded: f32[size(%x, 0), {0} + {3}, 3] = compute {{ when(and(less_equal(2, i1), less(i1, {0} + 2)), %x[i0, i1 - 2, i2], f32(0.0)) }}
+    %y: f32[size(%x, 0), {0}, 4] = compute {{ tanh(sum[k0: {1}, k1: 3](%padded[i0, i1 + k0 * {2}, k1] * %w[k0, k1, i2])) }}
+    output %y "y"
+  end)",
+                     length, taps, dilation, (taps - 1) * dilation);
 }
 
 Program with_weights(const std::string& text) {
@@ -68,6 +82,23 @@ std::string attention(const std::string& batch, const std::string& more_outputs)
                      batch, more_outputs);
 }
 
+// DOT in `score` stands for the product of a query and a key.
+std::string masked_attention(std::string score) {
+  score.replace(score.find("DOT"), 3, "sum[k0: 2](%x[i2, i1 * 2 + k0] * %x[i3, i1 * 2 + k0])");
+  return fmt::format(R"(function "main"
+    input %x "x" f32[150, 4]
+    input %v "v" f32[150, 4]
+    %scores: f32[1, 2, 150, 150] = compute {{ {} }}
+    %top: f32[1, 2, 150] = compute {{ greatest[k0: 150](%scores[0, i1, i2, k0]) }}
+    %weights: f32[1, 2, 150, 150] = compute {{ exp(%scores[0, i1, i2, i3] - %top[0, i1, i2]) }}
+    %total: f32[1, 2, 150] = compute {{ sum[k0: 150](%weights[0, i1, i2, k0]) }}
+    %shares: f32[1, 2, 150, 150] = compute {{ div(%weights[0, i1, i2, i3], %total[0, i1, i2]) }}
+    %y: f32[150, 2, 2] = compute {{ sum[k0: 150](%shares[0, i1, i0, k0] * %v[k0, i1 * 2 + i2]) }}
+    output %y "y"
+  end)",
+                     score);
+}
+
 }  // namespace
 
 TEST_CASE("Winograd's convolution gives the direct one's results, in bands and with patches that overhang") {
@@ -76,6 +107,27 @@ TEST_CASE("Winograd's convolution gives the direct one's results, in bands and w
   CHECK_THAT(outline(optimized(convolution("1", 10, 6, 3, 2), pass)), !mentions("while") && mentions("if"));
   CHECK_THAT(outline(optimized(convolution("1", 41, 29, 2, 2), pass)), mentions("while"));
   CHECK_THAT(outline(optimized(convolution("?", 7, 9, 2, 3), pass)), mentions("while"));
+}
+
+TEST_CASE("Winograd's convolution along one axis takes any window, and reads an image without padding it") {
+  const int length = GENERATE(5, 231), taps = GENERATE(2, 3, 4, 5, 7, 13), dilation = GENERATE(1, 3);
+  CAPTURE(length, taps, dilation);
+  const auto pass = [](Program& program) { use_winograd(program, cpu_with_cache(1), 4); };
+  CHECK(outline(optimized(long_convolution(length, taps, dilation), pass)) ==
+        "allocate while[][compute* compute* update*] if[][compute compute*]");
+}
+
+TEST_CASE("each convolution of a gate gets Winograd's algorithm, with the window's other axis left in the product") {
+  const auto pass = [](Program& program) { use_winograd(program, cpu_with_cache(1), 4); };
+  const Program program = optimized(R"(function "main"
+    input %x "x" f32[1, 7, 19, 2]
+    constant %w f32[2, 5, 2, 6] {...}
+    %y: f32[1, 5, 15, 3] = compute { sum[k0: 2, k1: 5, k2: 2](%x[0, i1 + k0 * 2, i2 + k1, k2] * %w[k0, k1, k2, i3]) * sigmoid(sum[k0: 2, k1: 5, k2: 2](%x[0, i1 + k0 * 2, i2 + k1, k2] * %w[k0, k1, k2, i3 + 3])) }
+    output %y "y"
+  end)",
+                                    pass);
+  CHECK_THAT(print(program), mentions("f32[8,1,2,2,3]"));
+  CHECK(outline(program).ends_with("[compute*] compute"));
 }
 
 TEST_CASE("an infinite or huge pixel reaches only the windows that hold it") {
@@ -102,9 +154,55 @@ TEST_CASE("attention's scores exist only block by block") {
   const auto pass = [](Program& program) { block_attention(program, 8000); };
   for (const char* batch : {"1", "?"}) {
     const Program program = optimized(attention(batch, ""), pass, 1e-4);
-    CHECK_THAT(outline(program), mentions("while[][compute* compute* compute update"));
+    CHECK_THAT(outline(program), mentions("while[][allocate update* compute* allocate update update*"));
     CHECK_THAT(print(program), mentions("f32[1, 1, 34, 101]") && !mentions("101, 101]"));
   }
+}
+
+TEST_CASE("a block of attention leaves out the keys that a mask removes, and only those") {
+  const std::string causal = "less_equal(i3, i2)", padding = "less(i3, 70)";
+  const std::string score = GENERATE_COPY(fmt::format("select({}, DOT, f32(-inf))", causal),
+                                          fmt::format("DOT + select({}, f32(0.0), f32(-10000.0))", padding),
+                                          fmt::format("DOT * f32({0}) - f32(not({0})) * f32(10000.0)", causal),
+                                          // Rows with no key, and a mask too weak to remove any.
+                                          std::string("DOT + select(less(i3 + 100, i2), f32(0.0), f32(-1000.0))"),
+                                          fmt::format("DOT * f32(50.0) + select({}, f32(0.0), f32(-20.0))", causal));
+  CAPTURE(score);
+  const auto pass = [](Program& program) {
+    normalize_late(program);
+    remove_dead_code(program);
+    block_attention(program, 8000);
+  };
+  const Program program = optimized(masked_attention(score), pass, 1e-4);
+  CHECK_THAT(outline(program), mentions("while[][allocate update* compute* allocate update compute* update*"));
+
+  // Zero times an infinite value is NaN, in every row.
+  const Program whole = parse(masked_attention(score));
+  std::vector<double> numbers(600, 0.25);
+  const Array x = Array::from_doubles(DType::F32, {150, 4}, numbers);
+  numbers.back() = HUGE_VAL;
+  const Array v = Array::from_doubles(DType::F32, {150, 4}, numbers);
+  CHECK(std::isnan(Interpreter(program).run(program.functions[0], {x, v})[0].double_at(3)) ==
+        std::isnan(Interpreter(whole).run(whole.functions[0], {x, v})[0].double_at(3)));
+}
+
+TEST_CASE("a causal mask leaves each query the keys up to its own") {
+  Program program = parse(masked_attention("DOT + select(less_equal(i3, i2), f32(0.0), f32(-10000.0))"));
+  normalize_late(program);
+  remove_dead_code(program);
+  block_attention(program, 8000);
+  Function& function = program.functions[0];
+  const auto counts =
+      std::ranges::find_if(function.body.ops, [](const Op* op) { return op->result()->dtype() == DType::I32; });
+  REQUIRE(counts != function.body.ops.end());
+  function.body.yields[0] = (*counts)->result();
+  const auto needed_by_query_7 = [&](double element) {
+    const Array x = Array::from_doubles(DType::F32, {150, 4}, std::vector(600, element));
+    return Interpreter(program).run(function, {x, x})[0].to_ints()[7];
+  };
+  CHECK(needed_by_query_7(1) == 8);
+  // Products this large could outweigh the mask.
+  CHECK(needed_by_query_7(100) == 150);
 }
 
 TEST_CASE("scores that are an output stay whole") {

@@ -5,12 +5,11 @@
 #include <numeric>
 #include <utility>
 
+#include "compiler/ir/axes.h"
 #include "compiler/ir/estimate.h"
-#include "compiler/ir/polynomial.h"
-#include "compiler/ir/range.h"
-#include "compiler/ir/reductions.h"
 #include "compiler/passes/rewriter.h"
 #include "compiler/passes/tune/block_loop.h"
+#include "compiler/passes/tune/row_reach.h"
 
 namespace ingot::passes {
 namespace {
@@ -19,15 +18,6 @@ constexpr int kLongestChain = 4;
 constexpr int64_t kMostBands = 32;
 // Less is not worth a loop.
 constexpr int64_t kLeastSavedBytes = 2048;
-// What finishing and storing an element costs, in multiply-adds.
-constexpr double kElementWork = 8;
-
-// The rows of its operand that a layer's row `r` reads: from `stride * r + low` to `stride * r + high`.
-struct Reach {
-  int64_t stride, low, high;
-
-  int64_t rows_for(int64_t rows, int64_t all) const { return std::min(all, stride * (rows - 1) + high - low + 1); }
-};
 
 // The ops from `first` to `last` of a function's body. Each but the last is read only by the next.
 struct Chain {
@@ -40,41 +30,12 @@ struct Chain {
   double extra_work;
 };
 
-const Value* owner_of(const Value* tensor) {
-  while (is_made_by(tensor, OpKind::Reshape)) tensor = tensor->op->operands[0];
-  return tensor;
-}
-
 int64_t size_of(const Value* tensor, int axis) { return *tensor->size(axis).as_int(); }
 int64_t bytes_of(const Value* tensor) {
   return element_count(*static_shape(tensor->shape())) * byte_size(tensor->dtype());
 }
 
-double work_of(const Op& op) {
-  double each = kElementWork;
-  for (const Expr& reduction : collect(op.exprs, ExprKind::Reduce)) each += estimate_count(reduced_extents(reduction));
-  return each * estimate_count(op.domain);
-}
-
-Exprs reads_of(const Op& op, const Value* tensor) {
-  Exprs reads = collect(op.exprs, ExprKind::Load);
-  std::erase_if(reads, [&](const Expr& read) { return owner_of(read.value()) != tensor; });
-  return reads;
-}
-
-std::optional<Reach> reach_of(const Op& op, const Value* operand, int axis) {
-  if (axis + 1 >= operand->rank()) return {};
-  std::optional<Reach> reach;
-  for (const Expr& read : reads_of(op, operand)) {
-    const auto linear = read.value() == operand ? split_linear(read.arg(axis), indices(op.domain)[axis]) : std::nullopt;
-    const int64_t stride = linear ? linear->slope.as_int().value_or(0) : 0;
-    if (stride < 1 || !fits(linear->rest.range(), DType::I32) || (reach && reach->stride != stride)) return {};
-    const Range range = linear->rest.range();
-    reach = Reach{stride, std::min(range.low, reach ? reach->low : range.low),
-                  std::max(range.high, reach ? reach->high : range.high)};
-  }
-  return reach;
-}
+double work_of(const Op& op) { return work_for_an_element(op) * estimate_count(op.domain); }
 
 // Chooses the chains of one function, whose sizes are all fixed.
 class Planner {

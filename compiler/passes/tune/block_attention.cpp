@@ -7,6 +7,7 @@
 #include "compiler/passes/loop_analysis.h"
 #include "compiler/passes/rewriter.h"
 #include "compiler/passes/tune/block_loop.h"
+#include "compiler/passes/tune/masked_keys.h"
 
 namespace ingot::passes {
 namespace {
@@ -15,6 +16,10 @@ namespace {
 constexpr int64_t kLeastRows = 48;
 // A guess for free sizes, which errs towards long sequences: a block that covers everything costs little.
 constexpr int64_t kLongSize = 256;
+// A block needs the keys of its last query, so under a causal mask it is kept short.
+constexpr int64_t kMostCausalRows = 96;
+// The keys that a block takes are a multiple of this, to fill its tiles.
+constexpr int64_t kKeyGroup = 64;
 
 using Users = std::unordered_map<const Value*, std::vector<const Op*>>;
 
@@ -26,6 +31,7 @@ struct Group {
   std::vector<int> axes;
   // In program order, without the last product.
   std::vector<const Op*> members;
+  std::optional<MaskedSoftmax> softmax;
 };
 
 // The operand that a product sums along its last axis, if each other axis is one of the product's own.
@@ -61,14 +67,18 @@ class GroupFinder {
   // `earlier` are the ops before the product in its region. A tensor's users come after it, so they are decided first.
   void take_members(std::span<Op* const> earlier) {
     std::unordered_set<const Value*> wanted = {group_.scores};
+    const auto want_operands = [&](const Op& op) {
+      for (const Expr& read : collect(op.exprs, ExprKind::Load)) {
+        if (is_in_own_row(read, op) && !is_product_operand(read, op)) wanted.insert(read.value());
+      }
+    };
+    want_operands(product_);
     for (auto op = earlier.rbegin(); op != earlier.rend() && !wanted.empty(); ++op) {
       size_t found = 0;
       for (const Value* result : (*op)->results) found += wanted.erase(result);
       if (found == 0 || !can_take(**op)) continue;
       group_.members.insert(group_.members.begin(), *op);
-      for (const Expr& read : collect((*op)->exprs, ExprKind::Load)) {
-        if (is_in_own_row(read, **op) && !is_product_operand(read, **op)) wanted.insert(read.value());
-      }
+      want_operands(**op);
     }
   }
 
@@ -124,16 +134,11 @@ class BlockAttention : public Rewriter {
     for (const Value* output : function.body.yields) users[output].push_back(nullptr);
     for_each_op(function.body,
                 [&](const Op& op) { for_each_use(op, [&](Value* used, bool) { users[used].push_back(&op); }); });
-    std::unordered_set<const Op*> hot;
-    for_each_hot_op(function.body, [&](const Op& op) { hot.insert(&op); });
-    const auto search = [&](const Region& region) {
+    for_each_hot_region(function.body, [&](const Region& region) {
       for (size_t n = region.ops.size(); n-- > 0;) {
-        if (hot.contains(region.ops[n]) && !members_.contains(region.ops[n]))
-          find_group(*region.ops[n], {region.ops.data(), n}, users);
+        if (!members_.contains(region.ops[n])) find_group(*region.ops[n], {region.ops.data(), n}, users);
       }
-    };
-    search(function.body);
-    for_each_op(function.body, [&](const Op& op) { std::ranges::for_each(op.regions, search); });
+    });
     return !groups_.empty();
   }
 
@@ -145,7 +150,8 @@ class BlockAttention : public Rewriter {
         elements < 2 * estimate_count(product.domain, kLongSize))
       return;
     GroupFinder(product, *group, users).take_members(earlier);
-    if (group->members.empty()) return;
+    if (std::ranges::count(group->members, group->scores->op) == 0) return;
+    group->softmax = find_masked_softmax(group->members, group->scores, collect(product.exprs, ExprKind::Reduce)[0]);
     members_.insert(group->members.begin(), group->members.end());
     groups_.emplace(&product, std::move(*group));
   }
@@ -154,6 +160,10 @@ class BlockAttention : public Rewriter {
   Expr rewrite_expr(const Expr& expr, Recurse recurse) override {
     if (position_.empty()) return {};
     if (expr.is(ExprKind::Index)) return position_[expr.number()];
+    if (keys_ && std::ranges::count(key_reductions_, expr) > 0) {
+      const Exprs k = inner_indices({keys_});
+      return reduce(reducer_of(expr), k, replace(recurse(expr.arg(0)), recurse(expr.arg(1)), k[0]));
+    }
     if (!expr.is(ExprKind::Load) || !parts_.contains(expr.value())) return {};
     Exprs at;
     for (const Expr& arg : expr.args())
@@ -168,18 +178,45 @@ class BlockAttention : public Rewriter {
     return formulas;
   }
 
-  Expr build_block(const Op& product, const Group& group, const Block& block) {
+  // The most keys that any row of the block needs.
+  Expr keys_of_block(const Expr& needed_keys, const Expr& all_keys) {
+    Shape extents = rows_.shape;
+    for (int axis = 0; axis < std::ssize(extents); ++axis) {
+      if (!(needed_keys.index_mask() >> axis & 1)) extents[axis] = 1;
+    }
+    const Exprs k = inner_indices(extents);
+    Exprs position = rows_.start;
+    for (size_t axis = 0; axis < k.size(); ++axis) position[axis] = position[axis] + k[axis];
+    const Expr most =
+        cast(DType::I64, load(builder().scalar(reduce(Reducer::Max, k, substitute(needed_keys, position)))));
+    return builder().uniform(clamp(ceil_div(most, kKeyGroup) * kKeyGroup, 0, all_keys));
+  }
+
+  // With a mask, a row has room for all keys, so that the memory needed does not depend on the data.
+  Values compute_part(const Op& member, const Group& group, Block part) {
+    if (!keys_ || member.domain != group.scores->shape())
+      return builder().compute_all(part.shape, formulas_in(member, part));
+    Value* room = builder().allocate(member.result()->dtype(), part.shape);
+    part.shape.back() = keys_;
+    const Expr formula = formulas_in(member, part)[0];
+    return {
+        builder().update(room, part.shape, [&](const Exprs& i, Value*) { return Write{i, substitute(formula, i)}; })};
+  }
+
+  Expr build_block(const Op& product, const Group& group, const Block& block, const Expr& needed_keys) {
     rows_ = {};
     for (const int axis : group.axes) {
       rows_.start.push_back(axis < 0 ? Expr(0) : block.start[axis]);
       rows_.shape.push_back(axis < 0 ? Expr(1) : block.shape[axis]);
     }
+    keys_ = needed_keys ? keys_of_block(needed_keys, map(group.scores->size(-1))) : Expr();
+    key_reductions_ = needed_keys ? group.softmax->key_reductions : Exprs();
     for (const Op* member : group.members) {
       Block part{rows_.start,
                  join_axes({rows_.shape, map(axes_from(member->domain, static_cast<int>(group.axes.size())))})};
       part.start.resize(part.shape.size(), Expr(0));
       builder().set_origins(member->origins);
-      const Values results = builder().compute_all(part.shape, formulas_in(*member, part));
+      const Values results = compute_part(*member, group, part);
       for (size_t n = 0; n < results.size(); ++n) parts_[member->results[n]] = results[n];
     }
     builder().set_origins(product.origins);
@@ -196,10 +233,20 @@ class BlockAttention : public Rewriter {
     const Shape domain = map(op.domain);
     std::vector<int> axes = group.axes;
     std::erase(axes, -1);
-    const Expr rows = block_bytes_ / byte_size(group.scores->dtype()) / maximum(map(group.scores->size(-1)), 1);
-    bind(op.result(),
-         compute_in_blocks(builder(), op.result()->dtype(), domain, cuts_for(domain, axes, rows, kLeastRows),
-                           [&](const Block& block) { return build_block(op, group, block); }));
+    const Shape scores = map(group.scores->shape());
+    const Expr rows = block_bytes_ / byte_size(group.scores->dtype()) / maximum(scores.back(), 1);
+    std::vector<Cut> cuts = cuts_for(domain, axes, rows, kLeastRows);
+    Expr needed_keys;
+    if (const std::optional<MaskedSoftmax>& softmax = group.softmax) {
+      const int queries = group.scores->rank() - 2;
+      needed_keys =
+          count_needed_keys(builder(), scores, map(softmax->score), map(softmax->product), map(softmax->values),
+                            less(kLeastRows, scores[queries]) & less(kKeyGroup, scores.back()));
+      if (needed_keys.index_mask() >> queries & 1) cuts.back().most = minimum(cuts.back().most, kMostCausalRows);
+    }
+    bind(op.result(), compute_in_blocks(builder(), op.result()->dtype(), domain, cuts, [&](const Block& block) {
+           return build_block(op, group, block, needed_keys);
+         }));
   }
 
   int64_t block_bytes_;
@@ -210,6 +257,9 @@ class BlockAttention : public Rewriter {
   Block rows_;
   std::unordered_map<const Value*, Value*> parts_;
   Exprs position_;
+  // With a mask: how many keys the block takes, and the reductions that then run over so many.
+  Expr keys_;
+  Exprs key_reductions_;
 };
 
 }  // namespace

@@ -1,7 +1,8 @@
 // Attention's scores are far larger than what goes in and comes out. This pass runs the kernels from the scores to
 // their product with the values in one loop, over blocks of heads and queries that fit the cache. So the whole matrix
 // of scores never exists. It applies to any product whose large operand is made row by row.
-// Weak spot: a row of scores is never cut, and what a causal mask removes is still computed.
+// A block leaves out the last keys if a mask removes them for all its queries (masked_keys.h).
+// Weak spot: a row of scores is never cut.
 #pragma once
 
 #include "compiler/ir/program.h"

@@ -26,6 +26,31 @@ Expr move_bound(const Expr& test, const Exprs& from, const Exprs& to) {
   return {};
 }
 
+// Whether it is `weights @ transpose(x)`. Computed transposed, it has packed weights and reads `x` as it is.
+bool has_weights_as_rows(const Exprs& formulas, const Shape& domain) {
+  constexpr int64_t kLeastDepth = 64, kLeastRows = 32;
+  const int axis = static_cast<int>(domain.size()) - 2;
+  if (axis < 0 || domain[axis].as_int().value_or(0) < kLeastRows) return false;
+  const Exprs position = indices(domain);
+  const auto is_weight = [&](const Expr& factor) {
+    return factor.is(ExprKind::Load) && factor.value()->constant && factor.index_mask() == position[axis].index_mask();
+  };
+  const auto suits = [&](const Expr& sum) {
+    if (!is_product(sum) || sum.dtype() != DType::F32 || estimate_count(reduced_extents(sum)) < kLeastDepth)
+      return false;
+    const Exprs& factors = sum.arg(0).args();
+    const Expr& other = factors[is_weight(factors[0]) ? 1 : 0];
+    return (is_weight(factors[0]) || is_weight(factors[1])) && other.is(ExprKind::Load) && !other.is_uniform() &&
+           other.args().back() == reduced_axes(sum).back() && !uses_axis(other, position[axis]);
+  };
+  return !position.back().is_constant() && std::ranges::all_of(collect(formulas, ExprKind::Reduce), suits);
+}
+
+Exprs with_last_two_swapped(Exprs items) {
+  std::swap(items.back(), items[items.size() - 2]);
+  return items;
+}
+
 class StageOperands : public Rewriter {
  public:
   using Rewriter::Rewriter;
@@ -100,12 +125,22 @@ class StageOperands : public Rewriter {
                                                                           : tabulate(builder(), operand, axes);
   }
 
+  void compute_transposed(const Op& op, const Shape& domain, Exprs formulas) {
+    const Shape swapped = with_last_two_swapped(domain);
+    for (Expr& formula : formulas) formula = substitute(formula, with_last_two_swapped(indices(swapped)));
+    const Values results = builder().compute_all(swapped, formulas);
+    for (size_t n = 0; n < results.size(); ++n)
+      bind(op.results[n],
+           builder().compute(domain, [&](const Exprs& i) { return load(results[n], with_last_two_swapped(i)); }));
+  }
+
   void rewrite(const Op& op) override {
     if (op.kind != OpKind::Compute || collect(op.exprs, ExprKind::Reduce).empty()) return copy(op);
     const Shape domain = builder().resolve(map(op.domain));
     Exprs outer = indices(domain);
     Exprs formulas = builder().resolve(map(op.exprs));
     for (Expr& formula : formulas) formula = substitute(formula, outer);
+    if (has_weights_as_rows(formulas, domain)) return compute_transposed(op, domain, formulas);
     std::erase(outer, Expr(0));
     formulas = transform(formulas, [&](const Expr& sum, auto) -> Expr {
       if (sum.is(ExprKind::When) || outer.empty()) return sum;

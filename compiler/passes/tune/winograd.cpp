@@ -2,19 +2,18 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
+#include "compiler/ir/axes.h"
 #include "compiler/ir/estimate.h"
-#include "compiler/ir/reductions.h"
-#include "compiler/passes/loop_analysis.h"
 #include "compiler/passes/rewriter.h"
 #include "compiler/passes/tabulate.h"
-#include "compiler/passes/tune/block_loop.h"
-#include "compiler/passes/tune/winograd_matrices.h"
+#include "compiler/passes/tune/winograd_steps.h"
 
 namespace ingot::passes {
 namespace {
 
-// With inputs and weights up to this, no step overflows.
+// With transformed pixels and weights up to this, no step overflows.
 constexpr double kLargestValue = 65536;
 // Of the transformed weights, in a whole program.
 constexpr int64_t kMaxBytes = 96 << 20;
@@ -22,106 +21,80 @@ constexpr int64_t kMaxBytes = 96 << 20;
 constexpr double kLeastGain = 1.25;
 // A multiply-add of a transform, beside one of a product. Its sums are short, and it waits for memory.
 constexpr double kTransformCost = 2;
-// Fetching a weight from memory takes as long as using it for this many patches.
-constexpr double kPatchesPerFetch = 20;
-// A band has at least this many patches, to make up for reading all the weights.
+// Fetching a weight from memory takes as long as using it for this many patches, for each lane of a vector.
+constexpr double kPatchesPerFetch = 2.5;
+// A band's patches and products take about so many bytes. It has enough patches to make up for reading the weights.
+constexpr int64_t kBandBytes = 512 << 10;
 constexpr int64_t kLeastPatches = 48;
+constexpr int64_t kMostSequenceWeightBytes = 512 << 10;
+// With free sizes, a call that has fewer patches takes the direct convolution.
+constexpr int64_t kFewPatches = 12;
 
-// sum[row tap, column tap, channel](image[item, row + row tap, column + column tap, channel] * weights)
-struct Convolution {
-  Expr sum;
-  // At the first tap of the result's element.
-  Value* image;
-  Exprs corner;
-  Expr weights;
-
-  int64_t channels() const { return *reduced_extents(sum)[2].as_int(); }
-};
-
-std::optional<Convolution> match(const Op& op) {
-  if (op.kind != OpKind::Compute || op.exprs.size() != 1 || op.domain.size() != 4 || !op.domain[3].is_constant())
-    return {};
-  const Exprs sums = collect(
-      op.exprs, [](const Expr& e) { return e.is(ExprKind::Reduce) || (e.is(ExprKind::When) && e.has_reduce()); });
-  if (sums.size() != 1 || !is_product(sums[0]) || sums[0].dtype() != DType::F32) return {};
-  const std::optional<Ints> taps = static_shape(reduced_extents(sums[0]));
-  if (!taps || taps->size() != 3 || (*taps)[0] != 3 || (*taps)[1] != 3) return {};
-  const Exprs i = indices(op.domain), k = reduced_axes(sums[0]);
-  if (i[1].is_constant() || i[2].is_constant() || i[3].is_constant()) return {};
-  for (int side = 0; side < 2; ++side) {
-    const Expr& pixel = sums[0].arg(0).arg(side);
-    const Expr& weight = sums[0].arg(0).arg(1 - side);
-    if (!pixel.is(ExprKind::Load) || pixel.args().size() != 4 || !weight.is(ExprKind::Load) ||
-        !weight.value()->constant)
-      continue;
-    const Exprs corner = {pixel.arg(0) - i[0], pixel.arg(1) - i[1] - k[0], pixel.arg(2) - i[2] - k[1],
-                          pixel.arg(3) - k[2]};
-    const auto is_used = [&](const Expr& axis) { return uses_axis(weight, axis); };
-    const bool is_filter = weight.index_mask() == i[3].index_mask() && std::ranges::all_of(k, is_used) &&
-                           !mentions(weight.args(), [](const Value*) { return true; });
-    if (is_filter && std::ranges::all_of(corner, &Expr::is_uniform))
-      return Convolution{sums[0], pixel.value(), corner, weight};
-  }
-  return {};
+std::vector<WinogradMethod> methods_for(const Convolution& convolution, const Shape& domain) {
+  const std::vector<Window>& windows = convolution.windows;
+  const auto is_side = [&](int n) {
+    return windows[n].axis == n + 1 && windows[n].taps() == 3 && windows[n].dilation == 1;
+  };
+  if (domain.size() == 4 && windows.size() == 2 && is_side(0) && is_side(1)) return {{windows, 2}, {windows, 4}};
+  std::vector<WinogradMethod> methods;
+  for (const Window& window : windows) methods.push_back({{window}, 4});
+  return methods;
 }
 
-// The side of a patch's results, or 0 for the direct convolution. Costs are in multiply-adds.
-int64_t choose_size(const Shape& domain, int64_t channels, int lanes) {
-  const auto inputs = static_cast<double>(channels);
-  const auto padded_inputs = static_cast<double>(align_up(channels, lanes));
-  const auto outputs = static_cast<double>(align_up(*domain[3].as_int(), lanes));
-  const double items = estimate_count({domain[0]}, 1);
-  double least =
-      9 * inputs * outputs * std::max(items * estimate_count({domain[1], domain[2]}), kPatchesPerFetch) / kLeastGain;
-  int64_t chosen = 0;
-  for (const int64_t m : {2, 4}) {
-    const double patches = items * estimate_count({ceil_div(domain[1], m), ceil_div(domain[2], m)});
-    const auto side = static_cast<double>(m + 2), size = static_cast<double>(m);
-    const double transforms = side * side * (side + size) * padded_inputs + side * size * (side + 2 * size) * outputs;
-    const double cost =
-        side * side * inputs * outputs * std::max(patches, kPatchesPerFetch) + kTransformCost * transforms * patches;
+// For the cost model. A free batch may well be 1, and a free length is long, since a short one is tested for.
+Shape likely_shape(const Shape& domain, const Convolution& convolution) {
+  constexpr int64_t kLongSequence = 4096;
+  Shape shape;
+  for (int axis = 0; axis < std::ssize(domain); ++axis) {
+    const int64_t unknown = convolution.windows.size() == 1 ? kLongSequence : kTypicalSize;
+    shape.emplace_back(std::max<int64_t>(1, estimate(domain[axis], convolution.reach(axis) > 0 ? unknown : 1)));
+  }
+  return shape;
+}
+
+// Empty for the direct convolution. Costs are in multiply-adds.
+std::optional<WinogradMethod> choose_method(const Convolution& convolution, const Shape& domain, int lanes) {
+  const Shape shape = likely_shape(domain, convolution);
+  const int64_t outputs = *shape.back().as_int(), padded_outputs = align_up(outputs, lanes);
+  const auto cost_of_products = [&](int64_t taps, int64_t columns, double rows) {
+    return static_cast<double>(taps * convolution.channels() * columns) * std::max(rows, kPatchesPerFetch * lanes);
+  };
+  // A dot tile leaves no lanes empty, but runs at half the speed.
+  double least = cost_of_products(convolution.taps(), std::min(padded_outputs, 2 * outputs),
+                                  estimate_count(shape) / static_cast<double>(outputs)) /
+                 kLeastGain;
+  std::optional<WinogradMethod> chosen;
+  for (const WinogradMethod& method : methods_for(convolution, domain)) {
+    // A sequence may well be too short to make up for reading more weights than the cache holds.
+    const int64_t weight_bytes = convolution.taps() * convolution.channels() * outputs * byte_size(DType::F32);
+    if (!method.is_square() && !domain[method.windows[0].axis].is_constant() && weight_bytes > kMostSequenceWeightBytes)
+      continue;
+    const double patches = estimate_count({method.patches(shape)});
+    const int64_t taps = method.is_square() ? 1 : method.groups() * convolution.taps() / method.windows[0].taps();
+    const int64_t transforms =
+        method.input_work() * align_up(convolution.channels(), lanes) + method.output_work() * padded_outputs;
+    const double cost = cost_of_products(method.points() * taps, padded_outputs, patches) +
+                        kTransformCost * static_cast<double>(transforms) * patches;
     if (cost >= least) continue;
     least = cost;
-    chosen = m;
+    chosen = method;
   }
   return chosen;
 }
 
-Value* product_over(Builder& b, const Shape& shape, const Expr& depth,
-                    FunctionRef<Expr(const Exprs&, const Expr&)> term) {
-  const Exprs k = inner_indices({depth});
-  return b.compute(shape, [&](const Exprs& i) { return reduce(Reducer::Sum, k, term(i, k[0])); });
-}
-
-// The convolution's sum for a block, in terms of indices(block.shape).
-Expr convolve_block(Builder& b, const Convolution& convolution, const WinogradMatrices& matrices, Value* filter,
-                    const Block& block) {
-  const int64_t m = matrices.output.shape()[0], side = m + 2;
-  Value* input = b.constant(matrices.input);
-  Value* output = b.constant(matrices.output);
-  const Expr &items = block.shape[0], &height = block.shape[1], &width = block.shape[2], &outputs = block.shape[3];
-  const Expr down = ceil_div(height, m), across = ceil_div(width, m), channels = convolution.channels();
-  const Exprs& corner = convolution.corner;
-  // A patch that overhangs repeats the last pixel, which reaches only results that are not kept.
-  Value* rows = product_over(b, {items, down, side, width + 2, channels}, side, [&](const Exprs& i, const Expr& k) {
-    const Expr row = block.start[1] + minimum(i[1] * m + k, height + 1);
-    return load(input, {i[2], k}) * load(convolution.image, {corner[0] + block.start[0] + i[0], corner[1] + row,
-                                                             corner[2] + i[3], corner[3] + i[4]});
-  });
-  Value* patches =
-      product_over(b, {items, down, side, across, side, channels}, side, [&](const Exprs& i, const Expr& k) {
-        return load(input, {i[4], k}) * load(rows, {i[0], i[1], i[2], minimum(i[3] * m + k, width + 1), i[5]});
-      });
-  Value* products =
-      product_over(b, {side, side, items, down, across, outputs}, channels, [&](const Exprs& i, const Expr& k) {
-        return load(patches, {i[2], i[3], i[0], i[4], i[1], k}) * load(filter, {i[0], i[1], k, i[5]});
-      });
-  Value* columns = product_over(b, {items, down, side, across, m, outputs}, side, [&](const Exprs& i, const Expr& k) {
-    return load(output, {i[4], k}) * load(products, {i[2], k, i[0], i[1], i[3], i[5]});
-  });
-  columns = b.reshape(columns, {items, down, side, across * m, outputs});
-  const Exprs i = indices(block.shape), k = inner_indices({side});
-  return reduce(Reducer::Sum, k, load(output, {i[1] % m, k[0]}) * load(columns, {i[0], i[1] / m, k[0], i[2], i[3]}));
+// The same element, read from before the ops that only pad the image or repeat its pixels.
+Expr read_through(const Expr& pixel) {
+  const Value* image = pixel.value();
+  if (!is_made_by(image, OpKind::Compute) || image->op->results.size() > 1 || image->rank() == 0) return pixel;
+  const Expr& formula = formula_of(image);
+  const Expr channel = indices(image->shape()).back();
+  const bool is_padded =
+      formula.is(ExprKind::When) && formula.arg(2).is_constant() && !uses_axis(formula.arg(0), channel);
+  const Expr& read = is_padded ? formula.arg(1) : formula;
+  if (!read.is(ExprKind::Load) || read.args().empty() || read.args().back() != channel || formula.has_reduce() ||
+      uses_axis(flatten_index(read.args(), read.value()->shape()) - channel, channel))
+    return pixel;
+  return substitute(replace(formula, read, read_through(read)), pixel.args());
 }
 
 class Winograd : public Rewriter {
@@ -130,85 +103,122 @@ class Winograd : public Rewriter {
       : Rewriter(program), cpu_(cpu), forced_size_(forced_size) {}
 
  private:
+  std::optional<WinogradMethod> method_for(const Convolution& convolution, const Shape& domain) const {
+    if (forced_size_ == 0) return choose_method(convolution, domain, cpu_.lanes());
+    const std::vector<WinogradMethod> methods = methods_for(convolution, domain);
+    return forced_size_ == 2 ? methods.front() : methods.back();
+  }
+
   bool prepare(const Function& function) override {
-    sizes_.clear();
+    chosen_.clear();
     for_each_hot_op(function.body, [&](const Op& op) {
-      const std::optional<Convolution> found = match(op);
-      const int64_t size = !found             ? 0
-                           : forced_size_ > 0 ? forced_size_
-                                              : choose_size(op.domain, found->channels(), cpu_.lanes());
-      if (size > 0) sizes_[&op] = size;
+      for (const Expr& sum : op.kind == OpKind::Compute ? unguarded_reductions(op.exprs) : Exprs()) {
+        const std::optional<Convolution> found = find_convolution(op.domain, sum);
+        if (found && method_for(*found, op.domain)) chosen_.insert(&op);
+      }
     });
-    return !sizes_.empty();
+    return !chosen_.empty();
   }
 
   // Null if the weights are too large in value or in size.
-  Value* transformed_filter(const Convolution& convolution, const Expr& channel, const WinogradMatrices& matrices) {
-    const Expr taps =
-        tabulate(builder(), map(convolution.weights), join_axes({reduced_axes(convolution.sum), {channel}}));
+  Value* transformed_filter(const Convolution& convolution, const WinogradMethod& method, const Expr& output_channel,
+                            const WinogradMatrices& matrices) {
+    Exprs axes = {method.windows[0].tap};
+    for (const Window& window : convolution.windows) {
+      if (window.tap != axes[0]) axes.push_back(window.tap);
+    }
+    const Expr taps = tabulate(builder(), convolution.weight, join_axes({axes, {convolution.channel, output_channel}}));
     if (!taps.is(ExprKind::Load) || !taps.value()->constant) return nullptr;
     const Array& filter = *taps.value()->constant;
-    const int64_t bytes = filter.byte_count() / 9 * matrices.input.size();
-    const auto is_moderate = [](float weight) { return std::abs(weight) <= kLargestValue; };
-    if (bytes > bytes_left_ || !std::ranges::all_of(filter.elements<float>(), is_moderate)) return nullptr;
+    const int64_t bytes =
+        filter.byte_count() / (method.is_square() ? 9 : method.windows[0].taps()) * method.points() * method.groups();
+    const auto is_small = [](float weight) { return std::abs(weight) <= kLargestValue; };
+    if (bytes > bytes_left_ || !std::ranges::all_of(filter.elements<float>(), is_small)) return nullptr;
     bytes_left_ -= bytes;
-    return builder().constant(transform_filter(matrices, filter));
+    return builder().constant((method.is_square() ? transform_square_filter : transform_long_filter)(matrices, filter));
   }
 
-  // False if any pixel that the convolution reads is NaN.
-  Expr is_moderate(const Convolution& convolution, const Shape& domain) {
-    const Exprs k =
-        inner_indices({domain[0], maximum(domain[1] + 2, 0), maximum(domain[2] + 2, 0), convolution.channels()});
-    Exprs position = k;
-    for (size_t axis = 0; axis < k.size(); ++axis) position[axis] = position[axis] + convolution.corner[axis];
-    // An empty result reads no pixel.
-    const auto largest = [&] {
-      return Values{builder().scalar(reduce(Reducer::Max, k, unary(ExprKind::Abs, load(convolution.image, position))))};
-    };
-    const auto none = [&] { return Values{builder().scalar(real(DType::F32, HUGE_VAL))}; };
-    return less_equal(load(builder().branch(less(0, domain[1]) & less(0, domain[2]), largest, none)[0]), kLargestValue);
-  }
-
-  // Whole images, or else rows of patches, that take about twice the L2 cache while they are transformed.
-  std::vector<Cut> bands(const Shape& domain, int64_t channels, int64_t m) const {
-    const int64_t patch_bytes = (m + 2) * (m + 2) * (channels + *domain[3].as_int()) * byte_size(DType::F32);
-    const int64_t patches = std::max(kLeastPatches, 2 * cpu_.caches.l2_bytes / patch_bytes);
-    const Expr patch_rows = ceil_div(patches, maximum(ceil_div(domain[2], m), 1));
-    std::vector<Cut> cuts = cuts_for(domain, {0, 1}, patch_rows * m, m);
-    cuts[1].multiple = m;
+  // A band stays in the cache while it is transformed. It is cut along the first transformed axis, and those before.
+  std::vector<Cut> bands(const Shape& domain, int64_t channels, const WinogradMethod& method) const {
+    const Window& window = method.windows[0];
+    const int64_t patch_bytes = method.points() * (channels + *domain.back().as_int()) * byte_size(DType::F32);
+    const int64_t patches = std::max(kLeastPatches, std::min(kBandBytes, 2 * cpu_.caches.l2_bytes) / patch_bytes);
+    const int64_t step = method.size * window.dilation;
+    const Expr across = method.patches(join_axes({Shape(window.axis + 1, 1), axes_from(domain, window.axis + 1)}));
+    std::vector<int> axes(window.axis + 1);
+    std::iota(axes.begin(), axes.end(), 0);
+    // The patches that groups share with the next band are transformed twice.
+    std::vector<Cut> cuts =
+        cuts_for(domain, axes, ceil_div(patches, maximum(across, 1)) * step, step * method.groups());
+    cuts.back().multiple = step;
     return cuts;
   }
 
-  void rewrite(const Op& op) override {
-    if (!sizes_.contains(&op)) return copy(op);
-    Builder& b = builder();
-    Convolution convolution = *match(op);
-    const WinogradMatrices matrices = winograd_matrices(sizes_[&op]);
-    const Shape domain = b.resolve(map(op.domain));
-    Value* filter = transformed_filter(convolution, indices(domain)[3], matrices);
-    if (!filter) return copy(op);
-    convolution.image = map(convolution.image);
-    convolution.corner = map(convolution.corner);
-    const Expr formula = map(op.exprs[0]), sum = map(convolution.sum);
+  Expr is_large(const Shape& domain, const WinogradMethod& method) const {
+    const Window& window = method.windows[0];
+    // An empty result reads no pixel.
+    Expr has_elements = boolean(true);
+    for (const Expr& size : domain) has_elements = has_elements & less(0, size);
+    if (forced_size_ > 0 || domain[window.axis].is_constant()) return has_elements;
+    return has_elements & less_equal(kFewPatches, method.patches(domain)) &
+           less_equal(2 * method.size * window.dilation, domain[window.axis]);
+  }
 
-    const auto finish_block = [&](const Block& block) {
-      const Expr total = convolve_block(b, convolution, matrices, filter, block);
+  // `sum` is the formula's only reduction. Null if it is better left as it is.
+  Value* convolve(const Shape& domain, const Expr& formula, const Expr& sum) {
+    Builder& b = builder();
+    const std::optional<Convolution> found = find_convolution(domain, sum);
+    const std::optional<WinogradMethod> method = found ? method_for(*found, domain) : std::nullopt;
+    if (!method) return nullptr;
+    const WinogradMatrices matrices = winograd_matrices(method->size, method->group_taps());
+    Value* filter = transformed_filter(*found, *method, indices(domain).back(), matrices);
+    if (!filter) return nullptr;
+
+    // The first transform pads as it reads, so only the direct convolution needs a padded copy.
+    Convolution convolution = *found;
+    convolution.pixel = read_through(found->pixel);
+    const auto try_band = [&](const Block& block) -> Tried {
+      const WinogradBand band = convolve_band(b, convolution, *method, matrices, filter, block);
       const Exprs position = block.position();
-      return transform(formula, [&](const Expr& expr, auto) {
-        return expr == sum ? total : expr.is(ExprKind::Index) ? position[expr.number()] : Expr();
+      const Expr element = transform(formula, [&](const Expr& expr, auto) {
+        return expr == found->sum ? band.sum : expr.is(ExprKind::Index) ? position[expr.number()] : Expr();
       });
+      return {element, less_equal(largest_size(b, band.transformed), kLargestValue)};
     };
-    const auto by_patches = [&] {
-      return Values{compute_in_blocks(b, formula.dtype(), domain, bands(domain, convolution.channels(), sizes_[&op]),
-                                      finish_block)};
+    const Attempt attempt = try_in_blocks(b, formula.dtype(), domain, bands(domain, found->channels(), *method),
+                                          is_large(domain, *method), try_band);
+    const auto direct = [&] {
+      if (convolution.pixel == found->pixel) return b.compute_all(domain, {formula});
+      // Without an extra axis the builder would merge this copy with the one outside, and so keep that alive.
+      Value* image = found->pixel.value();
+      const auto element = [&](const Exprs& i) { return read_through(load(image, axes_from(i, 1))); };
+      Value* copied = b.compute(join_axes({{1}, image->shape()}), element);
+      return b.compute_all(domain,
+                           {replace(formula, found->pixel, load(copied, join_axes({{0}, found->pixel.args()})))});
     };
-    bind(op.results,
-         b.branch(is_moderate(convolution, domain), by_patches, [&] { return b.compute_all(domain, {formula}); }));
+    return b.branch(attempt.has_succeeded, [&] { return Values{attempt.tensor}; }, direct)[0];
+  }
+
+  void rewrite(const Op& op) override {
+    if (!chosen_.contains(&op)) return copy(op);
+    const Shape domain = builder().resolve(map(op.domain));
+    Exprs formulas = builder().resolve(map(op.exprs));
+    for (Expr& formula : formulas) formula = substitute(formula, indices(domain));
+    const Exprs sums = unguarded_reductions(formulas);
+    if (formulas.size() == 1 && sums.size() == 1) {
+      Value* result = convolve(domain, formulas[0], sums[0]);
+      return result ? bind(op.result(), result) : copy(op);
+    }
+    for (const Expr& sum : sums) {
+      if (Value* totals = convolve(domain, sum, sum))
+        formulas = replace_all(formulas, sum, load(totals, indices(domain)));
+    }
+    bind(op.results, builder().compute_all(domain, formulas));
   }
 
   const Cpu& cpu_;
   int64_t forced_size_;
-  std::unordered_map<const Op*, int64_t> sizes_;
+  std::unordered_set<const Op*> chosen_;
   int64_t bytes_left_ = kMaxBytes;
 };
 

@@ -1,4 +1,4 @@
-// The matrices of Winograd's minimal filtering F(m, 3), which gives m results of a 3-tap filter from m + 2 products:
+// The matrices of Winograd's minimal filtering F(m, r), which gives m results of r taps from m + r - 1 products:
 //   results = output @ ((filter @ taps) * (input @ samples))
 #pragma once
 
@@ -7,16 +7,19 @@
 namespace ingot::passes {
 
 struct WinogradMatrices {
-  // [m + 2, m + 2] and [m, m + 2], in float32.
+  // [points, points] and [m, points], in float32.
   Array input, output;
-  // [m + 2, 3], in float64.
+  // [points, r], in float64.
   Array filter;
 };
 
-// `m` is 2 or 4.
-WinogradMatrices winograd_matrices(int64_t m);
+// There may be 4 to 8 points.
+WinogradMatrices winograd_matrices(int64_t m, int64_t r);
 
-// From [3, 3, inputs, outputs] to [m + 2, m + 2, inputs, outputs].
-Array transform_filter(const WinogradMatrices& matrices, const Array& filter);
+// From [r, r, inputs, outputs] to [points, points, inputs, outputs].
+Array transform_square_filter(const WinogradMatrices& matrices, const Array& filter);
+
+// From [taps, rest...] to [points, groups, rest...], for groups of r taps. Zeros fill the last group.
+Array transform_long_filter(const WinogradMatrices& matrices, const Array& filter);
 
 }  // namespace ingot::passes
