@@ -9,7 +9,7 @@ enable_language(C CXX)
 
 option(INGOT_BUILD_TESTS "Build Ingot's tests" ON)
 option(INGOT_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
-option(INGOT_FUZZ "Build with ASan and UBSan, and add the libFuzzer programs; needs Clang" OFF)
+option(INGOT_FUZZ "Build the libraries with ASan, UBSan and coverage for the fuzzers; needs Clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

@@ -29,7 +29,8 @@ set(headers algorithm array bit cmath concepts cstdint deque functional map memo
             string string_view unordered_map unordered_set utility variant vector)
 ingot_precompile(optimized "" ${headers})
 ingot_precompile(unoptimized -O0 ${headers} chrono ostream random sstream)
-# A module is position-independent code, which these headers were not built as.
-set(suits $<AND:$<COMPILE_LANGUAGE:CXX>,$<NOT:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,MODULE_LIBRARY>>>)
+# These headers were built neither as a module's position-independent code nor with sanitizers.
+set(is_other $<OR:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,MODULE_LIBRARY>,$<BOOL:$<TARGET_PROPERTY:INGOT_SANITIZED>>>)
+set(suits $<AND:$<COMPILE_LANGUAGE:CXX>,$<NOT:${is_other}>>)
 target_compile_options(ingot_options INTERFACE
   "$<${suits}:SHELL:-include-pch \"${PROJECT_BINARY_DIR}/$<${unoptimized}:un>optimized.pch\">")

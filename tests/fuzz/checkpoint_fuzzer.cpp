@@ -20,7 +20,7 @@ void write_table(const std::string& path, const google::protobuf::UnknownFieldSe
   for (int i = 0; i < fields.field_count(); ++i) {
     const auto& field = fields.field(i);
     if (field.number() == 1 || field.type() != google::protobuf::UnknownField::TYPE_LENGTH_DELIMITED) continue;
-    const tf::WireOutline record = tf::outline(field.length_delimited());
+    const WireOutline record = outline(field.length_delimited());
     records[record.payload[1]] = record.payload[2];
   }
   leveldb::WritableFile* opened = nullptr;
@@ -47,7 +47,7 @@ void fuzz(std::string_view input) {
   if (!fields.ParseFromString(std::string(input))) return;
   write_table(table, fields);
   for (const char* shard : {"00000-of-00001", "00001-of-00002"}) {
-    write_file(prefix + ".data-" + shard, tf::outline(input).payload[1]);
+    write_file(prefix + ".data-" + shard, outline(input).payload[1]);
   }
   unless_refused([&] { read_all(*tf::open_v2_checkpoint(prefix)); });
   unless_refused([&] { read_all(*tf::open_v1_checkpoint(prefix, {table})); });

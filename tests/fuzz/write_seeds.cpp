@@ -3,12 +3,15 @@
 #include <google/protobuf/unknown_field_set.h>
 
 #include <map>
+#include <set>
 
+#include "compiler/api/tensor_bytes.h"
 #include "compiler/frontend/tensorflow/load/model_file.h"
 #include "compiler/frontend/tensorflow/load/sorted_table.h"
 #include "compiler/support/files.h"
 #include "compiler/support/npy.h"
 #include "compiler/support/npz.h"
+#include "proto/onnx.pb.h"
 #include "tests/cases/case.h"
 
 namespace ingot {
@@ -46,6 +49,53 @@ proto::Graph graph_of_output(const proto::Graph& whole, const std::string& outpu
   return part;
 }
 
+void add_names_read(const proto::onnx::Node& node, std::set<std::string>& names) {
+  names.insert(node.input().begin(), node.input().end());
+  for (const proto::onnx::Attribute& attribute : node.attribute()) {
+    for (const proto::onnx::Node& inner : attribute.g().node()) add_names_read(inner, names);
+  }
+}
+
+// The same for ONNX, whose nodes are in order.
+proto::onnx::Model model_of_output(proto::onnx::Model model, const std::string& output) {
+  proto::onnx::Graph whole;
+  proto::onnx::Graph& part = *model.mutable_graph();
+  whole.Swap(&part);
+  part.add_output()->set_name(output);
+  std::set<std::string> needed = {output};
+  const auto is_needed = [&](const std::string& name) { return needed.contains(name); };
+  for (auto node = whole.node().rbegin(); node != whole.node().rend(); ++node) {
+    if (std::ranges::any_of(node->output(), is_needed)) add_names_read(*part.add_node() = *node, needed);
+  }
+  for (const proto::onnx::ValueInfo& input : whole.input()) {
+    if (is_needed(input.name())) *part.add_input() = input;
+  }
+  for (const proto::onnx::Tensor& tensor : whole.initializer()) {
+    if (is_needed(tensor.name())) *part.add_initializer() = tensor;
+  }
+  return model;
+}
+
+constexpr std::string_view kManifest = R"({"format_version":1,"name":"m","target":"x86_64-linux-gnu","cpus":["x86-64"],
+"sanitizers":[],"custom_ops":[],"files":["m.h"],"other_files":[],"digests":{"m.h":"0"},"code_id":"1f","functions":[{
+"name":"f","inputs":[{"name":"x","type":"float32","shape":[2,{"name":"n","bound":4}]}],"outputs":[],
+"steps":[[0,0,"k",["a"]]],"buffers":[["a",8,0,0,[0]]]}]})";
+constexpr std::string_view kTuning = R"({"format_version":1,"figures":{"l2_bytes":131072,"winograd":0}})";
+
+// In snapshot_fuzzer.cpp's form: one variable of each type, with fixed sizes or a free one.
+std::string snapshot_seed(DType dtype, bool is_free) {
+  std::string seed =
+      fmt::format(R"({{"format_version":1,"state_count":1,"state_fingerprint":0,"frozen":[],"obstacle":"",
+"variables":[{{"key":"v","name":[200],"state":0,"type":{},"shape":[{}],"is_optional":false,
+"place":{{"key":"v","slice":""}}}}]}})",
+                  static_cast<int>(dtype), is_free ? -1 : 2);
+  const Array value(dtype, {2});
+  std::string state;
+  (is_free || dtype == DType::String ? put_array : put_elements)(value, state);
+  put_text(state, seed += '\0');
+  return seed;
+}
+
 class Seeds {
  public:
   explicit Seeds(std::string folder) : folder_(std::move(folder)) {}
@@ -55,9 +105,20 @@ class Seeds {
     for (const std::string& name : list_files_under(fixture.folder)) {
       const std::string path = join_path(fixture.folder, name);
       if (tf::is_table_file(path)) add_checkpoint(path);
+      if (name.ends_with(".onnx")) add_onnx(path, fixture);
       if (name.ends_with(".tflite")) add("tflite", read_file(path));
       if (name.ends_with(".pb") || name.ends_with(".pbtxt") || name.ends_with(".meta")) add_model(path, fixture);
     }
+  }
+
+  // For the files that Ingot itself writes.
+  void add_own_files() const {
+    for (const std::string_view text : {kManifest, kTuning}) add("settings", text);
+    for (const DType dtype : {DType::Bool, DType::F32, DType::I64, DType::String}) {
+      for (const bool is_free : {false, true}) add("snapshot", snapshot_seed(dtype, is_free));
+    }
+    add("table", "\1\2");
+    add("weights", "\2\10\1\100\7");
   }
 
  private:
@@ -101,6 +162,12 @@ class Seeds {
     }
   }
 
+  void add_onnx(const std::string& path, const cases::Case& fixture) const {
+    proto::onnx::Model model;
+    model.ParseFromString(read_file(path));
+    for (const std::string& output : fixture.outputs) add("onnx", model_of_output(model, output).SerializeAsString());
+  }
+
   // In checkpoint_fuzzer.cpp's form.
   void add_checkpoint(const std::string& path) const {
     Fields fields;
@@ -131,6 +198,8 @@ int main(int argc, char** argv) {
     return 2;
   }
   ingot::Seeds seeds(argv[1]);
-  for (const auto& fixture : ingot::cases::find_cases(INGOT_FIXTURES)) seeds.add_fixture(fixture);
-  ingot::make_folders(ingot::join_path(argv[1], "table"));
+  for (const char* folder : {INGOT_TESTS "/fixtures", INGOT_TESTS "/onnx/cases"}) {
+    for (const auto& fixture : ingot::cases::find_cases(folder)) seeds.add_fixture(fixture);
+  }
+  seeds.add_own_files();
 }
