@@ -32,7 +32,8 @@ def huffman(g: Graph, dtype: Any, count: int) -> tuple[str, Any, int]:
         codes += [parent + "0", parent + "1"]
     symbols = dict(zip(codes, g.values(dtype, [len(codes)]).view(f"u{np.dtype(dtype).itemsize}").tolist()))
     is_wide = dtype == np.int16 or g.pick(False, True)
-    shift, table = 27 if is_wide else 11, []
+    shift = 27 if is_wide else 11
+    table: list[int] = []
 
     def add_level(prefix: str, width: int) -> None:
         start = len(table)

@@ -12,6 +12,7 @@ from .writer import Graph, Tensor
 def last_bits_of_layers(g: Graph, x: Tensor) -> Any:
     """The weights are zero, and the biases, near 2^29, lie around the one at which the result steps up."""
     results, count, zero_point = [], 24, 128 * (x.dtype == np.uint8)
+    options: Any
     strides = {"strideH": 1, "strideW": 1}
     for op, table, shape, options in [
         ("FULLY_CONNECTED", "FullyConnected", [count, 1], {"keepNumDims": True}),
