@@ -22,14 +22,12 @@ constexpr int64_t kLevelBytes[] = {128 << 10, 1 << 20, 4 << 20, 128 << 20};
 constexpr int64_t kDepth = 504;
 constexpr int64_t kSide = 96;
 constexpr int64_t kRepeats = 8;
-// Of the tensors that are read.
-constexpr int64_t kColumns = 256;
 constexpr double kSeconds = 0.15;
 
-// The tensor's values follow from the input, so that it is made in each call and is then in the nearest cache it fits.
-Value* matrix(Builder& b, Value* seed, int64_t rows, int64_t columns) {
+// Its values follow from the input, so that it is made in each call and is then in the nearest cache that it fits.
+Value* fresh_tensor(Builder& b, Value* seed, const Shape& shape) {
   b.set_origins({});
-  return b.compute({rows, columns}, [&](const Exprs& i) { return load(seed) + cast(DType::F32, i[1]); });
+  return b.compute(shape, [&](const Exprs& i) { return load(seed) + cast(DType::F32, i.back()); });
 }
 
 Ints counting(int64_t count) {
@@ -44,7 +42,7 @@ Program probes() {
   function.name = "main";
   Builder b(program, function);
   Value* seed = b.input("seed", DType::F32, {});
-  Value* left = matrix(b, seed, kSide, kDepth);
+  Value* left = fresh_tensor(b, seed, {kSide, kDepth});
   Value* right = b.constant(Array::from_ints(DType::F32, {kDepth, kSide}, counting(kDepth * kSide)));
   b.set_origins({{"peak", "MatMul"}});
   const Exprs k = inner_indices({kDepth});
@@ -55,10 +53,8 @@ Program probes() {
     }));
   }
   for (const int64_t bytes : kLevelBytes) {
-    const int64_t rows = bytes / byte_size(DType::F32) / kColumns;
-    Value* data = matrix(b, seed, rows, kColumns);
-    const Exprs row = inner_indices({rows * kColumns});
-    data = b.reshape(data, {rows * kColumns});
+    Value* data = fresh_tensor(b, seed, {bytes / byte_size(DType::F32)});
+    const Exprs row = inner_indices(data->shape());
     b.set_origins({{std::to_string(bytes), "Sum"}});
     b.output(std::to_string(bytes), b.scalar(reduce(Reducer::Sum, row, load(data, row))));
   }

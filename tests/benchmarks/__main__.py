@@ -12,6 +12,7 @@ import platform
 import statistics
 import sys
 import tempfile
+from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ RESULTS_VERSION = 1
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("models", nargs="*", metavar="MODEL", help="default: all of tests/benchmarks/models.py")
+    parser.add_argument("models", nargs="*", metavar="MODEL", help="default: all of models.py and published.py")
     parser.add_argument("--ingot", type=Path, default=Path("build/ingot"), help="default: %(default)s")
     parser.add_argument("--out", type=Path, default=Path("build/benchmark"), help="default: %(default)s")
     parser.add_argument("--threads", type=int, default=1)
@@ -50,14 +51,14 @@ def package_version(name: str) -> str:
     return next(versions, "not installed")
 
 
-def race(name: str, options: argparse.Namespace) -> dict[str, Any]:
+def race(name: str, build: Callable[[Any], Any], options: argparse.Namespace) -> dict[str, Any]:
     import numpy as np
 
     from . import engines, models
 
     ready, failures = {}, {}
     with tempfile.TemporaryDirectory() as folder:
-        job = engines.Job(models.MODELS[name](models.Layers()), options.threads, options.ingot.resolve(), Path(folder))
+        job = engines.Job(build(models.Layers()), options.threads, options.ingot.resolve(), Path(folder))
         expected = engines.tensorflow(job).result
         for label, prepare in (engines.INGOTS | {label: peer[0] for label, peer in engines.PEERS.items()}).items():
             try:
@@ -71,19 +72,21 @@ def race(name: str, options: argparse.Namespace) -> dict[str, Any]:
             {label: engine.measure(options.seconds) for label, engine in ready.items()} for _ in range(options.rounds)
         ]
     times = {label: statistics.median(times[label] for times in rounds) for label in ready}
-    return {"about": models.MODELS[name].__doc__, "median_us": times, "failures": failures}
+    return {"about": build.__doc__, "median_us": times, "failures": failures}
 
 
 def main() -> int:
     options = parse_options()
-    # Both must come before TensorFlow is imported and starts its threads.
+    # These must come before TensorFlow is imported and starts its threads. Transformers is written for Keras 2.
+    os.environ["TF_USE_LEGACY_KERAS"] = "1"
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-options.threads :])
-    from . import engines, models
+    from . import engines, models, published
 
-    if unknown := [name for name in options.models if name not in models.MODELS]:
-        raise SystemExit(f"no model {unknown[0]}; there are {', '.join(models.MODELS)}")
+    builders = models.MODELS | published.MODELS
+    if unknown := [name for name in options.models if name not in builders]:
+        raise SystemExit(f"no model {unknown[0]}; there are {', '.join(builders)}")
     options.out.mkdir(parents=True, exist_ok=True)
     results: dict[str, Any] = {
         "version": RESULTS_VERSION,
@@ -91,7 +94,7 @@ def main() -> int:
         "threads": options.threads,
         "engines": [*engines.INGOTS, *engines.PEERS],
         "peers": {label: package_version(package) for label, (_, package) in engines.PEERS.items()},
-        "models": {name: race(name, options) for name in options.models or models.MODELS},
+        "models": {name: race(name, builders[name], options) for name in options.models or builders},
     }
     (options.out / "results.json").write_text(json.dumps(results, indent=1) + "\n")
     (options.out / "chart.svg").write_text(report.chart(results), encoding="utf-8")

@@ -72,7 +72,7 @@ kernel over [420,512] for x86-64-v3
 }
 
 TEST_CASE("threads get an even number of blocks, and one thread reads the weights as seldom as it can") {
-  CHECK_THAT(plans_of(dense("480", 512, 512)), mentions("loops [select(equal(%0, 1), 7, 8), 32]"));
+  CHECK_THAT(plans_of(dense("480", 512, 512)), mentions("loops [select(less(1, %0), 8, 7), 32]"));
 }
 
 TEST_CASE("few columns get vectors along the reduction") {

@@ -124,12 +124,15 @@ class TilePlanner {
     });
   }
 
-  int64_t most_tiles_in_a_block(TileShape shape) const {
+  double weight_bytes() const {
     double column_bytes = 0;
     for (const Expr& reduction : reductions_)
       column_bytes += byte_size(dtype_) * estimate_count(reduced_extents(reduction));
-    const double weight_bytes = column_bytes * static_cast<double>(problem_.columns);
-    if (cpu_.caches.l2_bytes == 0 || weight_bytes <= kCachedWeightBytes) return 1;
+    return column_bytes * static_cast<double>(problem_.columns);
+  }
+
+  int64_t most_tiles_in_a_block(TileShape shape) const {
+    if (cpu_.caches.l2_bytes == 0 || weight_bytes() <= kCachedWeightBytes) return 1;
     const double tile_bytes = own_bytes_of_a_row(kernel_) * shape.rows;
     return std::max<int64_t>(2, static_cast<int64_t>(share_of_l2(kRowBlock) / tile_bytes));
   }
@@ -139,10 +142,12 @@ class TilePlanner {
     const Expr tiles = ceil_div(rows, shape.rows);
     const int64_t block = most_tiles_in_a_block(shape);
     // Blocks are of equal size, since a short last one would read all the weights for little.
-    // An even number of them lets two threads each keep their own rows from one kernel to the next.
+    // An even number of them lets two threads each keep their own rows from one kernel to the next. That is not worth
+    // reading large weights twice where one block would do.
+    const int64_t least_split = weight_bytes() > share_of_l2(0.5) ? std::max(block + 1, kMinTilesToSplit) : kMinTilesToSplit;
+    const Expr is_even = less_equal(least_split, tiles) & less(1, context_.threads);
     const Expr blocks = block > 1 && context_.uses_threads
-                            ? select(less(tiles, kMinTilesToSplit) | equal(context_.threads, 1), ceil_div(tiles, block),
-                                     ceil_div(tiles, 2 * block) * 2)
+                            ? select(is_even, ceil_div(tiles, 2 * block) * 2, ceil_div(tiles, block))
                             : ceil_div(tiles, block);
     nest.tiles_per_block = block == 1 ? Expr(1) : ceil_div(tiles, blocks);
     if (favours_speed_ && shape.rows > 1 && cpu_.caches.l2_bytes > 0) plan_prefetches(nest, tiles, block);

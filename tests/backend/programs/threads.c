@@ -37,6 +37,37 @@ static void* run_calls(void* in_pool) {
   return NULL;
 }
 
+static pthread_t caller;
+static int tasks_elsewhere;
+
+/* A worker takes 50 ms, as if it had lost its core. With an argument, the caller waits until one has begun. */
+static void stall(void* waits, int32_t index) {
+  const int64_t start = ingot_threads_now();
+  (void)index;
+  if (pthread_equal(pthread_self(), caller)) {
+    while (waits && __atomic_load_n(&tasks_elsewhere, __ATOMIC_RELAXED) == 0) sched_yield();
+    while (!waits && ingot_threads_now() - start < 2000) sched_yield();
+    return;
+  }
+  __atomic_fetch_add(&tasks_elsewhere, 1, __ATOMIC_RELAXED);
+  while (ingot_threads_now() - start < 50000) sched_yield();
+}
+
+static void check_that_a_stalled_worker_is_left_out(void) {
+  caller = pthread_self();
+  CHECK(ingot_threads_start(&pool, 2) == 2);
+  /* On a busy machine the caller may be as slow, and then sharing has lost nothing. */
+  for (int tries = 0; pool.alone_for < INGOT_LONGEST_ALONE / 2; ++tries) {
+    CHECK(tries < 100);
+    pool.alone_for = tasks_elsewhere = 0;
+    ingot_threads_run(&pool, stall, &pool, 2);
+  }
+  tasks_elsewhere = 0;
+  ingot_threads_run(&pool, stall, NULL, 10);
+  CHECK(tasks_elsewhere == 0);
+  ingot_threads_stop(&pool);
+}
+
 int main(void) {
   pthread_t other;
   int i;
@@ -51,5 +82,6 @@ int main(void) {
     pthread_join(other, NULL);
     ingot_threads_stop(&pool);
   }
+  check_that_a_stalled_worker_is_left_out();
   return puts("passed") < 0;
 }
