@@ -29,6 +29,9 @@ INGOT_VECTORS(4)
 INGOT_VECTORS(8)
 INGOT_VECTORS(16)
 #undef INGOT_VECTORS
+typedef double __attribute__((vector_size(16))) f64x2;
+typedef double __attribute__((vector_size(32))) f64x4;
+typedef double __attribute__((vector_size(64))) f64x8;
 
 #define INGOT_NARROW_VECTORS(bytes, halves)                         \
   typedef int8_t __attribute__((vector_size(bytes))) i8x##bytes;    \

@@ -126,14 +126,14 @@ INGOT_INLINE void store_first(void* to, f32x16 value, int count) {
 // These touch only the first `count` elements, of which there is at least one. The other lanes load as zero.
 template <typename V>
 INGOT_INLINE V load(const void* from, i64 count) {
-  Vector<float, kLanesOf<V>> value;
-  load_first(value, from, static_cast<int>(count));
+  Vector<float, sizeof(V) / 4> value;
+  load_first(value, from, static_cast<int>(count * (sizeof(V{}[0]) / 4)));
   return bit_cast<V>(value);
 }
 
 template <typename V>
 INGOT_INLINE void store(void* to, V value, i64 count) {
-  store_first(to, bit_cast<Vector<float, kLanesOf<V>>>(value), static_cast<int>(count));
+  store_first(to, bit_cast<Vector<float, sizeof(V) / 4>>(value), static_cast<int>(count * (sizeof(V{}[0]) / 4)));
 }
 
 // ---- Floats from int8 and float16 ----
@@ -307,6 +307,7 @@ INGOT_X86_ROUNDINGS(f32x4, __builtin_ia32_roundps)
 #if INGOT_X86_LEVEL >= 3
 INGOT_INLINE f32x4 fma(f32x4 a, f32x4 b, f32x4 c) { return __builtin_ia32_vfmaddps(a, b, c); }
 INGOT_INLINE f32x8 fma(f32x8 a, f32x8 b, f32x8 c) { return __builtin_ia32_vfmaddps256(a, b, c); }
+INGOT_INLINE f64x4 fma(f64x4 a, f64x4 b, f64x4 c) { return __builtin_ia32_vfmaddpd256(a, b, c); }
 INGOT_INLINE f32x8 min(f32x8 a, f32x8 b) { return __builtin_ia32_minps256(a, b); }
 INGOT_INLINE f32x8 max(f32x8 a, f32x8 b) { return __builtin_ia32_maxps256(a, b); }
 INGOT_INLINE f32x8 sqrt(f32x8 v) { return __builtin_ia32_sqrtps256(v); }
@@ -315,6 +316,7 @@ INGOT_X86_ROUNDINGS(f32x8, __builtin_ia32_roundps256)
 // The last arguments say: every lane, and the current rounding mode.
 #if INGOT_X86_LEVEL >= 4
 INGOT_INLINE f32x16 fma(f32x16 a, f32x16 b, f32x16 c) { return __builtin_ia32_vfmaddps512_mask(a, b, c, -1, 4); }
+INGOT_INLINE f64x8 fma(f64x8 a, f64x8 b, f64x8 c) { return __builtin_ia32_vfmaddpd512_mask(a, b, c, -1, 4); }
 INGOT_X86_ROUNDINGS(f32x16, __builtin_ia32_rndscaleps_mask, f32x16{}, -1, 4)
 #endif
 #if INGOT_X86_LEVEL >= 4 && !defined(__clang__)
@@ -326,6 +328,7 @@ INGOT_INLINE f32x16 sqrt(f32x16 v) { return __builtin_ia32_sqrtps512_mask(v, f32
 INGOT_INLINE f32x4 fma(f32x4 a, f32x4 b, f32x4 c) { return vfmaq_f32(c, a, b); }
 #endif
 #if defined(__aarch64__) && !defined(__clang__)
+INGOT_INLINE f64x2 fma(f64x2 a, f64x2 b, f64x2 c) { return vfmaq_f64(c, a, b); }
 INGOT_INLINE f32x4 round_even(f32x4 v) { return vrndnq_f32(v); }
 INGOT_INLINE f32x4 floor(f32x4 v) { return vrndmq_f32(v); }
 INGOT_INLINE f32x4 ceil(f32x4 v) { return vrndpq_f32(v); }

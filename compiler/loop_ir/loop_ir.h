@@ -10,7 +10,7 @@ namespace ingot::loop {
 
 enum class Scalar : uint8_t { Void, Bool, I8, I16, I32, I64, U8, U16, U32, U64, F32, F64 };
 
-// Bool is never in memory, and a vector of it is the result of comparing 32-bit lanes. Vectors hold Bool, F32 or
+// Bool is never in memory, and a vector of it is the result of comparing 32-bit lanes. Vectors hold Bool, floats or
 // integers of up to 32 bits, with a power of two of lanes, and fit the CPU's registers. One of 8- or 16-bit integers
 // has at least 16 bytes, and is never partial. Pointers are scalar, and point to `scalar`.
 struct Type {

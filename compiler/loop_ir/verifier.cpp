@@ -152,8 +152,8 @@ class FunctionVerifier {
   bool has_register_for(const Type& type) const {
     if (type.lanes == 1) return true;
     const int lane_bytes = type.scalar == Scalar::Bool ? 4 : bit_width(type.scalar) / 8;
-    return !type.is_pointer && std::has_single_bit(static_cast<unsigned>(type.lanes)) && lane_bytes <= 4 &&
-           type.lanes <= cpu_.lanes(lane_bytes);
+    return !type.is_pointer && std::has_single_bit(static_cast<unsigned>(type.lanes)) &&
+           (lane_bytes <= 4 || type.scalar == Scalar::F64) && type.lanes <= cpu_.lanes(lane_bytes);
   }
 
   void verify_call(const Expr& call) const {

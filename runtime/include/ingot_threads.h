@@ -33,7 +33,7 @@ enum { INGOT_TRIAL = 1000, INGOT_MOST_SAVED = 8000, INGOT_LONGEST_ALONE = 400000
 enum { INGOT_ALONE_FOR_EACH_LOST = 128 };
 
 typedef struct __attribute__((aligned(64))) ingot_worker {
-  uint64_t share; /* the next task in the low half, and the end in the high half */
+  uint64_t share;      /* the next task in the low half, and the end in the high half */
   int64_t tasks, time; /* of its part in the job at hand */
   struct ingot_threads* pool;
   pthread_t thread;

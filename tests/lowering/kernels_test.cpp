@@ -46,6 +46,8 @@ class Kernels {
     gathered_rows();
     scalar_steps();
     for (const DType dtype : {DType::F64, DType::I32, DType::I64, DType::F16, DType::BF16}) product_in(dtype);
+    double_layers(21, 19);
+    double_layers(1100, 3);
     add({-1, 3, 21}, [](Builder& b, Value* x) {
       return b.compute({21, 3, x->size(0)}, [&](const Exprs& i) { return load(x, {i[2], i[1], i[0]}); });
     });
@@ -102,6 +104,29 @@ class Kernels {
         return cast(dtype, reduce(Reducer::Sum, k,
                                   cast(wide, load(left, {i[0], k[0]})) * cast(wide, load(right, {k[0], i[1]}))));
       });
+    });
+  }
+
+  // Layers with packed weights, with a computed matrix, and with an epilogue that has no float64 vector form.
+  void double_layers(int64_t depth, int64_t columns) {
+    add({-1, depth}, [&](Builder& b, Value* x) {
+      const auto wide = [&](Value* tensor) {
+        return b.compute(tensor->shape(), [&](const Exprs& i) { return cast(DType::F64, load(tensor, i)); });
+      };
+      const auto layer = [&](Value* left, Value* right, FunctionRef<Expr(const Expr&)> finish) {
+        const Exprs k = inner_indices({right->size(0)});
+        return b.compute({left->size(0), right->size(1)}, [&](const Exprs& i) {
+          return finish(reduce(Reducer::Sum, k, load(left, {i[0], k[0]}) * load(right, {k[0], i[1]})));
+        });
+      };
+      Value* input = wide(x);
+      Value* hidden = layer(input, wide(b.constant(random_array({depth, columns}, random_))),
+                            [](const Expr& sum) { return maximum(sum / 3 - 0.25, 0); });
+      Value* square = b.compute({x->size(0), x->size(0)},
+                                [&](const Exprs& i) { return load(input, {i[0], 0}) - load(input, {i[1], 1}); });
+      Value* mixed = layer(square, hidden, [](const Expr& sum) { return unary(ExprKind::Tanh, sum); });
+      return b.compute(mixed->shape(),
+                       [&](const Exprs& i) { return load(mixed, i) * -load(hidden, i) + load(input, {i[0], 0}); });
     });
   }
 

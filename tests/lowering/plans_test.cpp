@@ -75,6 +75,18 @@ TEST_CASE("threads get an even number of blocks, and one thread reads the weight
   CHECK_THAT(plans_of(dense("480", 512, 512)), mentions("loops [select(less(1, %0), 8, 7), 32]"));
 }
 
+TEST_CASE("float64 has vectors for products and for plain arithmetic") {
+  CHECK_THAT(plans_of(ir::parse(R"(function "main"
+    input %x "x" f64[12, 40]
+    input %w "w" f64[40, 16]
+    %y: f64[12, 16] = compute { sum[k0: 40](%x[i0, k0] * %w[k0, i1]) }
+    %z: f64[12, 40] = compute { max(%x[i0, i1] * f64(3.0), f64(0.0)) }
+    output %y "y"
+    output %z "z"
+  end)")),
+             mentions("register tiles, lanes 4") && mentions("plain, lanes 4"));
+}
+
 TEST_CASE("few columns get vectors along the reduction") {
   CHECK(plans_of(dense("16", 128, 2)) == R"(
 kernel over [16,2] for x86-64-v3

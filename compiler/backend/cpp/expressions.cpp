@@ -21,7 +21,8 @@ using loop::Scalar;
 // From numbers.h, simd.inc and the templates.
 constexpr std::string_view kTaken =
     " i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 f32x2 f32x4 f32x8 f32x16 i32x2 i32x4 i32x8 i32x16 u32x2 u32x4 u32x8 u32x16"
-    " abs bit_cast ceil convert floor fma load load_bytes load_first max min round_even splat sqrt store store_first"
+    " f64x2 f64x4 f64x8 abs bit_cast ceil convert floor fma load load_bytes load_first max min round_even splat sqrt "
+    "store store_first"
     " swap_lanes weights widen widen_into with_sign_of uintptr_t Unaligned Vector ";
 
 bool is_taken(const std::string& name) {

@@ -3,6 +3,7 @@
 
 #include "compiler/lowering/emit/emitter.h"
 #include "compiler/lowering/emit/lower_operator.h"
+#include "compiler/lowering/schedule/double_vectors.h"
 
 namespace ingot::lowering {
 
@@ -110,7 +111,7 @@ loop::Expr Emitter::emit_vector(const Expr& expr) {
     const loop::Expr first = emit_ramp(expr.arg(0), loop::Scalar::I32);
     return lower_operator(unit, code, expr, {first, emit_ramp(expr.arg(1), loop::Scalar::I32)});
   }
-  return has_vector_form(expr) ? emit_operator(expr) : emit_lane_by_lane(expr);
+  return has_vector_form(expr) || has_double_form(expr) ? emit_operator(expr) : emit_lane_by_lane(expr);
 }
 
 }  // namespace ingot::lowering

@@ -4,6 +4,7 @@
 
 #include "compiler/ir/estimate.h"
 #include "compiler/ir/reductions.h"
+#include "compiler/lowering/schedule/double_vectors.h"
 #include "compiler/lowering/schedule/half_vectors.h"
 #include "compiler/lowering/schedule/sum_blocks.h"
 #include "compiler/lowering/schedule/vector_forms.h"
@@ -98,7 +99,8 @@ std::optional<Transpose> plan_transpose(const Kernel& kernel, const PlanContext&
 PlainLoops plan_plain_loops(Kernel& kernel, const PlanContext& context) {
   if (context.has_fast_vectors()) kernel.body = with_wide_halves(kernel.body);
   PlainLoops plan;
-  const bool has_vectors = can_use_vectors(kernel, context.cpu.lanes());
+  const int double_lanes = kernel.reductions().empty() ? lanes_for_double_body(kernel, context.cpu) : 1;
+  const bool has_vectors = double_lanes > 1 || can_use_vectors(kernel, context.cpu.lanes());
   for (const Expr& reduction : kernel.reductions())
     plan.reductions.push_back(plan_reduction(reduction, has_vectors && uses_axis(reduction, kernel.column()), context));
   const int64_t grain = plan.reductions.empty() ? kTaskGrain : 1;
@@ -118,6 +120,7 @@ PlainLoops plan_plain_loops(Kernel& kernel, const PlanContext& context) {
     const bool has_whole_vectors = plan.may_overlap && plan.piece_length == 0;
     plan.vectors = has_whole_vectors ? context.vectors_for(length, kernel.body.elements(), kernel.column())
                                      : Vectors{context.lanes_for(plan.piece_length ? Expr(plan.piece_length) : length)};
+    if (double_lanes > 1) plan.vectors = {double_lanes};
   }
   return plan;
 }

@@ -7,6 +7,7 @@
 #include "compiler/ir/range.h"
 #include "compiler/ir/reductions.h"
 #include "compiler/lowering/schedule/column_constants.h"
+#include "compiler/lowering/schedule/double_vectors.h"
 #include "compiler/lowering/schedule/packing.h"
 #include "compiler/lowering/schedule/sparse_row.h"
 #include "compiler/lowering/schedule/sum_blocks.h"
@@ -37,7 +38,7 @@ class TilePlanner {
  public:
   TilePlanner(Kernel& kernel, const PlanContext& context)
       : kernel_(kernel), context_(context), cpu_(context.cpu), dtype_(kernel.reductions()[0].dtype()) {
-    plan_.lanes = is_vector_type(dtype_) ? cpu_.lanes() : 1;
+    plan_.lanes = is_vector_type(dtype_) ? cpu_.lanes() : lanes_for_double_sums(kernel, cpu_);
     favours_speed_ = plan_.lanes > 1 && !context.favours_size;
     has_scalar_integers_ = plan_.lanes == 1 && dtype_ == DType::I32 && !context.favours_size;
   }
@@ -144,7 +145,8 @@ class TilePlanner {
     // Blocks are of equal size, since a short last one would read all the weights for little.
     // An even number of them lets two threads each keep their own rows from one kernel to the next. That is not worth
     // reading large weights twice where one block would do.
-    const int64_t least_split = weight_bytes() > share_of_l2(0.5) ? std::max(block + 1, kMinTilesToSplit) : kMinTilesToSplit;
+    const int64_t least_split =
+        weight_bytes() > share_of_l2(0.5) ? std::max(block + 1, kMinTilesToSplit) : kMinTilesToSplit;
     const Expr is_even = less_equal(least_split, tiles) & less(1, context_.threads);
     const Expr blocks = block > 1 && context_.uses_threads
                             ? select(is_even, ceil_div(tiles, 2 * block) * 2, ceil_div(tiles, block))
@@ -179,7 +181,9 @@ class TilePlanner {
 
   Panel plan_panel(TileShape shape, const Expr& rows, int64_t panel_columns) const {
     const auto vectors = static_cast<int>((panel_columns + plan_.lanes - 1) / plan_.lanes);
-    Panel panel{vectors, plan_.lanes == 1 ? 1 : context_.lanes_for(panel_columns)};
+    Panel panel{vectors, plan_.lanes == 1       ? 1
+                         : dtype_ == DType::F64 ? lanes_for_double_body(kernel_, cpu_)
+                                                : context_.lanes_for(panel_columns)};
     panel.full_tile = plan_tile(shape.rows, vectors, vectors == shape.vectors);
     const Expr rest = rows % shape.rows;
     if (rest.is_zero()) return panel;

@@ -24,8 +24,6 @@ Expr stride_along(const Expr& expr, const Expr& axis) {
   return linear && !uses_axis(linear->slope, axis) && !uses_axis(linear->rest, axis) ? linear->slope : Expr();
 }
 
-Expr offset_of(const Expr& read) { return flatten_index(read.args(), read.value()->shape()); }
-
 bool has_vector_form(const Expr& expr) {
   const Exprs& args = expr.args();
   if (!is_vector_type(expr.dtype()) ||

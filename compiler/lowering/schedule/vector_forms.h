@@ -1,6 +1,7 @@
 // Which expressions can be computed on whole vectors. The rest are computed lane by lane, which is slow.
 #pragma once
 
+#include "compiler/ir/offsets.h"
 #include "compiler/lowering/schedule/kernel.h"
 #include "compiler/lowering/schedule/vector_types.h"
 
@@ -8,7 +9,6 @@ namespace ingot::lowering {
 
 // How an expression moves along `axis`: null unless by a fixed step, which does not depend on the axis.
 Expr stride_along(const Expr& expr, const Expr& axis);
-Expr offset_of(const Expr& read);
 // Whether a stride is known to be 0 or 1, as that of a free size that may broadcast is.
 bool is_zero_or_one(const Expr& stride);
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "compiler/ir/offsets.h"
 #include "compiler/ir/reductions.h"
 #include "compiler/passes/rewriter.h"
 
@@ -50,8 +51,6 @@ Array pack(const Matrix& matrix) {
   }
   return packed;
 }
-
-Expr offset_of(const Expr& read) { return flatten_index(read.args(), read.value()->shape()); }
 
 bool is_lookup(const Expr& read) { return read.args().size() > 1 && !collect(read.args(), ExprKind::Load).empty(); }
 

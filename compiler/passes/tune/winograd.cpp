@@ -6,6 +6,7 @@
 
 #include "compiler/ir/axes.h"
 #include "compiler/ir/estimate.h"
+#include "compiler/ir/offsets.h"
 #include "compiler/passes/rewriter.h"
 #include "compiler/passes/tabulate.h"
 #include "compiler/passes/tune/winograd_steps.h"
@@ -92,7 +93,7 @@ Expr read_through(const Expr& pixel) {
       formula.is(ExprKind::When) && formula.arg(2).is_constant() && !uses_axis(formula.arg(0), channel);
   const Expr& read = is_padded ? formula.arg(1) : formula;
   if (!read.is(ExprKind::Load) || read.args().empty() || read.args().back() != channel || formula.has_reduce() ||
-      uses_axis(flatten_index(read.args(), read.value()->shape()) - channel, channel))
+      uses_axis(offset_of(read) - channel, channel))
     return pixel;
   return substitute(replace(formula, read, read_through(read)), pixel.args());
 }
