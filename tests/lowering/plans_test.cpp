@@ -66,6 +66,7 @@ kernel over [420,512] for x86-64-v3
     rows 420, loops [6, 32], task axes 2
       tiles in a block 12
       prefetch weights in 8 parts
+      prefetch for the epilogue, tensors 1
       tile 6 x 2: reduce #0, unroll 4
   threads, tasks 192
 )");

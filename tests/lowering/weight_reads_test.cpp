@@ -40,14 +40,15 @@ Program product(int64_t rows, double least, float first_weight = 0) {
   return program;
 }
 
-// The most prefetches that the body of one loop has.
+// The most prefetches that the body of an innermost loop has.
 int64_t prefetches(const Program& program, const std::vector<std::string>& cpus) {
   std::istringstream lines(loop::print(lower(program, resolve_target("x86_64-linux-gnu", cpus), {})));
   int64_t run = 0;
   int64_t longest = 0;
   for (std::string line; std::getline(lines, line);) {
-    if (line.find("prefetch<2>") != std::string::npos) longest = std::max(longest, ++run);
-    if (line.ends_with('}')) run = 0;
+    if (line.find("prefetch<2>") != std::string::npos) ++run;
+    if (line.ends_with('}')) longest = std::max(longest, run);
+    if (line.ends_with('}') || line.ends_with('{')) run = 0;
   }
   return longest;
 }

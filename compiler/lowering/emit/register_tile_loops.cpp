@@ -143,6 +143,11 @@ class NestEmitter {
     Exprs rows;
     for (int r = 0; r < tile.rows; ++r) rows.push_back(row_at(r));
     const int vectors = columns.panel.vectors;
+    for (const Expr& read : nest_.epilogue_prefetches) {
+      for (const Expr& row : rows)
+        emitter_.prefetch(substitute(read, position(row, columns.start)), int64_t{vectors} * lanes_,
+                          loop::PrefetchFor::ReadingLater);
+    }
     for (const ReductionLoop& loop : tile.loops) {
       const std::vector<loop::Expr> totals = emit_tile_loop(emitter_, describe_loop(loop, rows, columns), loop);
       for (size_t n = 0; n < totals.size(); ++n) {

@@ -116,6 +116,8 @@ struct TileNest {
   int64_t weight_prefetchers = 0;
   // A load of rows that the CPU cannot predict, which are prefetched a block ahead. May be null.
   Expr prefetched_rows;
+  // The loads that a tile prefetches before its reduction: of the epilogue's operands, and of its results' places.
+  Exprs epilogue_prefetches;
   // How far ahead results are prefetched for writing. 0 for not at all.
   int64_t result_prefetch_bytes = 0;
   // The steps at which this factor is zero are left out. May be null.

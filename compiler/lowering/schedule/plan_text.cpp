@@ -90,6 +90,8 @@ class PlanPrinter {
     if (!nest.tiles_per_block.is_one()) line(3, "tiles in a block " + to_string(nest.tiles_per_block));
     if (nest.weight_prefetchers) line(3, fmt::format("prefetch weights in {} parts", nest.weight_prefetchers));
     if (nest.prefetched_rows) line(3, "prefetch rows");
+    if (!nest.epilogue_prefetches.empty())
+      line(3, fmt::format("prefetch for the epilogue, tensors {}", nest.epilogue_prefetches.size()));
     if (nest.result_prefetch_bytes) line(3, fmt::format("prefetch results {} bytes ahead", nest.result_prefetch_bytes));
     if (nest.sparse_factor) line(3, "skip zeros");
     for (const Panel* panel : {&nest.full_panel, &nest.last_panel}) {

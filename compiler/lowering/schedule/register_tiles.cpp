@@ -28,9 +28,12 @@ constexpr double kRowBlock = 9.0 / 16;
 constexpr int64_t kTypicalRows = 96;
 constexpr int64_t kTypicalTiles = 48;
 constexpr int64_t kMinTilesToSplit = 16;
+constexpr int64_t kLeastDepthToPrefetch = 64;
 // A product of a few sizes. Any other count of rows has been computed from the length of a sequence.
 constexpr int kPlainSizeWeight = 5;
 constexpr int64_t kMaxUnrolledTaps = 7;
+// A residual block and its shortcut. The gates of a cell would make too much code.
+constexpr size_t kMostUnrolledReductions = 2;
 // For the two operands.
 constexpr int kAddressRegisters = 2;
 
@@ -129,7 +132,14 @@ class TilePlanner {
     double column_bytes = 0;
     for (const Expr& reduction : reductions_)
       column_bytes += byte_size(dtype_) * estimate_count(reduced_extents(reduction));
-    return column_bytes * static_cast<double>(problem_.columns);
+    // Packed weights may differ along the outer axes too, as those of Winograd's points do.
+    Shape matrices;
+    for (const Expr& axis : axes_between(indices(kernel_.domain), 0, static_cast<int>(kernel_.domain.size()) - 2)) {
+      const auto varies = [&](const Expr& read) { return !axis.is_constant() && uses_axis(read, axis); };
+      if (plan_.is_all_packed && std::ranges::any_of(vector_reads(reductions_[0], kernel_.column()), varies))
+        matrices.push_back(axis.arg(0));
+    }
+    return column_bytes * static_cast<double>(problem_.columns) * estimate_count(matrices);
   }
 
   int64_t most_tiles_in_a_block(TileShape shape) const {
@@ -176,6 +186,10 @@ class TilePlanner {
     // Results that overflow L2 may be in another core's cache, where a write is slow to reach them.
     if (block == 1 && byte_size(dtype_) * estimate_count(kernel_.domain, 1) >= share_of_l2(1))
       nest.result_prefetch_bytes = cpu_.tuning.write_prefetch_bytes;
+    // A panel's results are a few lines of each row, which the CPU does not foresee. A long reduction hides the wait.
+    const bool is_large = byte_size(dtype_) * estimate_count(kernel_.domain) >= share_of_l2(1.0 / 8);
+    if (is_large && estimate_count(reduced_extents(reductions_[0])) >= kLeastDepthToPrefetch)
+      nest.epilogue_prefetches = epilogue_rows(kernel_, nest.result_prefetch_bytes == 0);
     if (columns().is_constant()) nest.prefetched_rows = scattered_rows(kernel_, cpu_.tuning);
   }
 
@@ -224,8 +238,8 @@ class TilePlanner {
     if (problem_.rows_load_vectors && (plan_.lanes > 1 || has_scalar_integers_) && depth > 0 &&
         depth <= kMaxUnrolledTaps) {
       loop.unroll = ReductionLoop::Unroll::Taps;
-    } else if (is_hot && favours_speed_ && reductions_.size() == 1 && depth >= tuning.least_unrolled_steps &&
-               depth % tuning.unroll == 0) {
+    } else if (is_hot && favours_speed_ && reductions_.size() <= kMostUnrolledReductions &&
+               depth >= tuning.least_unrolled_steps && depth % tuning.unroll == 0) {
       loop.unroll = ReductionLoop::Unroll::Steps;
       loop.steps = tuning.unroll;
     }

@@ -32,6 +32,21 @@ double own_bytes_of_a_row(const Kernel& kernel) {
   return bytes;
 }
 
+Exprs epilogue_rows(const Kernel& kernel, bool with_results) {
+  constexpr size_t kMost = 4;
+  Exprs reads = collect(kernel.body.elements(), [](const Expr& e) {
+    return e.is(ExprKind::Load) || e.is(ExprKind::Reduce) || e.is(ExprKind::When);
+  });
+  for (const Store& store : kernel.body.stores) {
+    if (with_results) reads.push_back(load(store.target, {store.offset}));
+  }
+  std::erase_if(reads, [&](const Expr& read) {
+    return !read.is(ExprKind::Load) || read.is_uniform() || !uses_axis(read, kernel.row()) ||
+           stride_along(read.arg(0), kernel.column()) != Expr(1);
+  });
+  return reads.size() <= kMost ? reads : Exprs();
+}
+
 Expr idle_rows(const Kernel& kernel) {
   const auto chooses = [&](const Expr& e) {
     return e.is(ExprKind::Select) && !e.arg(0).has_reduce() && !uses_axis(e.arg(0), kernel.column());

@@ -13,6 +13,9 @@ double own_bytes_of_a_row(const Kernel& kernel);
 // them. Otherwise null.
 Expr scattered_rows(const Kernel& kernel, const Tuning& tuning);
 
+// The loads outside the reductions that read a run of each row, and if asked such loads of the results' places.
+Exprs epilogue_rows(const Kernel& kernel, bool with_results);
+
 // A test that holds in the rows whose results need no reduction, or null.
 Expr idle_rows(const Kernel& kernel);
 KernelBody assuming(const KernelBody& body, const Expr& condition);

@@ -30,12 +30,12 @@ WinogradBand convolve_squares(Builder& b, const Convolution& convolution, const 
     return load(input, {i[2], k}) * convolution.pixel_at({block.start[0] + i[0], row, i[3], i[4]});
   });
   Value* patches =
-      product_over(b, {items, down, side, across, side, channels}, side, [&](const Exprs& i, const Expr& k) {
-        return load(input, {i[4], k}) * load(rows, {i[0], i[1], i[2], minimum(i[3] * m + k, width + 1), i[5]});
+      product_over(b, {side, side, items, down, across, channels}, side, [&](const Exprs& i, const Expr& k) {
+        return load(input, {i[1], k}) * load(rows, {i[2], i[3], i[0], minimum(i[4] * m + k, width + 1), i[5]});
       });
   Value* products =
       product_over(b, {side, side, items, down, across, outputs}, channels, [&](const Exprs& i, const Expr& k) {
-        return load(patches, {i[2], i[3], i[0], i[4], i[1], k}) * load(filter, {i[0], i[1], k, i[5]});
+        return load(patches, with_axis(i, 5, k)) * load(filter, {i[0], i[1], k, i[5]});
       });
   Value* columns = product_over(b, {items, down, side, across, m, outputs}, side, [&](const Exprs& i, const Expr& k) {
     return load(output, {i[4], k}) * load(products, {i[2], k, i[0], i[1], i[3], i[5]});
