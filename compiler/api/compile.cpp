@@ -62,6 +62,17 @@ std::vector<std::string> sanitizers_of(const LibraryOptions& options) {
   return sanitizers;
 }
 
+// Of the matrices that quantisation leaves. Beside int4 layers, those are int8.
+DType storage_of(WeightFormat format) {
+  return format == WeightFormat::F32 ? DType::F32 : format == WeightFormat::F16 ? DType::F16 : DType::I8;
+}
+
+QuantizeOptions quantize_options(const CompileOptions& options) {
+  QuantizeOptions quantize = options.quantize;
+  if (options.weights == WeightFormat::Int4) quantize.kind = passes::Quantize::Int4Weights;
+  return quantize;
+}
+
 CompileOptions with_derived_options(CompileOptions options) {
   if (options.weights_file && resolve_target(options.triple, options.cpus).pointer_bytes == 8) {
     options.model.import.max_weight_bytes = kMaxWeightsFileBytes;
@@ -164,11 +175,12 @@ class Compilation {
 
   ir::Program optimize_program(ir::Program program) {
     observer_.started("optimising");
-    OptimizeOptions choices{.weights = options_.weights,
+    OptimizeOptions choices{.weights = storage_of(options_.weights),
                             .favours_memory = options_.lower.optimize_size || target_.is_bare_metal(),
                             .may_add_loops = options_.lower.max_iterations == 0,
                             .target = target_};
-    if (options_.quantize.kind != passes::Quantize::None) choices.quantize = [&](ir::Program& p) { quantize(p); };
+    if (quantize_options(options_).kind != passes::Quantize::None)
+      choices.quantize = [&](ir::Program& p) { return quantize(p); };
     apply_figures(options_.figures, choices);
     if (options_.override_choices) options_.override_choices(choices);
     target_ = choices.target;
@@ -185,10 +197,13 @@ class Compilation {
     return program;
   }
 
-  void quantize(ir::Program& program) {
-    result_.quantization =
-        quantize_program(program, options_.quantize, [&](std::string_view step) { observer_.started(step); });
+  std::vector<std::string> quantize(ir::Program& program) {
+    const QuantizeContext context{.other_weights = storage_of(options_.weights),
+                                  .uses_fixed_point = target_.is_bare_metal() || target_.cpus.back().lanes() == 1};
+    result_.quantization = quantize_program(program, quantize_options(options_), context,
+                                            [&](std::string_view step) { observer_.started(step); });
     for (const std::string& line : describe(result_.quantization)) remark(line);
+    return result_.quantization.nodes_in(Precision::Float);
   }
 
   loop::Module lower_program(ir::Program&& given) {
@@ -291,7 +306,11 @@ void check_options(const CompileOptions& options) {
     throw UserError("--tune times the model on this machine, so it takes no other --target")
         .help("tune on a machine of that kind, and pass the file that it writes to --tuning");
   }
-  check_options(options.quantize);
+  if (options.weights == WeightFormat::Int4 && options.quantize.kind != passes::Quantize::None) {
+    throw UserError("--weights int4 and --quantize each choose the layers' weights")
+        .help("give one of them; beside --quantize, --weights int8 narrows the tables");
+  }
+  check_options(quantize_options(options));
   if (!options.repack.empty()) {
     if (!options.weights_file) throw UserError("--repack needs --weights-file");
     if (!options.tune_feed.empty()) throw UserError("--repack cannot search: give the library's figures with --tuning");

@@ -19,6 +19,8 @@ namespace ingot {
 // Values that replace those of the target table, by the names in tuning.cpp.
 using TunedFigures = std::map<std::string, int64_t>;
 
+enum class WeightFormat : uint8_t { F32, F16, Int8, Int4 };
+
 // docs/command-line.md describes each, as a flag.
 struct CompileOptions {
   ModelOptions model;
@@ -27,7 +29,7 @@ struct CompileOptions {
   std::string triple;
   // Empty for the triple's default.
   std::vector<std::string> cpus;
-  DType weights = DType::F32;
+  WeightFormat weights = WeightFormat::F32;
   QuantizeOptions quantize;
   // compile() sets `optimize_size` and `fences` from `library`.
   LowerOptions lower;

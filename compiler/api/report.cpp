@@ -77,9 +77,9 @@ std::string quantization_section(const QuantizationSummary& summary) {
   std::string rows;
   for (const auto& [name, error] : summary.output_errors)
     rows += tensor_row("output", name, fmt::format("relative error {:.2g}", error));
-  for (const auto& [node, is_quantized, error] : summary.layers) {
-    rows += tensor_row(is_quantized ? "int8" : "float", node,
-                       error ? fmt::format("error {:.2g} if it alone is int8", *error) : "");
+  for (const auto& [node, precision, error] : summary.layers) {
+    rows += tensor_row(to_string(precision), node,
+                       error ? fmt::format("error {:.2g} if it alone is {}", *error, to_string(summary.usual)) : "");
   }
   return rows.empty() ? "" : fmt::format("<section><h2>Quantisation</h2>\n<table>\n{}</table></section>\n", rows);
 }

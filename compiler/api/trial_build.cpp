@@ -10,9 +10,10 @@
 
 namespace ingot {
 
-TrialBuild::TrialBuild(ir::Program program) {
+TrialBuild::TrialBuild(ir::Program program, DType weights, const std::vector<std::string>& float_nodes) {
   const Target target = resolve_target("", {"native"});
-  optimize(program, {.target = target}, [](std::string_view) {});
+  const auto spare = [&](ir::Program&) { return float_nodes; };
+  optimize(program, {.weights = weights, .target = target, .quantize = spare}, [](std::string_view) {});
   const loop::Module module = lower(program, target, {});
   if (!module.foreign_functions.empty()) {
     throw UserError("--calibrate runs the model while compiling, and its custom ops cannot run then")

@@ -9,8 +9,9 @@ namespace ingot {
 
 class TrialBuild {
  public:
-  // Throws UserError.
-  explicit TrialBuild(ir::Program program);
+  // `weights` is as in OptimizeOptions, and spares the layers of `float_nodes`. Throws UserError.
+  explicit TrialBuild(ir::Program program, DType weights = DType::F32,
+                      const std::vector<std::string>& float_nodes = {});
 
   // Makes one call for each .npz file, in order, on a new instance. Throws UserError if one fails.
   std::vector<Outputs> call(const std::vector<std::string>& feeds) const;

@@ -73,7 +73,11 @@ void add_compile_flags(CLI::App& command, CompileOptions& options, Verbosity& ve
               "Emit C++ and build it (default), or emit LLVM IR");
   code.value("--target", "TRIPLE", options.triple, "The platform (default: this machine's)");
   code.value("--cpu", "CPU[,CPU...]", options.cpus, "CPUs to generate code for, or native").split_at_commas();
-  code.choice("--weights", options.weights, {{"f32", DType::F32}, {"f16", DType::F16}, {"int8", DType::I8}},
+  code.choice("--weights", options.weights,
+              {{"f32", WeightFormat::F32},
+               {"f16", WeightFormat::F16},
+               {"int8", WeightFormat::Int8},
+               {"int4", WeightFormat::Int4}},
               "How large matrices are stored (default: f32)");
   code.choice("--optimize", library.optimize_size, {{"speed", false}, {"size", true}},
               "size favours flash, and drops messages and names");
@@ -87,11 +91,12 @@ void add_compile_flags(CLI::App& command, CompileOptions& options, Verbosity& ve
   QuantizeOptions& quantize = options.quantize;
   integers.choice("--quantize", quantize.kind,
                   {{"dynamic", passes::Quantize::Dynamic}, {"static", passes::Quantize::Static}},
-                  "Run the layers in int8; static needs --calibrate");
+                  "Run the layers in int8; static needs --calibrate, or a model trained with FakeQuant");
+  integers.toggle("--int8-io", quantize.has_int8_ports, "With static: float32 inputs and outputs become int8");
   integers.value("--calibrate", "IN.npz...", quantize.feeds, "Typical inputs, for ranges and to measure the error")
       .takes_several();
   integers.value("--keep-float", "NODE", quantize.kept_nodes, "Leave this node's layer in float");
-  integers.value("--tolerance", "X", quantize.tolerance, "Leave layers in float until no output's error is larger")
+  integers.value("--tolerance", "X", quantize.tolerance, "Give layers more bits until no output's error is larger")
       .number_up_to(1);
 
   Flags limits(command, "Limits");

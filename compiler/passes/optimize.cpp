@@ -112,7 +112,8 @@ void optimize(ir::Program& program, const OptimizeOptions& options,
   run("merge_siblings", [&](ir::Program& p) { merge_fully(p, fuse_elementwise); });
   run("fuse_reductions", fuse_reductions);
   run("fold_scales", fold_scales);
-  if (options.quantize) run("quantize", options.quantize);
+  std::vector<std::string> float_nodes;
+  if (options.quantize) run("quantize", [&](ir::Program& p) { float_nodes = options.quantize(p); });
   run("normalize_late", normalize_late);
   run("fuse_gathers", fuse_gathers);
   if (!options.favours_memory && options.weights == DType::F32) run("fold_lookups", fold_lookups);
@@ -120,7 +121,7 @@ void optimize(ir::Program& program, const OptimizeOptions& options,
   if (!options.favours_memory) run("isolate_products", isolate_products);
   run("stage_operands", stage_operands);
   if (options.weights != DType::F32)
-    run("compress_weights", [&](ir::Program& p) { compress_weights(p, options.weights); });
+    run("compress_weights", [&](ir::Program& p) { compress_weights(p, options.weights, float_nodes); });
   run("share_tied_weights", share_tied_weights);
   run("hoist_invariants", hoist_invariants);
   run("freeze_state", freeze_state);

@@ -26,8 +26,9 @@ struct OptimizeOptions {
   std::set<std::string, std::less<>> left_out = {};
   // For the passes in tune/. They tune for its last CPU, which is the best.
   Target target = resolve_target("", {});
-  // If set, it is given the program once each layer is one kernel, to turn those into integers.
-  std::function<void(ir::Program&)> quantize = {};
+  // If set, it is given the program once each layer is one kernel, to turn those into integers. It returns the nodes
+  // whose layers it leaves in float, which `weights` then spares too.
+  std::function<std::vector<std::string>(ir::Program&)> quantize = {};
 };
 
 // Leaves a program that lower() accepts. `after_pass` is told each pass's name, for --dump-ir and progress.

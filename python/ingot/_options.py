@@ -50,6 +50,7 @@ class Options(TypedDict, total=False):
     calibrate: Sequence[FilePath | Arrays]
     keep_float: Names
     tolerance: float
+    int8_io: bool
     optimize: Literal["speed", "size"]
     tune: FilePath | Arrays
     tuning: FilePath

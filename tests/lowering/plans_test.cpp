@@ -182,23 +182,23 @@ kernel over [16,32] for x86-64-v3
     rows of 24 i16: copy [3, 8], test each run, lanes 8, lane bytes 2
       away from padding: copy [24], lanes 16, lane bytes 2
     product of 6 steps
-    rows 16, loops [4, 1], tile 4 x 2
+    rows 16, loops [1, 4], tile 4 x 2
 )");
   CHECK(plans_of(convolution, {{"x86-64-v4+vnni"}}) == R"(
 kernel over [16,32] for x86-64-v4+vnni
-  integer tiles, dot_unsigned_bytes, lanes 16, step depth 4, packed columns 32
+  integer tiles, dot_unsigned_bytes, lanes 16, step depth 4, packed columns 16
     rows of 24 u8: copy [3, 8], test each run, lanes 8, lane bytes 2
       away from padding: copy [24], lanes 16, lane bytes 1
     product of 6 steps
-    rows 16, loops [2, 1], tile 8 x 2
+    rows 16, loops [1, 2], tile 8 x 2
 )");
   CHECK(plans_of(convolution, {{"armv8.2-a+dotprod"}, "aarch64-linux-gnu"}) == R"(
 kernel over [16,32] for armv8.2-a+dotprod
-  integer tiles, dot_bytes, lanes 4, step depth 4, packed columns 8
+  integer tiles, dot_bytes, lanes 4, step depth 4, packed columns 16
     rows of 24 i8: copy [3, 8], test each run, lanes 8, lane bytes 2
       away from padding: copy [24], lanes 16, lane bytes 1
     product of 6 steps
-    rows 16, loops [2, 1], tile 8 x 2
+    rows 16, loops [1, 2], tile 8 x 2
 )");
   CHECK(plans_of(convolution, test::kCortexM4) == R"(
 kernel over [16,32] for cortex-m4
@@ -206,7 +206,7 @@ kernel over [16,32] for cortex-m4
     rows of 24 i16: copy [3, 8], test each run, unroll 8
       away from padding: copy [24], unroll 8
     product of 6 steps, unroll 2
-    rows 16, loops [8, 1], tile 2 x 2
+    rows 16, loops [1, 8], tile 2 x 2
   no further unrolling
 )");
 }

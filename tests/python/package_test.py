@@ -77,6 +77,23 @@ class PackageTest(unittest.TestCase):
         self.assertEqual(model(x=x[:0], h=h)["sum"].shape, (0, 2))
         self.assertEqual(first.tolist(), [[10, 21], [12, 23], [14, 25]])
 
+    def test_a_model_is_quantised_with_arrays_as_feeds(self):
+        random = np.random.default_rng(0)
+        w, x = random.normal(size=(64, 64)).round(2), random.normal(size=(8, 64)).astype(np.float32)
+        tensor = (
+            f"dtype: DT_FLOAT tensor_shape {{ dim {{ size: 64 }} dim {{ size: 64 }} }} float_val: {w.ravel().tolist()}"
+        )
+        graph = placeholder("x", "FLOAT", -1, 64) + node("y", "MatMul", "x", "w")
+        graph += node("w", "Const", dtype="type: DT_FLOAT", value=f"tensor {{ {tensor} }}")
+        model = self.compile(graph, weights="int4", calibrate=[{"x": x}], tolerance=0.02)
+        self.assertIn("quantised 1 of 1 layers; in int8 weights are 'y'", model.notes)
+        self.assertLess(np.linalg.norm(model(x=x)["y"] - x @ w), 0.02 * np.linalg.norm(x @ w))
+        model = self.compile(graph, quantize="static", calibrate=[{"x": x}], int8_io=True)
+        source, result = model.signatures["main"].inputs[0], model.signatures["main"].outputs[0]
+        levels = np.clip(np.rint(x / source.scale) + source.zero_point, -128, 127).astype(np.int8)
+        y = result.scale * (model(x=levels)["y"].astype(np.float32) - result.zero_point)
+        self.assertLess(np.linalg.norm(y - x @ w), 0.03 * np.linalg.norm(x @ w))
+
     def test_an_input_is_not_copied(self):
         model, x = self.compile(GATHER), np.zeros(1 << 22, np.float32)
         tracemalloc.start()

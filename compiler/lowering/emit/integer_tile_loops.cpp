@@ -15,7 +15,9 @@ class IntegerNestEmitter {
   }
 
   void emit_task(const Exprs& task) {
-    first_row_ = task[0] * nest_.tile_rows;
+    const Expr& block = task[0];
+    tile_ = task[1];
+    first_row_ = tile_ * nest_.tile_rows;
     if (nest_.overlaps_last_tile && !are_tiles_full())
       first_row_ = emitter_.below(minimum(first_row_, nest_.rows - nest_.tile_rows), nest_.rows - nest_.tile_rows + 1);
     copy_rows();
@@ -23,12 +25,12 @@ class IntegerNestEmitter {
     for (int r = 0; r < nest_.tile_rows; ++r) rows_.push_back(row_at(r));
 
     const int64_t columns = *kernel_.domain.back().as_int();
-    const Expr& block = task.back();
+    block_column_ = block * (nest_.panels_per_block * width_);
     const Expr end = minimum((block + 1) * nest_.panels_per_block, columns / width_);
     emitter_.for_range("panel", block * nest_.panels_per_block, end,
                        [&](const Expr& panel) { emitter_.code.scope([&] { emit_panel(panel * width_, width_); }); });
     if (const int64_t rest = columns % width_; rest > 0)
-      emitter_.branch(equal(block, nest_.loops.extents.back() - 1), [&] { emit_panel(columns - rest, rest); }, [] {});
+      emitter_.branch(equal(block, nest_.loops.extents[0] - 1), [&] { emit_panel(columns - rest, rest); }, [] {});
   }
 
  private:
@@ -129,6 +131,23 @@ class IntegerNestEmitter {
     }
   }
 
+  // The words that a panel's steps prefetch.
+  struct Ahead {
+    Expr start, stride;
+  };
+
+  // Each of the first tiles sweeps its share of the next block in the time that it takes over this one. What follows
+  // the last block is mostly the next layer's weights.
+  Ahead words_ahead(const IntegerProduct& product, const Expr& first_column) {
+    constexpr int64_t kWordsInALine = kCacheLineBytes / 4;
+    const int64_t block_columns = nest_.panels_per_block * width_;
+    const Expr stride = minimum(ceil_div(width_, maximum(nest_.loops.extents[1], 1)), kWordsInALine);
+    const Expr panels_done = minimum(tile_, width_) * nest_.panels_per_block + (first_column - block_column_) / width_;
+    const Expr next = minimum(block_column_ + block_columns, *kernel_.domain.back().as_int());
+    const auto named = [&](const Expr& index) { return emitter_.below(index, kMaxSize); };
+    return {named((next + panels_done * stride) * product.steps), named(stride)};
+  }
+
   // The totals as vectors of columns, in row-major order.
   std::vector<loop::Expr> emit_product(const IntegerProduct& product, const Expr& first_column, int vectors) {
     std::vector<loop::Expr> accumulators;
@@ -141,8 +160,11 @@ class IntegerNestEmitter {
       }
     }
     emitter_.prepare_indices({first_column / plan_.packed_columns, first_column % plan_.packed_columns});
-    emitter_.for_unrolled("k", product.steps, product.unroll,
-                          [&](const Expr& step) { emit_step(product, step, first_column, accumulators); });
+    const Ahead ahead = nest_.prefetches_weights ? words_ahead(product, first_column) : Ahead();
+    emitter_.for_unrolled("k", product.steps, product.unroll, [&](const Expr& step) {
+      if (ahead.start) emitter_.prefetch(load(product.weights, {ahead.start + step * ahead.stride}));
+      emit_step(product, step, first_column, accumulators);
+    });
     if (accumulator_lanes() == plan_.lanes) return accumulators;
     std::vector<loop::Expr> totals;
     for (auto first = accumulators.begin(); first != accumulators.end(); first += plan_.lanes) {
@@ -201,6 +223,8 @@ class IntegerNestEmitter {
   Exprs totals_;
 
   // Of the task being emitted.
+  Expr tile_;
+  Expr block_column_;
   Expr first_row_;
   Exprs rows_;
   std::vector<Value*> row_words_;

@@ -97,7 +97,9 @@ class NestEmitter {
     const Expr next = substitute(read.arg(0), position(0, first_column));
     const Expr start =
         transform(next, [](const Expr& expr, auto) { return expr.is(ExprKind::Inner) ? Expr(0) : Expr(); });
-    const Expr panel_size = product(reduced_extents(reduction)) * plan_.packed_columns;
+    Expr panel_size = plan_.packed_columns;
+    for (const Expr& axis : reduced_axes(reduction))
+      panel_size = panel_size * (uses_axis(read, axis) ? axis.arg(0) : 1);
     const int64_t parts = nest_.weight_prefetchers;
     return load(read.value(), {start + tile_in_block_ * (panel_size / parts) + (next - start) / parts});
   }
@@ -121,7 +123,7 @@ class NestEmitter {
           tile.reads_ahead.push_back(read_ahead(reduction, read, columns.start + vectors * lanes_ + part));
       }
       tile.elements_ahead = plan_.packed_columns / nest_.weight_prefetchers;
-      tile.prefetches_for = loop::PrefetchFor::ReadingLater;
+      if (height_ > 1) tile.prefetches_for = loop::PrefetchFor::ReadingLater;
     }
     if (nonzero_steps_) nonzero_steps_->restrict(tile);
     return tile;

@@ -73,6 +73,7 @@ std::vector<loop::Expr> emit_tile_loop(Emitter& emitter, TileLoop tile, const Re
   const int64_t depth = last.arg(0).as_int().value_or(0);
   // The terms of each step of an iteration, then the reads ahead.
   Exprs exprs;
+  int steps_in_a_read = 1;
   auto step_size = std::ssize(tile.terms);
   if (plan.unroll == ReductionLoop::Unroll::Taps) {
     tile.axes.pop_back();
@@ -86,7 +87,11 @@ std::vector<loop::Expr> emit_tile_loop(Emitter& emitter, TileLoop tile, const Re
     for (int64_t step = 0; step < plan.steps; ++step) {
       for (const Expr& term : replace_all(tile.terms, last, first + step)) exprs.push_back(term);
     }
+    // Packed words serve all the steps.
+    if (std::ranges::none_of(tile.reads_ahead, [&](const Expr& read) { return uses_axis(read, last); }))
+      steps_in_a_read = plan.steps;
     tile.reads_ahead = replace_all(tile.reads_ahead, last, first);
+    if (depth == plan.steps) tile.axes.pop_back();
   } else {
     exprs = tile.terms;
   }
@@ -99,7 +104,7 @@ std::vector<loop::Expr> emit_tile_loop(Emitter& emitter, TileLoop tile, const Re
     const auto ahead = now.end() - std::ssize(tile.reads_ahead);
     const int64_t steps = (ahead - now.begin()) / step_size;
     for (auto read = ahead; read != now.end(); ++read)
-      emitter.prefetch(*read, steps * tile.elements_ahead, tile.prefetches_for);
+      emitter.prefetch(*read, steps / steps_in_a_read * tile.elements_ahead, tile.prefetches_for);
     for (auto step = now.begin(); step != ahead; step += step_size)
       emit_step(emitter, tile, plan, {step, step + step_size}, totals);
   });

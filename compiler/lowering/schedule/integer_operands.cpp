@@ -103,13 +103,15 @@ std::optional<ByteMatrix> byte_matrix(const Kernel& kernel, const Expr& reductio
 
   ByteMatrix matrix{*kernel.domain.back().as_int(), std::ssize(places)};
   const int bias = is_signed(read.dtype()) ? 0 : 128;
+  matrix.bytes.resize(matrix.columns * matrix.depth);
+  int8_t* next = matrix.bytes.data();
   for (int64_t column = 0; column < matrix.columns; ++column) {
-    const int64_t first = *rest.as_int() + column * column_stride;
-    for (const int64_t place : places)
-      matrix.bytes.push_back(static_cast<int8_t>(source->int_at(first + place) - bias));
+    const uint8_t* first = source->elements<uint8_t>().data() + *rest.as_int() + column * column_stride;
+    for (const int64_t place : places) *next++ = static_cast<int8_t>(first[place] - bias);
   }
   matrix.offset = factor.offset + bias;
   if (matrix.bytes.empty()) return {};
+  if (matrix.offset == 0) return matrix;
   const auto [least, most] = std::ranges::minmax(matrix.bytes);
   if (fits({least + matrix.offset, most + matrix.offset}, DType::I8)) {
     for (int8_t& byte : matrix.bytes) byte = static_cast<int8_t>(byte + matrix.offset);
@@ -124,13 +126,15 @@ Array pack_bytes(const ByteMatrix& matrix, int64_t panel_columns, int step_depth
                {align_up(matrix.columns, panel_columns) / panel_columns, steps, panel_columns, step_depth / 4});
   const std::span<int8_t> bytes = packed.elements<int8_t>();
   const int half = step_depth / 2;
+  // In the first column.
+  Ints places;
+  for (int64_t k = 0; k < matrix.depth; ++k) {
+    const int64_t within = k % step_depth;
+    places.push_back((k - within) * panel_columns + (interleaves_halves ? within % half * 2 + within / half : within));
+  }
   for (int64_t column = 0; column < matrix.columns; ++column) {
-    for (int64_t k = 0; k < matrix.depth; ++k) {
-      const int64_t group = (column / panel_columns * steps + k / step_depth) * panel_columns + column % panel_columns;
-      const int64_t within = k % step_depth;
-      bytes[group * step_depth + (interleaves_halves ? within % half * 2 + within / half : within)] =
-          matrix.at(column, k);
-    }
+    int8_t* first = &bytes[(column / panel_columns * steps * panel_columns + column % panel_columns) * step_depth];
+    for (int64_t k = 0; k < matrix.depth; ++k) first[places[k]] = matrix.at(column, k);
   }
   return packed;
 }

@@ -75,7 +75,7 @@ struct ReductionLoop {
     None,
     // All of a window's short last axis. Neighbouring rows then share the vectors that they both read.
     Taps,
-    // `steps` of the last axis in each iteration.
+    // `steps` of the last axis in each iteration, which may be all.
     Steps,
   };
   // The ones that share the loop, as indices into Kernel::reductions().
@@ -192,16 +192,18 @@ struct IntegerProduct {
   int weight_offset = 0;
 };
 
-// Loops over tiles of rows, blocks of panels, and the panels of a block, in that order.
+// Loops over blocks of panels, tiles of rows, and the panels of a block, in that order.
 struct IntegerNest {
   Expr rows;
-  // Tiles and blocks.
+  // Blocks and tiles.
   OuterLoops loops;
   int tile_rows = 1;
   int vectors = 1;
   int64_t panels_per_block = 1;
   // Whether a last tile that lacks rows starts earlier. Otherwise it repeats the last row.
   bool overlaps_last_tile = false;
+  // Whether the tiles of a block each prefetch a part of the next block's weights.
+  bool prefetches_weights = false;
 };
 
 // Dot products of narrow integers, for a domain of [rows, columns].

@@ -135,7 +135,8 @@ class PlanPrinter {
 
   void print(const IntegerNest& nest) {
     line(2, fmt::format("rows {}, {}, tile {} x {}", to_string(nest.rows), describe(nest.loops), nest.tile_rows,
-                        nest.vectors));
+                        nest.vectors) +
+                flag("prefetch weights", nest.prefetches_weights));
   }
 
   std::string text_;

@@ -37,6 +37,18 @@ constexpr size_t kMostUnrolledReductions = 2;
 // For the two operands.
 constexpr int kAddressRegisters = 2;
 
+// Whether the last axis picks fields out of the words that are loaded, as it does for int4 weights. Unrolled, it has
+// constant shifts.
+bool unpacks_words(const Expr& reduction) {
+  constexpr int64_t kMostFields = 8;
+  const Expr field = reduced_axes(reduction).back();
+  const auto is_unpacked = [&](const Expr& shift) {
+    return uses_axis(shift.arg(1), field) && !uses_axis(shift.arg(0), field);
+  };
+  return field.arg(0).is_constant() && field.range().high < kMostFields &&
+         std::ranges::any_of(collect({reduction}, ExprKind::ShiftRight), is_unpacked);
+}
+
 class TilePlanner {
  public:
   TilePlanner(Kernel& kernel, const PlanContext& context)
@@ -49,10 +61,11 @@ class TilePlanner {
   RegisterTiles run() {
     const RowChoice choice = choose_rows(kernel_, plan_.lanes);
     const Expr rows = kernel_.row_count();
+    unpacks_words_ = favours_speed_ && std::ranges::any_of(kernel_.reductions(), unpacks_words);
     const int64_t settled = settled_panel_width(kernel_, context_.weights);
-    const int64_t given = settled > 0 && settled % plan_.lanes == 0 ? settled
-                          : context_.shares_weights                 ? kCommonPackedColumns
-                                                                    : 0;
+    const int64_t given = settled > 0 && settled % plan_.lanes == 0   ? settled
+                          : context_.shares_weights || unpacks_words_ ? kCommonPackedColumns
+                                                                      : 0;
     problem_ = {.rows = rows.as_int().value_or(kTypicalRows),
                 .columns = estimate(columns()),
                 .lanes = plan_.lanes,
@@ -62,7 +75,7 @@ class TilePlanner {
                 .rows_load_vectors = choice.load_vectors,
                 .has_row_pointers = choice.are_joined || !rows.is_constant(),
                 .favours_size = context_.favours_size};
-    const TileShape shape = choose_tile(problem_, cpu_.tuning);
+    const TileShape shape = choose_shape(problem_);
     // One row reads several narrow panels side by side, because memory serves several streams faster than one.
     const int packed_vectors = shape.rows == 1 && plan_.lanes > 1 ? 2 - shape.vectors % 2 : shape.vectors;
     if (given == 0) problem_.packed_columns = int64_t{packed_vectors} * plan_.lanes;
@@ -100,6 +113,14 @@ class TilePlanner {
   // With fewer accumulators, a tile waits for the latency of its multiply-adds.
   int busy_accumulators() const { return cpu_.tuning.multiply_add_latency * cpu_.tuning.multiply_adds_per_cycle; }
 
+  // Each vector of unpacked weights also holds its word, its scale and its offset in registers.
+  TileShape choose_shape(TileProblem problem) const {
+    const int most_vectors = cpu_.registers / (problem.rows == 1 ? 8 : 16);
+    if (unpacks_words_)
+      problem.columns = std::min<int64_t>(problem.columns, int64_t{std::max(2, most_vectors)} * plan_.lanes);
+    return choose_tile(problem, cpu_.tuning);
+  }
+
   TileShape choose_one_row_tile() const {
     TileProblem problem = problem_;
     problem.rows = 1;
@@ -110,7 +131,7 @@ class TilePlanner {
       const int64_t busy = plan_.lanes * std::max<int64_t>(2, busy_accumulators() / std::ssize(reductions_));
       problem.columns = std::min(problem.columns, std::max(busy, plan_.packed_columns));
     }
-    return choose_tile(problem, cpu_.tuning);
+    return choose_shape(problem);
   }
 
   void pack_weights() {
@@ -163,6 +184,9 @@ class TilePlanner {
                             : ceil_div(tiles, block);
     nest.tiles_per_block = block == 1 ? Expr(1) : ceil_div(tiles, blocks);
     if (favours_speed_ && shape.rows > 1 && cpu_.caches.l2_bytes > 0) plan_prefetches(nest, tiles, block);
+    // Unpacking takes about as long as fetching, and the two must overlap.
+    if (unpacks_words_ && shape.rows == 1 && plan_.is_all_packed && !context_.is_small_core())
+      nest.weight_prefetchers = 1;
     if (sparse_factor_ && rows.is_one()) {
       nest.sparse_factor = sparse_factor_;
       nest.sparse_prefetch_steps = kSparsePrefetchSteps;
@@ -238,6 +262,9 @@ class TilePlanner {
     if (problem_.rows_load_vectors && (plan_.lanes > 1 || has_scalar_integers_) && depth > 0 &&
         depth <= kMaxUnrolledTaps) {
       loop.unroll = ReductionLoop::Unroll::Taps;
+    } else if (unpacks_words(reduction) && !context_.favours_size) {
+      loop.unroll = ReductionLoop::Unroll::Steps;
+      loop.steps = static_cast<int>(depth);
     } else if (is_hot && favours_speed_ && reductions_.size() <= kMostUnrolledReductions &&
                depth >= tuning.least_unrolled_steps && depth % tuning.unroll == 0) {
       loop.unroll = ReductionLoop::Unroll::Steps;
@@ -262,6 +289,7 @@ class TilePlanner {
   // Of the accumulators.
   DType dtype_;
   bool favours_speed_ = false;
+  bool unpacks_words_ = false;
   // As on a microcontroller, where the accumulators share the general registers with addresses.
   bool has_scalar_integers_ = false;
   TileProblem problem_;

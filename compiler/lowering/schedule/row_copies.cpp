@@ -9,7 +9,7 @@
 namespace ingot::lowering {
 namespace {
 
-// From this length on, a run hides the cost of its loop and of its test for padding.
+// From this length on, if it also fills a vector, a run hides the cost of its loop and of its test for padding.
 constexpr int64_t kLongRun = 16;
 
 RowCopy plan_copy(const Exprs& axes, const Expr& element, const PlanContext& context) {
@@ -48,8 +48,9 @@ Expr holds_throughout(const Expr& guard, const Exprs& axes) {
 
 RowBuffer plan_row_buffer(const Exprs& axes, const Expr& element, int64_t length, const PlanContext& context) {
   RowBuffer buffer{length, plan_copy(axes, element, context)};
+  const int64_t long_run = std::max<int64_t>(kLongRun, context.cpu.vector_bytes);
   const bool has_long_runs =
-      buffer.anywhere.is_guard_per_run && *buffer.anywhere.axes.back().arg(0).as_int() >= kLongRun;
+      buffer.anywhere.is_guard_per_run && *buffer.anywhere.axes.back().arg(0).as_int() >= long_run;
   if (!element.is(ExprKind::When) || has_long_runs || context.favours_size) return buffer;
   buffer.is_interior = holds_throughout(element.arg(0), axes);
   if (buffer.is_interior) buffer.interior = plan_copy(axes, element.arg(1), context);

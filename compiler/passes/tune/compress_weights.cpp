@@ -26,7 +26,8 @@ bool is_large_matrix(const Expr& expr) {
 
 class CompressWeights : public Rewriter {
  public:
-  CompressWeights(Program& program, DType storage) : Rewriter(program), storage_(storage) {}
+  CompressWeights(Program& program, DType storage, const std::vector<std::string>& float_nodes)
+      : Rewriter(program), storage_(storage), float_nodes_(float_nodes) {}
 
  private:
   bool prepare(const Function&) override {
@@ -90,7 +91,9 @@ class CompressWeights : public Rewriter {
 
   Expr rewrite_expr(const Expr& expr, Recurse recurse) override {
     if (is_product(expr)) {
-      return rewrite_product(expr, recurse);
+      const std::vector<Origin>& origins = builder().origins();
+      const bool stays = !origins.empty() && std::ranges::count(float_nodes_, origins[0].node) > 0;
+      return stays ? Expr() : rewrite_product(expr, recurse);
     }
     // A table whose rows are looked up. Other constants are not weights, and may need all their bits.
     if (!is_large_matrix(expr) || collect({expr.arg(0)}, ExprKind::Load).empty() || expr.arg(0).is_uniform()) return {};
@@ -99,6 +102,7 @@ class CompressWeights : public Rewriter {
   }
 
   DType storage_;
+  const std::vector<std::string>& float_nodes_;
   std::map<std::pair<const Value*, int>, Compressed> made_;
   // Shared by all functions. The originals are held so that their addresses stay theirs.
   std::map<std::pair<const void*, int>, std::pair<Array, Array>> arrays_;
@@ -107,6 +111,8 @@ class CompressWeights : public Rewriter {
 
 }  // namespace
 
-void compress_weights(Program& program, DType storage) { CompressWeights(program, storage).run(); }
+void compress_weights(Program& program, DType storage, const std::vector<std::string>& float_nodes) {
+  CompressWeights(program, storage, float_nodes).run();
+}
 
 }  // namespace ingot::passes

@@ -6,7 +6,7 @@
 
 namespace ingot::passes {
 
-// `storage` is F16 or I8.
-void compress_weights(ir::Program& program, DType storage);
+// `storage` is F16 or I8. The products of the kernels that `float_nodes` name stay as they are.
+void compress_weights(ir::Program& program, DType storage, const std::vector<std::string>& float_nodes = {});
 
 }  // namespace ingot::passes

@@ -1,9 +1,11 @@
 #include "compiler/passes/tune/float_layers.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "compiler/ir/reductions.h"
 #include "compiler/ir/walk.h"
+#include "compiler/passes/tune/int4_weights.h"
 
 namespace ingot::passes {
 
@@ -13,7 +15,7 @@ namespace {
 
 // Longer sums could overflow 32 bits.
 constexpr int64_t kMostDepth = 1 << 16;
-// With fewer weights, quantising the activations at run time costs more than it saves.
+// With fewer weights, quantising the activations at run time costs more than it saves, and int4 saves little.
 constexpr int64_t kLeastDynamicWeights = 4096;
 
 Expr weights_in(const Expr& factor) {
@@ -52,11 +54,6 @@ struct Readers {
   bool has_others = false;
 };
 
-bool is_pool(const Expr& reduction) {
-  const Expr& term = reduction.arg(0);
-  return (term.is(ExprKind::When) ? term.arg(1) : term).is(ExprKind::Load) && reducer_of(reduction) != Reducer::Product;
-}
-
 class ReaderCensus {
  public:
   ReaderCensus(const Program& program, FunctionRef<bool(const Op&)> is_quantized) {
@@ -72,7 +69,7 @@ class ReaderCensus {
 
   // In the order in which they are first read.
   const std::vector<const Value*>& tensors() const { return tensors_; }
-  const Readers& readers(const Value* tensor) const { return readers_.at(tensor); }
+  Readers readers(const Value* tensor) const { return readers_.contains(tensor) ? readers_.at(tensor) : Readers(); }
 
  private:
   Readers& of(const Value* tensor) {
@@ -90,7 +87,7 @@ class ReaderCensus {
         Readers& readers = of(read.value());
         const bool is_activation = product && read == product->activation;
         readers.is_activation |= is_activation;
-        readers.needs_floats |= !is_activation && !is_pool(expr);
+        readers.needs_floats |= !is_activation && !pooled_read(expr);
       }
       return false;
     });
@@ -104,9 +101,51 @@ bool is_from_layer(const Value* tensor, FunctionRef<bool(const Op&)> is_quantize
   return is_made_by(tensor, OpKind::Compute) && tensor->dtype() == DType::F32 && is_quantized(*tensor->op);
 }
 
+void add_states(const Op& loop, const ReaderCensus& census, std::vector<LoopState>& states) {
+  const Values& yields = loop.regions[1].yields;
+  const auto is_computed = [&](size_t n) { return yields[n] && is_made_by(reshaped_from(yields[n]), OpKind::Compute); };
+  std::vector<const Op*> hidden_kernels;
+  for (size_t n = 0; n < yields.size(); ++n) {
+    if (is_computed(n) && census.readers(loop.arguments[n]).is_activation)
+      hidden_kernels.push_back(reshaped_from(yields[n])->op);
+  }
+  for (size_t n = 0; n < yields.size(); ++n) {
+    const Value* argument = loop.arguments[n];
+    const Readers readers = census.readers(argument);
+    if (!is_computed(n) || argument->dtype() != DType::F32 || argument->rank() == 0 || readers.needs_floats) continue;
+    const Value* next = reshaped_from(yields[n]);
+    const auto is_next = [&](const Value* value) { return value == next; };
+    const auto is_made_from_it = [&](const Op* kernel) {
+      return kernel == next->op || mentions(kernel->exprs, is_next);
+    };
+    if (std::ranges::any_of(hidden_kernels, is_made_from_it))
+      states.push_back({argument, yields[n], readers.has_others});
+  }
+}
+
+std::vector<LoopState> loop_states(const Program& program, const ReaderCensus& census) {
+  std::vector<LoopState> states;
+  for (const Function& function : program.functions) {
+    for_each_op(function.body, [&](const Op& op) {
+      if (op.kind == OpKind::While) add_states(op, census, states);
+    });
+  }
+  return states;
+}
+
 bool is_static_layer(const Op& op) { return !float_products(op, Quantize::Static).empty(); }
 
 }  // namespace
+
+Expr pooled_read(const Expr& reduction) {
+  Expr term = reduction.arg(0);
+  // A pool may pass over NaN in this way.
+  if (term.is(ExprKind::Select) && term.arg(2).is_constant() && term.arg(0) == less(term.arg(2), term.arg(1)))
+    term = Expr(term.arg(1));
+  const bool is_padded = term.is(ExprKind::When) && term.arg(2).is_constant();
+  const bool is_pool = (is_padded ? term.arg(1) : term).is(ExprKind::Load) && reducer_of(reduction) != Reducer::Product;
+  return is_pool ? term : Expr();
+}
 
 const Value* reshaped_from(const Value* tensor) {
   while (is_made_by(tensor, OpKind::Reshape)) tensor = tensor->op->operands[0];
@@ -122,6 +161,7 @@ std::optional<FloatProduct> match_float_product(const Expr& sum, Quantize kind) 
   if (!product) product = match_factors(term.arg(1), term.arg(0));
   const bool suits_dynamic =
       product && !product->is_depthwise && product->weights.value()->constant->size() >= kLeastDynamicWeights;
+  if (kind == Quantize::Int4Weights && suits_dynamic && !grouped_axis(sum, *product)) return {};
   return kind == Quantize::Static || suits_dynamic ? product : std::nullopt;
 }
 
@@ -148,9 +188,12 @@ std::vector<const Value*> tensors_to_calibrate(const Program& program) {
   const ReaderCensus census(program, is_layer);
   std::vector<const Value*> tensors = census.tensors();
   std::erase_if(tensors, [&](const Value* tensor) {
-    const Readers& readers = census.readers(tensor);
+    const Readers readers = census.readers(tensor);
     return !readers.is_activation && (readers.needs_floats || readers.has_others || !is_from_layer(tensor, is_layer));
   });
+  for (const LoopState& state : loop_states(program, census)) {
+    if (!census.readers(state.argument).is_activation) tensors.push_back(state.argument);
+  }
   return tensors;
 }
 
@@ -160,11 +203,26 @@ std::unordered_set<const Value*> tensors_to_narrow(const Program& program,
   const ReaderCensus census(program, is_layer);
   std::unordered_set<const Value*> tensors;
   for (const Value* tensor : tensors_to_calibrate(program)) {
-    const Readers& readers = census.readers(tensor);
+    const Readers readers = census.readers(tensor);
     if (readers.needs_floats || !is_made_by(tensor, OpKind::Compute)) continue;
     if (is_from_layer(tensor, is_layer) || (readers.is_activation && !readers.has_others)) tensors.insert(tensor);
   }
   return tensors;
+}
+
+std::vector<LoopState> states_to_narrow(const Program& program, const std::unordered_set<const Op*>& layers) {
+  const auto is_layer = [&](const Op& op) { return layers.contains(&op); };
+  return loop_states(program, ReaderCensus(program, is_layer));
+}
+
+std::vector<const Value*> float_ports(const Program& program) {
+  std::vector<const Value*> ports;
+  for (const Function& function : program.functions) {
+    for (const Input& input : function.inputs) ports.push_back(input.value);
+    for (const Value* output : function.body.yields) ports.push_back(reshaped_from(output));
+  }
+  std::erase_if(ports, std::not_fn(is_float_port));
+  return ports;
 }
 
 }  // namespace ingot::passes

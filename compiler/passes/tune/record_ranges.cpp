@@ -34,17 +34,36 @@ class RecordRanges : public Rewriter {
     }));
   }
 
+  // Takes the elements of `source` into the range of `tensor`, if that is wanted.
+  void record_for(const Value* tensor, const Value* source) {
+    if (const auto row = rows_.find(reshaped_from(tensor)); row != rows_.end()) record(map(source), row->second);
+  }
+
+  void declare_inputs(const Function& function) override {
+    Rewriter::declare_inputs(function);
+    function_ = &function;
+  }
+
   void rewrite(const Op& op) override {
-    for (const Expr& read : op.kind == OpKind::Compute ? collect(op.exprs, ExprKind::Load) : Exprs()) {
-      if (const auto row = rows_.find(reshaped_from(read.value())); row != rows_.end())
-        record(map(row->first), row->second);
-    }
+    for (const Expr& read : op.kind == OpKind::Compute ? collect(op.exprs, ExprKind::Load) : Exprs())
+      record_for(read.value(), read.value());
     copy(op);
   }
 
-  void add_outputs() override { builder().output("calibration ranges", builder().read_state(state_)); }
+  // No step reads a loop variable's last value.
+  Values parts_of(const Op& op, size_t index, const Value* source) override {
+    if (op.kind == OpKind::While) record_for(op.arguments[index], source);
+    return Rewriter::parts_of(op, index, source);
+  }
+
+  void add_outputs() override {
+    for (const Input& input : function_->inputs) record_for(input.value, input.value);
+    for (const Value* output : function_->body.yields) record_for(output, output);
+    builder().output("calibration ranges", builder().read_state(state_));
+  }
 
   int state_;
+  const Function* function_ = nullptr;
   std::unordered_map<const Value*, int64_t> rows_;
 };
 
