@@ -1,4 +1,5 @@
 // --tune and --tuning.
+#include "tests/driver/graph_text.h"
 #include "tests/driver/workspace.h"
 
 namespace ingot::test {
@@ -34,6 +35,16 @@ TEST_CASE_METHOD(Workspace, "a wrong tuning file is refused, and is never replac
     ingot(1, concatenate(compile, {"--tune", "feed.npz"}));
     CHECK(read_file(path("t.json")) == text);
   }
+}
+
+TEST_CASE_METHOD(Workspace, "a long sum is whole with a number of accumulators that is no power of two") {
+  constexpr int kLength = 200;
+  write_file(path("sum.pbtxt"), placeholder("x", "FLOAT", {kLength}) + constant("axis", "INT32", {}, "int_val: 0") + node("y", "Sum", {"x", "axis"}));
+  write_file(path("five.json"), R"({"format_version": 1, "figures": {"multiply_add_latency": 5}})");
+  compile({"--tuning", "five.json"}, "sum.pbtxt");
+  save("in.npz", {{"x", Array::from_doubles(DType::F32, {kLength}, std::vector<double>(kLength, 1))}});
+  ingot(0, {"run", "out", "--feed", "in.npz", "--save", "result.npz"});
+  CHECK(load("result.npz", "y").double_at(0) == kLength);
 }
 
 }  // namespace

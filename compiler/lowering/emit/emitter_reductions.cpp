@@ -87,9 +87,11 @@ loop::Expr Emitter::emit_reduction_across_lanes(const Expr& reduction, const Exp
   });
   blocks.finish();
 
-  for (size_t half = totals.size() / 2; half > 0; half /= 2) {
-    for (size_t i = 0; i < half; ++i)
-      totals[i] = code.temporary(lower_combine(reducer, dtype, totals[i], totals[i + half]));
+  while (totals.size() > 1) {
+    const size_t kept = (totals.size() + 1) / 2;
+    for (size_t i = kept; i < totals.size(); ++i)
+      totals[i - kept] = code.temporary(lower_combine(reducer, dtype, totals[i - kept], totals[i]));
+    totals.resize(kept);
   }
   return loop::convert(loop::register_scalar(dtype), combine_lanes(reducer, dtype, totals[0]));
 }
