@@ -170,7 +170,9 @@ TEST_CASE("text may be edited by hand") {
       "attr { key: 'k' value { list { i: [1, 2] } } } attr { key: 'T' value { type: DT_HALF_REF } } >\r\n";
   std::string utf16 = "\xff\xfe";
   for (const char letter : text) utf16 += letter == '\xc3' ? "" : letter == '\xa9' ? "\xe9\0"s : letter + "\0"s;
-  for (const std::string& bytes : {text, "\xef\xbb\xbf" + text, utf16}) {
+  std::string returns_only = text;
+  std::erase(returns_only, '\n');
+  for (const std::string& bytes : {text, "\xef\xbb\xbf" + text, utf16, returns_only}) {
     const tf::Node node = load_bytes(bytes).graph.nodes.at(0);
     CHECK(node.name == "é");
     CHECK(node.inputs == Strings{"a", "b"});

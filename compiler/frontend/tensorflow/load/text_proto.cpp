@@ -95,7 +95,10 @@ bool decode_if_text(std::string& bytes) {
   // In a binary file, the tag of the first node's op is a control character.
   const std::string_view start = std::string_view(bytes).substr(0, 1 << 16);
   const auto is_control = [](unsigned char byte) { return byte < ' ' && std::isspace(byte) == 0; };
-  return std::none_of(start.begin(), start.end(), is_control);
+  if (std::ranges::any_of(start, is_control)) return false;
+  // To the parser, a comment would run on past a carriage return and hide the rest of the file.
+  if (bytes.find('\n') == std::string::npos) std::ranges::replace(bytes, '\r', '\n');
+  return true;
 }
 
 std::string first_field_name(std::string_view text) {
