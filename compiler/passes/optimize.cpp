@@ -47,8 +47,6 @@ using namespace passes;
 constexpr int kMaxFusionRounds = 6;
 // A block's scores and their exponentials share the cache with the keys and the values.
 constexpr int64_t kScoreBlockBytes = 256 << 10;
-// Bands for a smaller cache would have a row or two, and cost more than they save.
-constexpr int64_t kLeastBandCacheBytes = 1 << 20;
 
 template <Fusion level, bool keeps_epilogues = false>
 void fuse_fully(ir::Program& program) {
@@ -131,7 +129,7 @@ void optimize(ir::Program& program, const OptimizeOptions& options,
         [&](ir::Program& p) { block_attention(p, std::min(cpu.caches.l2_bytes, kScoreBlockBytes)); });
     if (!options.favours_memory && options.uses_winograd)
       run("winograd", [&](ir::Program& p) { use_winograd(p, cpu, options.winograd_size); });
-    const int64_t cache_bytes = std::max(cpu.caches.l2_bytes, kLeastBandCacheBytes);
+    const int64_t cache_bytes = std::max(cpu.caches.l2_bytes, options.least_band_cache_bytes);
     if (!options.favours_memory)
       run("band_for_cache", [&](ir::Program& p) { band_for_cache(p, cache_bytes, cpu.lanes()); });
   }

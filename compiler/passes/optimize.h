@@ -22,6 +22,8 @@ struct OptimizeOptions {
   bool uses_winograd = true;
   // 2 or 4 uses that form of it wherever it applies. 0 leaves the choice to its cost model.
   int64_t winograd_size = 0;
+  // Bands for a smaller cache would have a row or two, and cost more than they save.
+  int64_t least_band_cache_bytes = 1 << 20;
   // Names of passes. A program is right without any of them but lists_to_buffers.
   std::set<std::string, std::less<>> left_out = {};
   // For the passes in tune/. They tune for its last CPU, which is the best.

@@ -39,7 +39,8 @@ TEST_CASE_METHOD(Workspace, "a wrong tuning file is refused, and is never replac
 
 TEST_CASE_METHOD(Workspace, "a long sum is whole with a number of accumulators that is no power of two") {
   constexpr int kLength = 200;
-  write_file(path("sum.pbtxt"), placeholder("x", "FLOAT", {kLength}) + constant("axis", "INT32", {}, "int_val: 0") + node("y", "Sum", {"x", "axis"}));
+  write_file(path("sum.pbtxt"), placeholder("x", "FLOAT", {kLength}) + constant("axis", "INT32", {}, "int_val: 0") +
+                                    node("y", "Sum", {"x", "axis"}));
   write_file(path("five.json"), R"({"format_version": 1, "figures": {"multiply_add_latency": 5}})");
   compile({"--tuning", "five.json"}, "sum.pbtxt");
   save("in.npz", {{"x", Array::from_doubles(DType::F32, {kLength}, std::vector<double>(kLength, 1))}});

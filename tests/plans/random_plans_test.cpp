@@ -85,6 +85,7 @@ class RandomPlan {
 
   void apply(OptimizeOptions& choices) const {
     choices.winograd_size = winograd_size_;
+    choices.least_band_cache_bytes = 4 * caches_.l2_bytes + (8 << 10);
     choices.left_out = left_out_;
     Cpu& cpu = choices.target.cpus.at(0);
     // A dot tile needs two registers for each of up to lanes / 2 columns, and two more.

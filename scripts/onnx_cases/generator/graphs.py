@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..recorder import Case, case, open_session
-from . import control, elements, layers, moves
+from . import blocks, control, elements, layers, moves
 from .scope import Scope, Size, Tensor, fixed, most_elements
 
 # Seeds in one model share an opset.
@@ -21,6 +21,7 @@ CALLS = 4
 STEPS = {
     "mixed": [*elements.STEPS, *moves.STEPS, *layers.STEPS, *control.STEPS],
     "layers": [*elements.POINTWISE, elements.softmax, elements.reduction, *moves.AROUND_LAYERS, *layers.STEPS * 2],
+    "blocks": [elements.smooth_function, layers.convolution, *blocks.STEPS],
 }
 
 
@@ -75,7 +76,7 @@ def draw_graph(seed: int, attempt: int, style: Style) -> Case:
     c = Case("")
     c.numbers = itertools.count(seed * 100_000 + 1)
     c.opsets[""] = OPSETS[seed // SEEDS_PER_MODEL % len(OPSETS)]
-    is_large = seed % 4 == 3
+    is_large = seed % 4 == 3 or style.kind == "blocks"
     s = Scope(
         c,
         random.Random(f"{seed} {attempt}"),
@@ -83,7 +84,7 @@ def draw_graph(seed: int, attempt: int, style: Style) -> Case:
         STEPS[style.kind],
         style.large_budget if is_large else style.budget,
     )
-    shape = input_shape(s, style.kind, is_large)
+    shape = blocks.input_shape(s) if style.kind == "blocks" else input_shape(s, style.kind, is_large)
     inputs = []
     for letter, sizes in (("x", shape), ("y", [size if s.chance(0.8) else fixed(1) for size in shape])):
         dtype = s.pick(np.float32, np.float32, np.float32, np.int32, np.int64)
