@@ -44,12 +44,26 @@ class IntegerNestEmitter {
 
   // ---- The rows ----
 
+  // GCC leaves a loop of a few steps as it is, and beside wide tiles that costs as much as the copy.
+  bool is_written_out(int64_t steps) const {
+    constexpr int kWideLanes = 8, kFewSteps = 3;
+    return plan_.lanes >= kWideLanes && steps <= kFewSteps;
+  }
+
   void copy_run(const RowCopy& copy, const Value* to, const Expr& place, const Expr& element) {
     const Expr& run = copy.axes.back();
     const auto copy_at = [&](const Expr& k) {
       const Exprs now = Emitter::at_step({place, element}, run, k);
       emitter_.store(to, now[0], copy.vectors.lanes > 1 ? emitter_.emit_wide(now[1]) : emitter_.emit(now[1]));
     };
+    const int lanes = copy.vectors.lanes;
+    if (const int64_t length = *run.arg(0).as_int(); lanes > 1 && is_written_out(align_up(length, lanes) / lanes)) {
+      for (int64_t first = 0; first < length; first += lanes) {
+        emitter_.with_lanes({lanes, {}, copy.vectors.lane_bytes},
+                            [&](const Expr& lane) { copy_at(std::min(first, length - lanes) + lane); });
+      }
+      return;
+    }
     copy.vectors.lanes > 1 ? emitter_.for_vectors(run.arg(0), copy.vectors, true, copy_at)
                            : emitter_.for_unrolled("k", run.arg(0), copy.unroll, copy_at);
   }
@@ -59,6 +73,13 @@ class IntegerNestEmitter {
     for (const Expr& axis : copy.axes) extents.push_back(axis.arg(0));
     const Exprs exprs = {start + flatten_index(copy.axes, extents), substitute(copy.element, at)};
     emitter_.prepare_indices(exprs);
+    if (copy.axes.size() == 2 && !copy.element.is(ExprKind::When) && is_written_out(*extents[0].as_int())) {
+      for (int64_t k = 0; k < *extents[0].as_int(); ++k) {
+        const Exprs now = Emitter::at_step(exprs, copy.axes[0], k);
+        copy_run(copy, to, now[0], now[1]);
+      }
+      return;
+    }
     emitter_.for_inner(axes_between(copy.axes, 0, static_cast<int>(copy.axes.size()) - 1), exprs,
                        [&](const Exprs& now) {
                          const Expr& element = now[1];
