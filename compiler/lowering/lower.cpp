@@ -86,9 +86,7 @@ loop::Entry lower_function(std::deque<CpuCode>& units, const Function& function)
     entry.outputs.push_back(
         describe_port(function, function.output_names[i], function.body.yields[i], function.output_quantization));
   }
-  for_each_op(function.body, [&](const Op& op) {
-    entry.takes_more_scratch |= op.kind == OpKind::Call && op.effect != Effect::Foreign && op.effect != Effect::Draws;
-  });
+  entry.takes_more_scratch |= any_op(function.body, may_take_scratch);
   if (memory.slots.empty()) entry.scratch_bytes = memory.fixed_bytes;
   entry.plan_function = add_plan_function(units[0], function, storages, memory);
   for (CpuCode& unit : units) {

@@ -32,6 +32,7 @@
 #include "compiler/passes/tune/fold_lookups.h"
 #include "compiler/passes/tune/isolate_products.h"
 #include "compiler/passes/tune/multiply_as_floats.h"
+#include "compiler/passes/tune/pack_operands.h"
 #include "compiler/passes/tune/share_tied_weights.h"
 #include "compiler/passes/tune/skip_padded_steps.h"
 #include "compiler/passes/tune/slice_batch.h"
@@ -118,6 +119,8 @@ void optimize(ir::Program& program, const OptimizeOptions& options,
   if (!options.favours_memory && options.target.cpus.back().lanes() > 1) run("multiply_as_floats", multiply_as_floats);
   if (!options.favours_memory) run("isolate_products", isolate_products);
   run("stage_operands", stage_operands);
+  if (!options.favours_memory && cpu.caches.l2_bytes > 0)
+    run("pack_operands", [&](ir::Program& p) { pack_operands(p, cpu); });
   if (options.weights != DType::F32)
     run("compress_weights", [&](ir::Program& p) { compress_weights(p, options.weights, float_nodes); });
   run("share_tied_weights", share_tied_weights);

@@ -191,18 +191,52 @@ def forward_ops(x: Any) -> dict[str, Any]:
     }
 
 
-@case
-def unsampled(c: Case) -> None:
-    """The gradients of ops of which the fixtures have no small sample, and second gradients where there are any."""
-    x = c.input("x", tf.float32, [None, 4, 4, 2])
-    for name, outputs in forward_ops(x).items():
+def add_gradients(c: Case, x: Any, results: dict[str, Any]) -> None:
+    for name, outputs in results.items():
         for output in outputs:
             first = gradients([output], [x])
             c.output(**{name: first})
             with contextlib.suppress(LookupError, NotImplementedError, ValueError):
                 c.output(**{f"{name}_second": gradients(first, [x])})
     c.tolerance(5e-4, 5e-4)
+
+
+@case
+def unsampled(c: Case) -> None:
+    """The gradients of ops of which the fixtures have no small sample, and second gradients where there are any."""
+    x = c.input("x", tf.float32, [None, 4, 4, 2])
+    add_gradients(c, x, forward_ops(x))
     c.run(x=c.floats(2, 4, 4, 2))
+
+
+def linear_algebra_ops(x: Any) -> dict[str, Any]:
+    """`x` is [batch, 3, 3], with a heavy diagonal. Vectors whose sign is free are squared."""
+    linalg, sides = tf.linalg, tf.sin(x[..., :2])
+    definite, bands = linalg.matmul(x, x, transpose_b=True), tf.stack([x[:, 0] / 4, linalg.diag_part(x), x[:, 2] / 4], 1)
+    return {
+        "cholesky": [linalg.cholesky(definite)],
+        "determinants": [linalg.det(x / 3), linalg.slogdet(x)[1], linalg.logdet(definite)],
+        "inverses": [linalg.inv(x), linalg.inv(x, adjoint=True)],
+        "solves": [
+            *(linalg.solve(x, sides, adjoint) for adjoint in (False, True)),
+            *(linalg.triangular_solve(x[:1], sides, lower, adjoint=not lower) for lower in (False, True)),
+            linalg.banded_triangular_solve(bands[:, 1:], sides),
+            linalg.tridiagonal_solve(bands, sides),
+            linalg.tridiagonal_matmul(bands, sides),
+        ],
+        "fits": [linalg.lstsq(x[..., :2], sides, 0.5), linalg.lstsq(x[:, :2], sides[:, :2], 0.5)],
+        "qr": [*linalg.qr(x[..., :2]), *linalg.qr(x[:, :2])],
+        "eigen": [linalg.eigvalsh(x), tf.square(linalg.eigh(x)[1])],
+        "svd": [linalg.svd(x, compute_uv=False), *map(tf.square, linalg.svd(x[..., :2])[1:])],
+    }
+
+
+@case
+def linear_algebra(c: Case) -> None:
+    """The first and second gradients of each solver and factorisation."""
+    x = c.input("x", tf.float32, [None, 3, 3])
+    add_gradients(c, x, linear_algebra_ops(x))
+    c.run(x=c.floats(2, 3, 3) / 2 + np.diag([2, 4, 6]))
 
 
 def array_gradients(c: Case) -> None:

@@ -51,9 +51,12 @@ def main() -> None:
                 by_op[sample.op].append(sample)
     for sample in stateful_samples():
         by_op[sample.op].append(sample)
+    if missing := sorted(set(options.ops or []) - set(by_op)):
+        print("no case has a sample of", *missing)
     work = [
         (variant, options.out.resolve() / op / str(number))
-        for op in options.ops or sorted(by_op)
+        for op in sorted(by_op)
+        if not options.ops or op in options.ops
         for number, variant in enumerate(variants(by_op[op], options.count))
     ]
     reached = forking.RawValue("q", 0)

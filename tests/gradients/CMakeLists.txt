@@ -1,1 +1,2 @@
 ingot_test(gradients ingot_cases)
+add_dependencies(test_gradients ingot)

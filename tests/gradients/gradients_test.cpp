@@ -3,6 +3,7 @@
 
 #include "compiler/frontend/tensorflow/op_table.h"
 #include "compiler/support/files.h"
+#include "tests/cases/compile.h"
 #include "tests/cases/interpret.h"
 #include "tests/common/catch.h"
 
@@ -28,6 +29,14 @@ TEST_CASE("gradients and optimisers give TensorFlow's results") {
   for (const Case& test : find_cases(kFolder + "/cases")) {
     INFO(test.name);
     CHECK(interpret_case(test, {.optimize = true}) == Problems{});
+  }
+}
+
+TEST_CASE("the gradients of random graphs are TensorFlow's, interpreted and compiled") {
+  for (const Case& test : find_cases(kFolder + "/random")) {
+    INFO(test.name);
+    CHECK(interpret_case(test) == Problems{});
+    CHECK(compile_case(test, INGOT_BINARY_DIR "/ingot", "llvm") == Problems{});
   }
 }
 

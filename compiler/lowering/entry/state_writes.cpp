@@ -1,6 +1,7 @@
 #include "compiler/lowering/entry/state_writes.h"
 
 #include <algorithm>
+#include <set>
 
 #include "compiler/ir/named_sizes.h"
 #include "compiler/lowering/schedule/vector_forms.h"
@@ -17,11 +18,11 @@ bool may_run_out_of_memory(const Op& op) {
   return may_take_scratch(op) || (op.effect == Effect::Foreign && passes_strings);
 }
 
-// The last position at which memory may run out or an output's size is decided, or -1.
-int last_uncertain_position(const Function& function, const StoragePlan& storages, const MemoryPlan& memory) {
+// The positions at which memory may run out or an output's size is decided, and -1.
+std::set<int> uncertain_positions(const Function& function, const StoragePlan& storages, const MemoryPlan& memory) {
   const Liveness& liveness = storages.liveness();
-  int last = -1;
-  const auto include = [&](int position) { last = std::max(last, position); };
+  std::set<int> positions = {-1};
+  const auto include = [&](int position) { positions.insert(position); };
   for_each_op(function.body, [&](const Op& op) { include(may_run_out_of_memory(op) ? liveness.position(op) : -1); });
   for (size_t i = 0; i < memory.placements.size(); ++i) {
     if (memory.placements[i].kind != Placement::Kind::Growing) continue;
@@ -37,7 +38,22 @@ int last_uncertain_position(const Function& function, const StoragePlan& storage
       for (const Expr& source : collect(output->shape(), kind)) include_maker(source.value());
     }
   }
-  return last;
+  return positions;
+}
+
+// Adds the ops of the region that nothing uncertain follows, given that nothing follows the region. Only one side of a
+// branch runs, so each has a commit point of its own.
+void find_final_ops(const Region& region, const Liveness& liveness, const std::set<int>& uncertain,
+                    std::unordered_set<const Op*>& found) {
+  const int last = *std::prev(uncertain.upper_bound(liveness.end(region)));
+  for (const Op* op : region.ops) {
+    if (liveness.position(*op) > last) {
+      found.insert(op);
+      for (const Region& nested : op->regions) for_each_op(nested, [&](const Op& inner) { found.insert(&inner); });
+    } else if (op->kind == OpKind::If && last <= liveness.end(op->regions[1])) {
+      for (const Region& side : op->regions) find_final_ops(side, liveness, uncertain, found);
+    }
+  }
 }
 
 }  // namespace
@@ -57,14 +73,16 @@ StateWrites::StateWrites(CallFrame& frame, const Function& function, const Stora
                          const MemoryPlan& memory)
     : frame_(frame), storages_(storages) {
   const Liveness& liveness = storages.liveness();
-  const int uncertain = last_uncertain_position(function, storages, memory);
-  const auto first_final =
-      std::ranges::find_if(function.body.ops, [&](const Op* op) { return liveness.position(*op) > uncertain; });
-  commit_position_ =
-      first_final != function.body.ops.end() ? liveness.position(**first_final) : liveness.end(function.body);
-  const bool writes_later = any_op(function.body, [&](const Op& op) { return writes_state(op) && is_final(op); });
-  // The runtime claims planned outputs by itself, before the call starts.
-  if (writes_later && !std::ranges::all_of(function.body.yields, has_planned_bytes)) claims_before_ = *first_final;
+  std::set<int> uncertain = uncertain_positions(function, storages, memory);
+  const auto first_final = std::ranges::find_if(
+      function.body.ops, [&](const Op* op) { return liveness.position(*op) > *uncertain.rbegin(); });
+  // The runtime claims planned outputs by itself, before the call starts. Others are claimed between the body's ops.
+  const bool claims = !std::ranges::all_of(function.body.yields, has_planned_bytes);
+  const bool ends_uncertain = first_final == function.body.ops.end();
+  if (claims) uncertain.insert((ends_uncertain ? liveness.end(function.body) : liveness.position(**first_final)) - 1);
+  find_final_ops(function.body, liveness, uncertain, final_ops_);
+  if (claims && std::ranges::any_of(final_ops_, [](const Op* op) { return writes_state(*op); }))
+    claims_before_ = *first_final;
   for_each_op(function.body, [&](const Op& op) {
     if (op.kind != OpKind::While || is_final(op) || in_loops_.contains(&op)) return;
     for (const Region& region : op.regions) for_each_op(region, [&](const Op& inner) { in_loops_.insert(&inner); });

@@ -32,14 +32,14 @@ class StateWrites {
   const std::map<int, int64_t>& undo_bytes() const { return undo_bytes_; }
 
  private:
-  bool is_final(const Op& op) const { return storages_.liveness().position(op) >= commit_position_; }
+  bool is_final(const Op& op) const { return final_ops_.contains(&op); }
   // Logs `bytes` from `offset` on. That happens `times` times, or an unknown number if negative.
   void log(int state, const Expr& offset, const Expr& bytes, int64_t times);
 
   CallFrame& frame_;
   const StoragePlan& storages_;
-  // Positions are those of Liveness. Ops from this one on come after the commit point.
-  int commit_position_ = 0;
+  // Those after the commit point.
+  std::unordered_set<const Op*> final_ops_;
   const Op* claims_before_ = nullptr;
   std::unordered_set<const Op*> in_loops_;
   std::map<int, int64_t> undo_bytes_;

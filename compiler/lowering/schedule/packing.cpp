@@ -52,13 +52,15 @@ std::optional<Access> analyze(const Kernel& kernel, const Expr& reduction, const
   return access;
 }
 
-// The width of the panels, if the constant is in panels already, as share_tied_weights leaves a table. Otherwise 0.
+// The width of the panels, if the tensor is in panels already, as share_tied_weights and pack_operands leave one.
+// Otherwise 0.
 int64_t own_panel_width(const Kernel& kernel, const Expr& read) {
-  const Array* weights = kernel.constant_behind(read);
-  const int64_t width = weights && weights->rank() == 3 ? weights->shape()[2] : 0;
+  const auto operand = read.is(ExprKind::Load) ? kernel.operands.find(read.value()) : kernel.operands.end();
+  const Value* tensor = operand == kernel.operands.end() ? nullptr : operand->second.value;
+  const int64_t width = tensor && tensor->rank() == 3 ? tensor->size(2).as_int().value_or(0) : 0;
   if (width < 2) return 0;
   const Expr column = kernel.column();
-  const Expr rest = read.arg(0) - column % width - column / width * (weights->shape()[1] * width);
+  const Expr rest = read.arg(0) - column % width - column / width * (tensor->size(1) * width);
   return uses_axis(rest, column) || column.range().high < width ? 0 : width;
 }
 
@@ -97,10 +99,10 @@ bool can_pack(const Kernel& kernel, const Expr& reduction, const Expr& read) {
 int64_t settled_panel_width(const Kernel& kernel, WeightPool& weights) {
   int64_t earlier = 0;
   for (const Expr& read : collect(kernel.reductions(), ExprKind::Load)) {
-    const Array* source = uses_axis(read, kernel.column()) ? kernel.constant_behind(read) : nullptr;
-    if (!source) continue;
+    if (!uses_axis(read, kernel.column())) continue;
     if (const int64_t width = own_panel_width(kernel, read); width > 0) return width;
-    earlier = std::max(earlier, weights.panel_width(*source, constant_term(read.arg(0))));
+    if (const Array* source = kernel.constant_behind(read))
+      earlier = std::max(earlier, weights.panel_width(*source, constant_term(read.arg(0))));
   }
   return earlier;
 }

@@ -114,7 +114,7 @@ class IndexStacks : public Rewriter {
     if (!is_made_by(resized, OpKind::Resize) || resized->op->operands[0] != stack) return {};
     const Expr growth = resized->size(0) - stack->size(0);
     if (resized == next) {
-      if (!count || growth != Expr(-1) || first->owns_size(0)) return {};
+      if (!count || growth != Expr(-1) || (is_made_by(first, OpKind::While) && first->owns_size(0))) return {};
       return Stack{Use::Popped, growth};
     }
     if (!is_only_passed_on(stack) || !is_only_passed_on(resized) || mentions_any({growth}, inside) ||

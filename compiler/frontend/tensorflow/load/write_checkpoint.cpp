@@ -1,11 +1,15 @@
 #include "compiler/frontend/tensorflow/load/write_checkpoint.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <leveldb/env.h>
 #include <leveldb/options.h>
 #include <leveldb/table_builder.h>
+#include <unistd.h>
 
+#include <cerrno>
 #include <cstdio>
+#include <cstring>
 
 #include "compiler/frontend/tensorflow/load/wire.h"
 #include "compiler/support/error.h"
@@ -72,6 +76,22 @@ std::string make_index(const Entries& entries, int shard_count) {
   return std::move(file.bytes);
 }
 
+// After a loss of power, a file that was renamed before it reached the disk may be empty.
+void write_to_disk(const std::string& path, std::string_view bytes) {
+  write_file(path, bytes);
+  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CLOEXEC);
+  const int code = descriptor < 0 || ::fsync(descriptor) != 0 ? errno : 0;
+  if (descriptor >= 0) ::close(descriptor);
+  if (code != 0) throw UserError(fmt::format("cannot write '{}': {}", path, std::strerror(code)));
+}
+
+// Those that earlier, interrupted writes have left too. A real first shard of several has a second.
+void remove_spare_shards(const std::string& prefix) {
+  for (int count = 2; is_file(shard_path(prefix, count)); ++count) {
+    if (!is_file(fmt::format("{}.data-00001-of-{:05}", prefix, count))) std::remove(shard_path(prefix, count).c_str());
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> checkpoint_files(const std::string& prefix) {
@@ -97,24 +117,22 @@ void write_checkpoint(const std::string& prefix, const TensorsToSave& tensors) {
   const std::string index = prefix + ".index";
   make_folders(parent_folder(index));
   const TemporaryFolder staging(parent_folder(index));
-  write_file(staging / "shard", shard);
-  write_file(staging / "index", make_index(entries, 1));
+  write_to_disk(staging / "shard", shard);
+  write_to_disk(staging / "index", make_index(entries, 1));
 
   // Two files cannot be replaced at once. So the old index first gives way to one that finds the new data under the
   // name of another number of shards.
-  std::string spare;
   if (is_file(index) && is_file(shard_path(prefix, 1))) {
     int count = 2;
     while (is_file(shard_path(prefix, count))) ++count;
-    spare = shard_path(prefix, count);
-    write_file(staging / "spare_shard", shard);
-    write_file(staging / "spare_index", make_index(entries, count));
-    move_file(staging / "spare_shard", spare);
+    write_to_disk(staging / "spare_shard", shard);
+    write_to_disk(staging / "spare_index", make_index(entries, count));
+    move_file(staging / "spare_shard", shard_path(prefix, count));
     move_file(staging / "spare_index", index);
   }
   move_file(staging / "shard", shard_path(prefix, 1));
   move_file(staging / "index", index);
-  if (!spare.empty()) std::remove(spare.c_str());
+  remove_spare_shards(prefix);
 }
 
 }  // namespace ingot::tf

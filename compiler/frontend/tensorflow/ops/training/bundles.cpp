@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "compiler/frontend/tensorflow/ops/common.h"
 #include "compiler/frontend/tensorflow/ops/lists.h"
 
@@ -12,13 +15,15 @@ using Kind = Item::Kind;
 
 namespace {
 
-// In an element without its values, `resource` of a list says how the list is kept. A blank one has its type there.
-constexpr int kStacked = -1, kFlattened = -2;
-
-// A list whose elements differ in shape, as all their numbers and a row of sizes for each. An unwritten one has -1s.
-Values flatten_elements(NodeContext& ctx, Value* list) {
+// A list as all its numbers, and a row of sizes for each element. That of an unwritten one has -1s.
+Values flatten_elements(NodeContext& ctx, const Item& item) {
   Builder& b = ctx.builder();
+  Value* list = item.value;
   const int rank = list->rank() - 1;
+  if (!is_ragged(item)) {
+    const auto size = [&](const Exprs& i) { return pick(axes_from(list->shape(), rank > 0 ? 1 : 0), i[1]); };
+    return {tensor::flatten(b, b.list_stack(list, {})), b.compute({list->size(0), rank}, size)};
+  }
   const Values empty = {b.fill({0}, zero(list->dtype())), b.fill({list->size(0), rank}, -1)};
   return repeat(b, list->size(0), empty, [&](const Expr& n, const Values& so_far) {
     Value* element = b.list_get(list, n, Shape(rank, 0));
@@ -40,6 +45,8 @@ Values flatten_elements(NodeContext& ctx, Value* list) {
 
 // `sizes` has those that all elements share, and nulls.
 Value* unflatten_elements(Builder& b, Value* numbers, Value* shapes, const Shape& sizes) {
+  if (std::ranges::count(sizes, Expr()) == 0)
+    return b.list_from(b.reshape(numbers, insert_axis(sizes, 0, shapes->size(0))));
   const Values empty = {b.list_new(numbers->dtype(), shapes->size(0), sizes), b.scalar(0)};
   return repeat(b, shapes->size(0), empty, [&](const Expr& n, const Values& so_far) {
     const auto take = [&]() -> Values {
@@ -55,7 +62,7 @@ Value* unflatten_elements(Builder& b, Value* numbers, Value* shapes, const Shape
   })[0];
 }
 
-// Appends the item's values to `tensors`, a list as its stack, and returns what is left of it.
+// Appends the item's values to `tensors`, and returns what is left of it.
 Item take_apart(NodeContext& ctx, Item item, Values& tensors) {
   if (item.is(Kind::Either)) {
     ctx.refuse("it keeps, for a loop's gradient, a value of an inner branch whose rank varies",
@@ -65,12 +72,12 @@ Item take_apart(NodeContext& ctx, Item item, Values& tensors) {
     // Only its length matters. An empty row would pass for an element shape, so it is kept as a scalar.
     tensors.push_back(ctx.builder().scalar(length_of(item)));
     item.resource = static_cast<int>(item.value->dtype());
-  } else if (item.is(Kind::List) && is_ragged(item)) {
-    for (Value* part : flatten_elements(ctx, item.value)) tensors.push_back(part);
-    item.declared = axes_from(item.value->shape(), 1);
-    item.resource = kFlattened;
+  } else if (item.is(Kind::List)) {
+    // Every list has one form, since a loop may find that its elements differ in shape only when it is imported again.
+    for (Value* part : flatten_elements(ctx, item)) tensors.push_back(part);
+    item.parts = {{.declared = axes_from(item.value->shape(), 1)}};
   } else if (item.value) {
-    tensors.push_back(item.is(Kind::List) ? ctx.builder().list_stack(item.value, {}) : item.value);
+    tensors.push_back(item.value);
   }
   item.value = nullptr;
   for (size_t k = item.is(Kind::Bundle) ? 1 : 0; k < item.parts.size(); ++k) {
@@ -81,13 +88,10 @@ Item take_apart(NodeContext& ctx, Item item, Values& tensors) {
 
 Item put_together(Builder& b, Item item, Values::const_iterator& tensor) {
   if (item.is(Kind::List) && item.resource >= 0) {
-    item.value = b.list_new(static_cast<DType>(std::exchange(item.resource, kStacked)), load(*tensor++), std::nullopt);
-  } else if (item.is(Kind::List) && item.resource == kFlattened) {
-    item.value = unflatten_elements(b, tensor[0], tensor[1], *item.declared);
-    item.resource = kStacked;
-    tensor += 2;
+    item.value = b.list_new(static_cast<DType>(std::exchange(item.resource, -1)), load(*tensor++), std::nullopt);
   } else if (item.is(Kind::List)) {
-    item.value = b.list_from(*tensor++);
+    item.value = unflatten_elements(b, tensor[0], tensor[1], *std::exchange(item.parts, {})[0].declared);
+    tensor += 2;
   } else if (item.is(Kind::Tensor) || item.is(Kind::Optional)) {
     item.value = *tensor++;
   }

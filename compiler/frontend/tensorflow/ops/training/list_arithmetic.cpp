@@ -51,9 +51,22 @@ const Op* only_write(const Item& list) {
   return is_made_by(list.value, OpKind::ListSet) && is_made_by(op->operands[0], OpKind::ListNew) ? op : nullptr;
 }
 
+// A bundle's other lists hold what has no gradient: lengths, sizes, and whether an Optional has a value.
+std::vector<Item*> float_lists(Item& bundle) {
+  std::vector<Item*> lists;
+  for (size_t k = 1; k < bundle.parts.size(); ++k) {
+    if (type_set(bundle.parts[k].value->dtype()) & (kFloats | kComplex)) lists.push_back(&bundle.parts[k]);
+  }
+  return lists;
+}
+
 Item zeros_like(NodeContext& ctx, Item item) {
   if (item.is(Kind::List)) return zeros_like_list(ctx, item);
   if (item.is(Kind::Tensor)) return Item::tensor(ctx.builder().fill(item.value->shape(), zero(item.value->dtype())));
+  if (item.is(Kind::Bundle)) {
+    for (Item* list : float_lists(item)) *list = zeros_like_list(ctx, *list);
+    return item;
+  }
   if (!item.is(Kind::Optional)) {
     ctx.refuse(fmt::format("Ingot has no zeros like {}", describe(item)), "cut the graph before it, with --output");
   }
@@ -64,6 +77,10 @@ Item zeros_like(NodeContext& ctx, Item item) {
 Item add_items(NodeContext& ctx, Item sum, const Item& term) {
   if (sum.is(Kind::List) && term.is(Kind::List)) return add_lists(ctx, sum, term);
   if (sum.is(Kind::Tensor) && term.is(Kind::Tensor)) return Item::tensor(add_tensors(ctx, sum.value, term.value));
+  if (sum.is(Kind::Bundle) && have_one_structure(sum, term)) {
+    for (Item* list : float_lists(sum)) *list = add_lists(ctx, *list, term.parts[list - sum.parts.data()]);
+    return sum;
+  }
   if (!sum.is(Kind::Optional) || !term.is(Kind::Optional) || sum.parts.size() != term.parts.size()) {
     ctx.refuse(fmt::format("Ingot cannot add {} and {}", describe(sum), describe(term)),
                "cut the graph before it, with --output");

@@ -1,0 +1,1 @@
+"""Records the gradients of seeded random graphs from TensorFlow."""
