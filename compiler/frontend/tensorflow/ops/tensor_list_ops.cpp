@@ -138,9 +138,11 @@ void import_concat_lists(NodeContext& ctx) {
 }
 
 void import_new_stack(NodeContext& ctx) {
-  const bool holds_handles = ctx.node().get<DataType>("elem_type") == DataType::Resource;
-  Item list = new_stack(ctx, holds_handles ? DType::I64 : ctx.dtype_attr("elem_type"), std::nullopt);
-  if (ctx.node().op == "StackV2") list.limit = ctx.builder().uniform(ctx.input_int(0));
+  const auto type = ctx.node().get<DataType>("elem_type");
+  Item list = type == DataType::Variant
+                  ? Item{Kind::Bundle}
+                  : new_stack(ctx, type == DataType::Resource ? DType::I64 : ctx.dtype_attr("elem_type"), std::nullopt);
+  if (ctx.node().op == "StackV2" && list.is(Kind::List)) list.limit = ctx.builder().uniform(ctx.input_int(0));
   ctx.translator().cells().set({ctx.id(), kContentsPort}, std::move(list));
   ctx.set_item(0, Item::handle(Kind::Stack, ctx.id()));
 }
@@ -148,13 +150,22 @@ void import_new_stack(NodeContext& ctx) {
 void change_stack(NodeContext& ctx, FunctionRef<void(Item& list)> change) {
   const Edge cell{ctx.item(0, Kind::Stack, "a Stack").resource, kContentsPort};
   Item list = ctx.translator().cells().get(cell);
-  if (!list.is(Kind::List)) ctx.refuse("the Stack's elements differ in rank", "give all elements one rank");
+  if (!list.is(Kind::List) && !list.is(Kind::Bundle)) ctx.refuse("the Stack's elements differ in rank", "give all elements one rank");
   change(list);
   ctx.translator().cells().set(cell, std::move(list));
 }
 
+// As the Optionals of a functional branch inside a dataflow loop are.
+bool holds_variants(NodeContext& ctx) {
+  return ctx.translator().cells().get({ctx.item(0, Kind::Stack, "a Stack").resource, kContentsPort}).is(Kind::Bundle);
+}
+
 // A TensorArray is pushed only for its gradient, which needs no more of it than its length.
 void import_stack_push(NodeContext& ctx) {
+  if (holds_variants(ctx)) {
+    change_stack(ctx, [&](Item& bundle) { bundle = push_onto_bundle(ctx, bundle, ctx.item(1)); });
+    return ctx.set_item(0, ctx.item(1));
+  }
   const bool is_array = ctx.item(1).is(Kind::Array);
   Value* element = is_array ? ctx.builder().scalar(array_length(ctx, ctx.item(1))) : ctx.input(1);
   change_stack(ctx, [&](Item& list) { list = push_element(ctx, list, element); });
@@ -162,6 +173,8 @@ void import_stack_push(NodeContext& ctx) {
 }
 
 void import_stack_pop(NodeContext& ctx) {
+  if (holds_variants(ctx))
+    return change_stack(ctx, [&](Item& bundle) { ctx.set_item(0, pop_from_bundle(ctx, bundle)); });
   change_stack(ctx, [&](Item& list) {
     Value* element = pop_element(ctx, list, std::nullopt);
     const bool is_array = ctx.node().get("elem_type", DataType::Invalid) == DataType::Resource;
