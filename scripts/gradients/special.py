@@ -105,6 +105,10 @@ def direct(c: Case) -> None:
     c.output(
         softplus=raw.SoftplusGrad(gradients=dy, features=x),
         inverse=raw.InvGrad(y=x, dy=dy),
+        poles=[
+            op(y=tf.where(dy > 0, 1 + x * x, pole), dy=tf.nn.relu(dy))
+            for op, pole in ((raw.SqrtGrad, 0.0), (raw.RsqrtGrad, np.inf), (raw.ReciprocalGrad, np.inf))
+        ],
     )
     picks = {"grad": dy[0], "indices": [5, 1, 5, 0], "segment_ids": [0, 0, 2, 3], "dense_output_dim0": 7}
     for op in (raw.SparseSegmentSumGradV2, raw.SparseSegmentMeanGradV2, raw.SparseSegmentSqrtNGradV2):
@@ -212,7 +216,10 @@ def unsampled(c: Case) -> None:
 def linear_algebra_ops(x: Any) -> dict[str, Any]:
     """`x` is [batch, 3, 3], with a heavy diagonal. Vectors whose sign is free are squared."""
     linalg, sides = tf.linalg, tf.sin(x[..., :2])
-    definite, bands = linalg.matmul(x, x, transpose_b=True), tf.stack([x[:, 0] / 4, linalg.diag_part(x), x[:, 2] / 4], 1)
+    definite, bands = (
+        linalg.matmul(x, x, transpose_b=True),
+        tf.stack([x[:, 0] / 4, linalg.diag_part(x), x[:, 2] / 4], 1),
+    )
     return {
         "cholesky": [linalg.cholesky(definite)],
         "determinants": [linalg.det(x / 3), linalg.slogdet(x)[1], linalg.logdet(definite)],

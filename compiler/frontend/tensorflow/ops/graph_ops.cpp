@@ -81,11 +81,27 @@ void import_optional(NodeContext& ctx) {
 
 const Item& optional_input(NodeContext& ctx) { return ctx.item(0, Item::Kind::Optional, "an Optional"); }
 
+bool may_have_type(const Item& item, DataType type) {
+  if (item.is(Item::Kind::Either)) return may_have_type(item.parts[0], type) || may_have_type(item.parts[1], type);
+  return item.is(Item::Kind::Tensor) && !item.ragged ? to_dtype(type) == item.value->dtype() : type == DataType::Variant;
+}
+
+// The sides of a branch keep unrelated values for their gradients in one Optional. Its reader takes only one type.
+Item side_of_type(NodeContext& ctx, const Item& item, DataType type) {
+  if (!item.is(Item::Kind::Either)) return item;
+  const bool side = may_have_type(item.parts[1], type);
+  if (side == may_have_type(item.parts[0], type)) return item;
+  ctx.require(side ? load(item.value) : ~load(item.value), "the Optional holds another type");
+  return side_of_type(ctx, item.parts[side], type);
+}
+
 void import_optional_value(NodeContext& ctx) {
   const Item& optional = optional_input(ctx);
   if (optional.parts.empty()) ctx.fail("the Optional has no value");
   ctx.require(load(optional.value), "the Optional has no value");
-  for (size_t k = 0; k < optional.parts.size(); ++k) ctx.set_item(static_cast<int>(k), optional.parts[k]);
+  const auto types = ctx.node().get("output_types", std::vector<DataType>{});
+  for (int k = 0; k < std::ssize(optional.parts); ++k)
+    ctx.set_item(k, k < std::ssize(types) ? side_of_type(ctx, optional.parts[k], types[k]) : optional.parts[k]);
 }
 
 }  // namespace

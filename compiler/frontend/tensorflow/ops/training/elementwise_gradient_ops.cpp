@@ -108,6 +108,9 @@ void import_quantize_and_dequantize_gradient(OpContext& ctx) {
   ctx.set_outputs({dx, zeros, zeros});
 }
 
+// A gradient of zero stays zero at a pole, such as the norm of a masked row.
+Expr unless_zero(const Expr& dy, const Expr& dx) { return select(equal(dy, zero(dy.dtype())), zero(dx.dtype()), dx); }
+
 }  // namespace
 
 void add_elementwise_gradient_ops(OpTable& table) {
@@ -123,9 +126,11 @@ void add_elementwise_gradient_ops(OpTable& table) {
   table.add({"SoftsignGrad"}, activation_gradient(kFloats, softsign_gradient));
   table.add({"TanhGrad"}, function_gradient([](E y, E dy) { return dy * (1 - y * y); }));
   table.add({"SigmoidGrad"}, function_gradient([](E y, E dy) { return dy * y * (1 - y); }));
-  table.add({"SqrtGrad"}, function_gradient([](E y, E dy) { return dy * 0.5 / conjugate(y); }));
-  table.add({"RsqrtGrad"}, function_gradient([](E y, E dy) { return dy * conjugate(y * y * y) * -0.5; }));
-  table.add({"ReciprocalGrad", "InvGrad"}, function_gradient([](E y, E dy) { return -dy * conjugate(y * y); }));
+  table.add({"SqrtGrad"}, function_gradient([](E y, E dy) { return unless_zero(dy, dy * 0.5 / conjugate(y)); }));
+  table.add({"RsqrtGrad"},
+            function_gradient([](E y, E dy) { return unless_zero(dy, dy * conjugate(y * y * y) * -0.5); }));
+  table.add({"ReciprocalGrad", "InvGrad"},
+            function_gradient([](E y, E dy) { return unless_zero(dy, -dy * conjugate(y * y)); }));
   table.add({"BiasAddGrad"}, import_bias_gradient);
 
   const OpNotes with_ends{.outputs = {"backprops_wrt_input", "backprop_wrt_min", "backprop_wrt_max"}};
