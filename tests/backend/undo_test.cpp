@@ -70,6 +70,17 @@ void add_in_loop(Builder& b, const Expr& n) {
       });
 }
 
+// Each side first needs memory whose size depends on data.
+void add_in_branch(Builder& b, const Expr& n) {
+  const auto side = [&](int factor) {
+    Value* terms = b.update(b.fill({n + factor}, 1), {}, [&](const Exprs&, Value*) { return Write{{n}, n}; });
+    const Exprs k = inner_indices(terms->shape());
+    add_to_totals(b, load(b.scalar(reduce(Reducer::Sum, k, load(terms, k)))));
+    return Values{};
+  };
+  b.branch(less(n, 4), [&] { return side(1); }, [&] { return side(2); });
+}
+
 using Writer = void (*)(Builder&, const Expr&);
 enum class Output : uint8_t { Fixed, SizedFirst, SizedLast };
 
@@ -97,7 +108,8 @@ TEST_CASE("a call that lacks memory or room changes no state", "[state]") {
   const Target target = resolve_target(triple, {});
   if (!is_configured(backend, target)) return;
   Program program = program_with_states();
-  for (const Writer write : {add_to_totals, reverse_totals, add_to_rows, draw, change_table, store_text, add_in_loop}) {
+  for (const Writer write :
+       {add_to_totals, reverse_totals, add_to_rows, draw, change_table, store_text, add_in_loop, add_in_branch}) {
     for (const Output kind : {Output::Fixed, Output::SizedFirst, Output::SizedLast}) add_entry(program, write, kind);
   }
   const std::string sanitizers = is_host(target) ? "-fsanitize=address,undefined -fno-sanitize-recover=all" : "";
@@ -116,6 +128,7 @@ TEST_CASE("only writes that a failure can follow are prepared for it, and only t
   for (const Output kind : {Output::Fixed, Output::SizedFirst}) {
     CHECK_THAT(loop::print(lowered(add_in_loop, kind)), !mentions("log_state") && !mentions("spare_state"));
   }
+  CHECK(lowered(add_in_branch, Output::Fixed).entries[0].undo_bytes.empty());
   // Three rows, each in a record of one cache line.
   CHECK(lowered(add_to_rows, Output::SizedLast).entries[0].undo_bytes.begin()->second == 3 * 64);
   const loop::Module replacing = lowered(reverse_totals, Output::SizedLast);

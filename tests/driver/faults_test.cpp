@@ -13,7 +13,8 @@ const std::string kPrograms = INGOT_SOURCE_DIR "/tests/driver/training/";
 class Faults : public Workspace {
  public:
   void compile_step(const std::string& name, const std::string& backend, const Command& flags) const {
-    const Command command = {"compile", fixture("training/" + name + "/model.ckpt.meta"), "-o", "out", "--name", "model"};
+    const Command command = {"compile", fixture("training/" + name + "/model.ckpt.meta"), "-o", "out", "--name",
+                             "model"};
     ingot(0, concatenate(concatenate(command, {"--effect", "train", "--output", "loss", "--backend", backend}), flags));
   }
 
@@ -51,7 +52,8 @@ TEST_CASE_METHOD(Faults, "a checkpoint's writing can be cut short at any step, a
   require_success({"cc", "-shared", "-fPIC", "-o", "interrupt.so", kPrograms + "interrupt.c"}, path());
   const Command step = {"run", "out", "--feed", fixture("training/dataflow_recurrence/0.in.npz")};
   ingot(0, concatenate(step, {"--save-checkpoint", "old/ckpt", "--save-variables", "old.npz"}));
-  ingot(0, concatenate(step, {"--load-checkpoint", "old/ckpt", "--save-snapshot", "new", "--save-variables", "new.npz"}));
+  ingot(0,
+        concatenate(step, {"--load-checkpoint", "old/ckpt", "--save-snapshot", "new", "--save-variables", "new.npz"}));
   const Command save = {"run", "out", "--load-snapshot", "new", "--save-checkpoint", "run/ckpt"};
 
   std::set<std::map<std::string, std::string>> seen;

@@ -77,9 +77,11 @@ Program with_indexed_stack(const std::string& row, const std::string& condition)
     %empty: f32[0, 4] = compute { f32(0.0) }
     %n: i32[], %y: f32[4], %full: f32[?, 4] = while (%zero, %w, %empty) as (%t: i32[], %h: f32[4], %stack: f32[?, 4])
       %goes_on: bool[] = compute { less(%h[0], f32(0.9)) }
-    continue on )" + condition + R"(
+    continue on )" + condition +
+                       R"(
       %grown: f32[size(%stack, 0) + 1, 4] = resize (%stack)
-      %pushed: f32[size(%stack, 0) + 1, 4] = update (%grown) over [4] { )" + row + R"(, size(%stack, 0), i0 } on true
+      %pushed: f32[size(%stack, 0) + 1, 4] = update (%grown) over [4] { )" +
+                       row + R"(, size(%stack, 0), i0 } on true
       %new: f32[4] = compute { tanh(%h[i0] + %x[i64(%t), i0]) }
       %next: i32[] = compute { %t + i32(1) }
       yield %next, %new, %pushed
@@ -102,7 +104,8 @@ std::string carried_matrices(const Program& program) {
   std::string shapes;
   for_each_op(program.functions[0].body, [&](const Op& op) {
     for (const Value* argument : op.arguments) {
-      if (argument->rank() == 2) shapes += (argument->owns_size(0) ? "growing" : "") + describe_shape(argument->shape());
+      if (argument->rank() == 2)
+        shapes += (argument->owns_size(0) ? "growing" : "") + describe_shape(argument->shape());
     }
   });
   return shapes;
@@ -148,19 +151,20 @@ TEST_CASE("a stack has its final size from the start, and holds nothing that can
 }
 
 TEST_CASE("wide trained weights are packed for many rows, and for a free number if there are many") {
-  const auto product_over = [](const std::string& rows, const std::string& size) {
-    const auto pass = [](Program& program) {
-      pack_operands(program, resolve_target("x86_64-linux-gnu", {"x86-64-v3"}).cpus.back());
-    };
-    return outline(optimized(R"(state "w" f32[32, 512] {...}
+  const auto product_over =
+      [](const std::string& rows, const std::string& size) {
+        const auto pass = [](Program& program) {
+          pack_operands(program, resolve_target("x86_64-linux-gnu", {"x86-64-v3"}).cpus.back());
+        };
+        return outline(optimized(R"(state "w" f32[32, 512] {...}
     function "main"
       input %x "x" f32[)" + rows + R"(, 32]
       %w: f32[32, 512] = read_state #0
       %y: f32[)" + size + R"(, 512] = compute { sum[k0: 32](%x[i0, k0] * %w[k0, i1]) }
       output %y "y"
     end)",
-                             pass));
-  };
+                                 pass));
+      };
   CHECK(product_over("8", "8") == "read_state compute*");
   CHECK(product_over("48", "48") == "read_state compute compute*");
   CHECK(product_over("?", "size(%x, 0)") == "read_state if[compute compute*][compute*]");

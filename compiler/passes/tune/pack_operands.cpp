@@ -69,8 +69,9 @@ class PackOperands : public Rewriter {
 
   // The gradient of weights reads its other factor down the columns, which is as slow. That gets a transposed copy.
   Expr with_own_rows(const Expr& factor, const Exprs& steps, const Exprs& position) {
-    const bool reads_columns = position.size() == 2 && !position[0].is_constant() && is_affine_load(factor) && !factor.value()->constant &&
-                               !factor.args().empty() && factor.args().back() == position[0];
+    const bool reads_columns = position.size() == 2 && !position[0].is_constant() && is_affine_load(factor) &&
+                               !factor.value()->constant && !factor.args().empty() &&
+                               factor.args().back() == position[0];
     if (!reads_columns || estimate(position[0].arg(0)) < kMinColumns / 2) return factor;
     return tabulate(builder(), factor, insert_axis(steps, 0, position[0]));
   }

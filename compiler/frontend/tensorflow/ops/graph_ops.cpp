@@ -83,7 +83,8 @@ const Item& optional_input(NodeContext& ctx) { return ctx.item(0, Item::Kind::Op
 
 bool may_have_type(const Item& item, DataType type) {
   if (item.is(Item::Kind::Either)) return may_have_type(item.parts[0], type) || may_have_type(item.parts[1], type);
-  return item.is(Item::Kind::Tensor) && !item.ragged ? to_dtype(type) == item.value->dtype() : type == DataType::Variant;
+  return item.is(Item::Kind::Tensor) && !item.ragged ? to_dtype(type) == item.value->dtype()
+                                                     : type == DataType::Variant;
 }
 
 // The sides of a branch keep unrelated values for their gradients in one Optional. Its reader takes only one type.

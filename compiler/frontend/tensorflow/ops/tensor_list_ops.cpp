@@ -150,7 +150,8 @@ void import_new_stack(NodeContext& ctx) {
 void change_stack(NodeContext& ctx, FunctionRef<void(Item& list)> change) {
   const Edge cell{ctx.item(0, Kind::Stack, "a Stack").resource, kContentsPort};
   Item list = ctx.translator().cells().get(cell);
-  if (!list.is(Kind::List) && !list.is(Kind::Bundle)) ctx.refuse("the Stack's elements differ in rank", "give all elements one rank");
+  if (!list.is(Kind::List) && !list.is(Kind::Bundle))
+    ctx.refuse("the Stack's elements differ in rank", "give all elements one rank");
   change(list);
   ctx.translator().cells().set(cell, std::move(list));
 }
