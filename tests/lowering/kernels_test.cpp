@@ -37,6 +37,8 @@ class Kernels {
       product(sizes);
     rectified(70, 133);
     rectified(64, 300);
+    rectified_pixels(40, 257, 0.9);
+    rectified_pixels(161, 260, -1.5);
     gates(20);
     gates(67);
     window(1, 19);
@@ -86,6 +88,21 @@ class Kernels {
     add({-1, 3}, [&](Builder& b, Value* x) {
       Value* y = dense(b, x, depth);
       return dense(b, b.compute(y->shape(), [&](const Exprs& i) { return maximum(load(y, i), 0); }), columns);
+    });
+  }
+
+  // Two layers' sum, as in a residual block. With a high threshold most channels are zero in many pixels at once.
+  void rectified_pixels(int64_t depth, int64_t columns, double threshold) {
+    add({-1, 2, depth}, [&](Builder& b, Value* x) {
+      const Exprs k = inner_indices({depth});
+      const auto layer = [&](const Exprs& i, double least) {
+        Value* y = b.compute(x->shape(), [&](const Exprs& j) { return maximum(load(x, j) - least, 0); });
+        return reduce(
+            Reducer::Sum, k,
+            load(y, {i[0], i[1], k[0]}) * load(b.constant(random_array({depth, columns}, random_)), {k[0], i[2]}));
+      };
+      return b.compute({x->size(0), 2, columns},
+                       [&](const Exprs& i) { return (layer(i, threshold) + layer(i, threshold + 0.09)) / 16; });
     });
   }
 

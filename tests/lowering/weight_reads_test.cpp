@@ -1,9 +1,12 @@
 // Which weights a product fetches, and when.
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <sstream>
 
 #include "compiler/ir/builder.h"
+#include "compiler/ir/text.h"
 #include "compiler/loop_ir/printer.h"
 #include "compiler/lowering/lower.h"
 #include "compiler/target/targets.h"
@@ -62,6 +65,25 @@ TEST_CASE("only one rectified row over finite weights skips its zeros") {
   CHECK_FALSE(skips_zeros(product(2, 0)));
   CHECK_FALSE(skips_zeros(product(1, -1)));
   CHECK_FALSE(skips_zeros(product(1, 0, INFINITY)));
+}
+
+TEST_CASE("tiles skip the zeros of rectified pixels, but not those of a plain batch") {
+  const auto skips = [](const std::string& sizes, const std::string& row, const std::string& activation) {
+    const std::string text =
+        fmt::format(R"(function "main"
+      input %x "x" f32[{0}, 64]
+      constant %w f32[64, 128] {{...}}
+      %h: f32[{0}, 64] = compute {{ {2} }}
+      %y: f32[{0}, 128] = compute {{ sum[k0: 64](%h[{1}, k0] * %w[k0, {3}]) }}
+      output %y "y"
+    end)",
+                    sizes, row, fmt::format("max(%x[{}, {}], f32({}))", row, row == "i0" ? "i1" : "i2", activation),
+                    row == "i0" ? "i1" : "i2");
+    return test::plans_of(parse(text)).find("skip zero steps") != std::string::npos;
+  };
+  CHECK(skips("7, 7", "i0, i1", "0.0"));
+  CHECK_FALSE(skips("7, 7", "i0, i1", "-1.0"));
+  CHECK_FALSE(skips("49", "i0", "0.0"));
 }
 
 TEST_CASE("skipping zeros keeps the results of a row of zeros, a full row, and a NaN") {

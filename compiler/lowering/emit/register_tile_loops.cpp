@@ -2,6 +2,7 @@
 #include "compiler/ir/reductions.h"
 #include "compiler/lowering/emit/kernel_loops.h"
 #include "compiler/lowering/emit/nonzero_steps.h"
+#include "compiler/lowering/emit/nonzero_tile_steps.h"
 #include "compiler/lowering/emit/tile_loop.h"
 #include "compiler/lowering/schedule/tile_axes.h"
 #include "compiler/lowering/schedule/tile_rows.h"
@@ -26,12 +27,16 @@ class NestEmitter {
       nonzero_steps_.emplace(emitter_, substitute(nest_.sparse_factor, {0, 0}), reduced_axes(reductions_[0])[0],
                              nest_.sparse_prefetch_steps);
     }
+    for (size_t n = 0; n < nest_.sparse_tile_factors.size(); ++n)
+      tile_steps_.emplace_back(emitter_, reduced_axes(reductions_[n])[0], nest_.listed_tiles, plan_.packed_columns);
+    if (!tile_steps_.empty()) listed_block_ = emitter_.code.declare("listed_block", loop::i64(-1));
     const Expr& block = nest_.tiles_per_block;
     tasks.for_each(nest_.loops, [&](const Exprs& task) {
       outer_.assign(task.begin(), task.end() - 2);
       const Expr first = task[task.size() - 2] * block;
+      const Expr end = block.is_one() ? first + 1 : minimum(first + block, ceil_div(nest_.rows, height_));
+      if (listed_block_) list_steps(task, first, end);
       for_panel(task.back(), [&](const Columns& columns) {
-        const Expr end = block.is_one() ? first + 1 : minimum(first + block, ceil_div(nest_.rows, height_));
         emitter_.for_range("tile", first, end, [&](const Expr& tile) {
           tile_in_block_ = tile - first;
           if (nest_.prefetched_rows) prefetch_rows(tile + block, task.back());
@@ -65,6 +70,35 @@ class NestEmitter {
     emitter_.branch(
         rest.is_zero() ? boolean(true) : less(number, whole),
         [&] { body({nest_.full_panel, emitter_.below(number, whole) * width_, width_}); }, last_panel);
+  }
+
+  // A thread may begin at any panel of a block.
+  void list_steps(const Exprs& task, const Expr& first, const Expr& end) {
+    const int axes = static_cast<int>(task.size()) - 1;
+    const loop::Expr block =
+        emitter_.emit(flatten_index(axes_between(task, 0, axes), axes_between(nest_.loops.extents, 0, axes)));
+    emitter_.code.if_then(loop::not_equal(listed_block_, block), [&] {
+      emitter_.code.assign(listed_block_, block);
+      emitter_.for_range("tile", first, end, [&](const Expr& tile) {
+        Exprs rows;
+        for (int r = 0; r < height_; ++r)
+          rows.push_back(emitter_.below(minimum(tile * height_ + r, nest_.rows - 1), nest_.rows));
+        for (size_t n = 0; n < tile_steps_.size(); ++n) {
+          Exprs factors;
+          for (const Expr& row : rows) factors.push_back(substitute(nest_.sparse_tile_factors[n], position(row, 0)));
+          emitter_.code.scope([&] { tile_steps_[n].list(tile - first, factors, lanes_); });
+        }
+      });
+    });
+  }
+
+  // A listed step takes longer, so a tile with few zeros takes all steps.
+  Expr has_many_zeros() const {
+    constexpr int kMostSixteenths = 13;
+    Expr holds = boolean(false);
+    for (const NonzeroTileSteps& steps : tile_steps_)
+      holds = holds | less_equal(steps.density(tile_in_block_), kMostSixteenths);
+    return holds;
   }
 
   // Each panel prefetches its share of the rows of a later tile.
@@ -126,6 +160,7 @@ class NestEmitter {
       if (height_ > 1) tile.prefetches_for = loop::PrefetchFor::ReadingLater;
     }
     if (nonzero_steps_) nonzero_steps_->restrict(tile);
+    if (skips_steps_) tile_steps_[loop.reductions[0]].restrict(tile_in_block_, tile);
     return tile;
   }
 
@@ -150,7 +185,8 @@ class NestEmitter {
         emitter_.prefetch(substitute(read, position(row, columns.start)), int64_t{vectors} * lanes_,
                           loop::PrefetchFor::ReadingLater);
     }
-    for (const ReductionLoop& loop : tile.loops) {
+    for (ReductionLoop loop : tile.loops) {
+      if (skips_steps_) loop.unroll = ReductionLoop::Unroll::None;
       const std::vector<loop::Expr> totals = emit_tile_loop(emitter_, describe_loop(loop, rows, columns), loop);
       for (size_t n = 0; n < totals.size(); ++n) {
         const int v = static_cast<int>(n % vectors);
@@ -179,12 +215,17 @@ class NestEmitter {
     const Expr rest = rows % height_;
     const auto full_tile = [&] {
       const Expr first = emitter_.below(number, whole) * height_;
-      emit_reductions(panel.full_tile, [&](int r) { return first + r; }, columns);
+      const auto emit_full = [&](bool skips_steps) {
+        skips_steps_ = skips_steps;
+        emit_reductions(panel.full_tile, [&](int r) { return first + r; }, columns);
+      };
+      emitter_.branch(has_many_zeros(), [&] { emit_full(true); }, [&] { emit_full(false); });
     };
     const auto last_row = [&](int r) {
       return rest.is_constant() ? whole * height_ + r : emitter_.below(minimum(start + r, rows - 1), rows);
     };
     const auto last_tile = [&] {
+      skips_steps_ = !tile_steps_.empty();
       const Tile& low = panel.last_tiles.front();
       emitter_.branch(
           panel.last_tiles.size() > 1 ? less_equal(rest, low.rows) : boolean(false),
@@ -220,10 +261,14 @@ class NestEmitter {
   int height_;
   int width_;
   std::optional<NonzeroSteps> nonzero_steps_;
+  // By reduction, and the number of the block that they are of.
+  std::vector<NonzeroTileSteps> tile_steps_;
+  loop::Expr listed_block_;
 
   // Of the tile being emitted.
   Exprs outer_;
   Expr tile_in_block_;
+  bool skips_steps_ = false;
   Value* totals_ = nullptr;
 };
 

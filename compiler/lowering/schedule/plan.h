@@ -124,6 +124,10 @@ struct TileNest {
   Expr sparse_factor;
   // With a sparse factor: how many of the listed steps ahead weights are prefetched.
   int sparse_prefetch_steps = 0;
+  // For each reduction, or for none: a tile leaves out the steps at which this factor is zero in all its rows.
+  Exprs sparse_tile_factors;
+  // With those: the most tiles that a block may have.
+  int64_t listed_tiles = 0;
 };
 
 // Vectors of results, for a domain of [outer axes..., rows, columns].

@@ -94,6 +94,7 @@ class PlanPrinter {
       line(3, fmt::format("prefetch for the epilogue, tensors {}", nest.epilogue_prefetches.size()));
     if (nest.result_prefetch_bytes) line(3, fmt::format("prefetch results {} bytes ahead", nest.result_prefetch_bytes));
     if (nest.sparse_factor) line(3, "skip zeros");
+    if (nest.listed_tiles) line(3, fmt::format("skip zero steps, listed for {} tiles", nest.listed_tiles));
     for (const Panel* panel : {&nest.full_panel, &nest.last_panel}) {
       if (panel->vectors == 0) continue;
       const std::string prefix = panel == &nest.last_panel ? "last columns: " : "";

@@ -32,6 +32,8 @@ constexpr int64_t kLeastDepthToPrefetch = 64;
 // A product of a few sizes. Any other count of rows has been computed from the length of a sequence.
 constexpr int kPlainSizeWeight = 5;
 constexpr int64_t kMaxUnrolledTaps = 7;
+// For all the tiles of a block. Each takes two bytes of the stack.
+constexpr double kMostListedSteps = 20 << 10;
 // A residual block and its shortcut. The gates of a cell would make too much code.
 constexpr size_t kMostUnrolledReductions = 2;
 // For the two operands.
@@ -66,6 +68,9 @@ class TilePlanner {
     const int64_t given = settled > 0 && settled % plan_.lanes == 0   ? settled
                           : context_.shares_weights || unpacks_words_ ? kCommonPackedColumns
                                                                       : 0;
+    // WebAssembly has a small stack.
+    if (favours_speed_ && !context_.is_small_core() && cpu_.architecture != Architecture::Wasm32)
+      sparse_tile_factors_ = sparse_tile_factors(kernel_, plan_.lanes);
     problem_ = {.rows = rows.as_int().value_or(kTypicalRows),
                 .columns = estimate(columns()),
                 .lanes = plan_.lanes,
@@ -73,7 +78,7 @@ class TilePlanner {
                 .has_fma = cpu_.has(kFma) && is_float(dtype_),
                 .packed_columns = given > 0 || columns().is_constant() ? given : plan_.lanes,
                 .rows_load_vectors = choice.load_vectors,
-                .has_row_pointers = choice.are_joined || !rows.is_constant(),
+                .has_row_pointers = choice.are_joined || !rows.is_constant() || !sparse_tile_factors_.empty(),
                 .favours_size = context_.favours_size};
     const TileShape shape = choose_shape(problem_);
     // One row reads several narrow panels side by side, because memory serves several streams faster than one.
@@ -172,7 +177,14 @@ class TilePlanner {
   TileNest plan_nest(TileShape shape, const Expr& rows) const {
     TileNest nest{rows};
     const Expr tiles = ceil_div(rows, shape.rows);
-    const int64_t block = most_tiles_in_a_block(shape);
+    int64_t block = most_tiles_in_a_block(shape);
+    if (shape.rows > 1 && !sparse_tile_factors_.empty()) {
+      double depth = 0;
+      for (const Expr& reduction : reductions_) depth += estimate_count(reduced_extents(reduction));
+      block = std::clamp<int64_t>(static_cast<int64_t>(kMostListedSteps / depth), 1, block);
+      nest.sparse_tile_factors = sparse_tile_factors_;
+      nest.listed_tiles = std::min(block, tiles.range().high);
+    }
     // Blocks are of equal size, since a short last one would read all the weights for little.
     // An even number of them lets two threads each keep their own rows from one kernel to the next. That is not worth
     // reading large weights twice where one block would do.
@@ -235,7 +247,7 @@ class TilePlanner {
 
   // Reductions over the same axes share a loop, if one alone has too few accumulators to be busy.
   Tile plan_tile(int rows, int vectors, bool is_full) const {
-    const bool shares = favours_speed_ && rows == 1 && vectors < busy_accumulators();
+    const bool shares = favours_speed_ && sparse_tile_factors_.empty() && rows == 1 && vectors < busy_accumulators();
     const int most = shares ? most_accumulators(cpu_.registers) / vectors : 1;
     Tile tile{rows};
     for (size_t which = 0; which < reductions_.size(); ++which) {
@@ -295,6 +307,7 @@ class TilePlanner {
   TileProblem problem_;
   Exprs reductions_;
   Expr sparse_factor_;
+  Exprs sparse_tile_factors_;
   RegisterTiles plan_;
 };
 

@@ -1,6 +1,9 @@
 #include "compiler/lowering/schedule/sparse_row.h"
 
+#include <algorithm>
+
 #include "compiler/ir/reductions.h"
+#include "compiler/lowering/schedule/vector_forms.h"
 #include "compiler/support/finite.h"
 
 namespace ingot::lowering {
@@ -30,7 +33,53 @@ const Value* tensor_of(const Kernel& kernel, const Expr& factor) {
   return read.is(ExprKind::Load) && !read.is_uniform() ? kernel.operands.at(read.value()).value : nullptr;
 }
 
+// Whether a ReLU made most of it, through any padding, bands or branches. A wrong guess only costs time.
+bool is_mostly_rectified(const Value* tensor, int depth = 8) {
+  const Op* op = tensor->op;
+  if (!op || depth == 0) return false;
+  if (op->kind == OpKind::Reshape) return is_mostly_rectified(op->operands[0], depth - 1);
+  const auto result = std::ranges::find(op->results, tensor) - op->results.begin();
+  if (result == std::ssize(op->results)) return false;
+  if (op->kind == OpKind::If || op->kind == OpKind::While)
+    return is_mostly_rectified(op->regions.back().yields[result], depth - 1);
+  if (op->kind == OpKind::Update) return is_rectified(op->exprs[0]) || is_mostly_rectified(op->operands[0], depth - 1);
+  if (op->kind != OpKind::Compute) return false;
+  const Expr& formula = formula_of(tensor);
+  const bool is_padding = formula.is(ExprKind::When) && formula.arg(1).is(ExprKind::Load);
+  return is_padding ? is_mostly_rectified(formula.arg(1).value(), depth - 1) : is_rectified(formula);
+}
+
+// The rows of a plain batch have nothing to do with each other.
+bool has_related_rows(const Value* tensor) {
+  return tensor->rank() > 2 || (is_made_by(tensor, OpKind::Reshape) && has_related_rows(tensor->op->operands[0]));
+}
+
 }  // namespace
+
+Exprs sparse_tile_factors(const Kernel& kernel, int lanes) {
+  // Listing a step costs as much as multiplying it by a vector of columns.
+  constexpr int kLeastVectors = 16;
+  constexpr int64_t kLeastDepth = 32, kMostDepth = 2048, kLeastRows = 24;
+  if (kernel.domain.back().as_int().value_or(0) < int64_t{kLeastVectors} * lanes ||
+      kernel.row_count().range().high < kLeastRows)
+    return {};
+  Exprs found;
+  for (const Expr& sum : kernel.reductions()) {
+    if (!is_product(sum) || sum.dtype() != DType::F32 || reduced_axes(sum).size() != 1) return {};
+    const Expr k = reduced_axes(sum)[0];
+    const int64_t depth = k.arg(0).as_int().value_or(0);
+    const int side = uses_axis(sum.arg(0).arg(0), kernel.column()) ? 1 : 0;
+    const Expr& factor = sum.arg(0).arg(side);
+    const Value* rows = factor.is(ExprKind::Load) ? tensor_of(kernel, factor) : nullptr;
+    const Value* weights = tensor_of(kernel, sum.arg(0).arg(1 - side));
+    if (depth < kLeastDepth || depth > kMostDepth || !rows || uses_axis(factor, kernel.column()) ||
+        stride_along(factor.arg(0), k) != Expr(1) || !has_related_rows(rows) || !is_mostly_rectified(rows) ||
+        !weights || !weights->constant || !is_finite(*weights->constant))
+      return {};
+    found.push_back(factor);
+  }
+  return found;
+}
 
 Expr sparse_factor(const Kernel& kernel, int lanes) {
   const Exprs sums = kernel.reductions();
