@@ -113,6 +113,14 @@ INGOT_INLINE V load_widened(const T* from) {
 // These touch only the first `count` elements. The other lanes load as zero.
 template <typename V, typename T>
 INGOT_INLINE V load_widened(const T* from, i64 count) {
+#if INGOT_X86_LEVEL >= 4 && !defined(__clang__)
+  // GCC keeps the loops of these two, where AVX-512 has masks.
+  if constexpr (sizeof(T) == 1 && sizeof(V) == 64 && kLanesOf<V> == 16) {
+    const auto bytes =
+        __builtin_ia32_loaddquqi128_mask(reinterpret_cast<const char*>(from), Vector<char, 16>{}, (1 << count) - 1);
+    return load_widened<V>(reinterpret_cast<const T*>(&bytes));
+  }
+#endif
   V value = {};
   for (int lane = 0; lane < count && lane < kLanesOf<V>; ++lane) value[lane] = from[lane];
   return value;
@@ -120,6 +128,12 @@ INGOT_INLINE V load_widened(const T* from, i64 count) {
 
 template <typename T, typename V>
 INGOT_INLINE void store_narrowed(T* to, V value, i64 count) {
+#if INGOT_X86_LEVEL >= 4 && !defined(__clang__)
+  if constexpr (sizeof(T) == 1 && sizeof(V) == 64 && kLanesOf<V> == 16) {
+    return __builtin_ia32_pmovdb512mem_mask(reinterpret_cast<Vector<char, 16>*>(to), bit_cast<i32x16>(value),
+                                            (1 << count) - 1);
+  }
+#endif
   for (int lane = 0; lane < count && lane < kLanesOf<V>; ++lane) to[lane] = static_cast<T>(value[lane]);
 }
 
