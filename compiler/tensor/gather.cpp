@@ -38,8 +38,10 @@ class NdIndices {
       checker.fail(fmt::format("positions of {} indices are too long for shape {}", *depth, describe_shape(target)));
     }
     depth_ = static_cast<int>(*depth);
-    checker.require(not_equal(product(target), 0) | equal(product(outer_shape()), 0),
-                    "there are indices into an empty tensor");
+    if (bad != BadIndices::FailIfOutside) {
+      checker.require(not_equal(product(target), 0) | equal(product(outer_shape()), 0),
+                      "there are indices into an empty tensor");
+    }
     ignores_bad_ = bad == BadIndices::Skip;
     if (ignores_bad_) return;
     checker.require_all(outer_shape(), [&](const Exprs& i) { return is_inside(i); }, "an index is out of range");

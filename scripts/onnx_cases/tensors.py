@@ -133,3 +133,13 @@ def strings(c: Case) -> None:
         kept=c.StringNormalizer(c.Reshape(words, [-1]), stopwords=["A", "sky"], case_change_action="UPPER", locale="C"),
     )
     c.run(text=["a blue sky", "sky", "a  sky a sky"], x=[0.5, -1e20, np.inf, 1 / 3])
+
+
+@case
+def empty_slices(c: Case) -> None:
+    """Positions that select slices without elements, which TensorFlow would refuse."""
+    x, at = c.input("x", np.float32, [3, "n"]), c.input("at", np.int64, [1, 1])
+    c.output(scattered=c.ScatterND(x, at, c.Neg(c.Slice(x, [0], [1]))))
+    c.run(x=c.floats(3, 2), at=[[1]])
+    c.run(x=c.floats(3, 0))
+    c.run(at=[[3]])

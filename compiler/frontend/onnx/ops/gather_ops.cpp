@@ -80,11 +80,11 @@ Value* whole_positions(OpContext& ctx, int batch_rank) {
 
 void import_gather_nd(OpContext& ctx) {
   const int batch_rank = ctx.axis("batch_dims", 0, ctx.input(0)->rank());
-  ctx.set_output(0, gather_nd(ctx, ctx.input(0), whole_positions(ctx, batch_rank)));
+  ctx.set_output(0, gather_nd(ctx, ctx.input(0), whole_positions(ctx, batch_rank), BadIndices::FailIfOutside));
 }
 
 void import_scatter_nd(OpContext& ctx) {
-  ctx.set_output(0, scatter_nd(ctx, ctx.input(0), whole_positions(ctx, 0), ctx.input(2), scatter_merge(ctx)));
+  ctx.set_output(0, scatter_nd(ctx, ctx.input(0), whole_positions(ctx, 0), ctx.input(2), scatter_merge(ctx), BadIndices::FailIfOutside));
 }
 
 // Writes new steps into a cache of fixed length, from a position for each row of the batch.
