@@ -9,9 +9,11 @@ target_link_libraries(ingot_importer PRIVATE protobuf::libprotobuf)
 # Each file ops/NAME_ops.cpp of a format defines add_NAME_ops(). Its op_table.cpp calls them all through this list.
 function(ingot_list_op_files)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ops/*_ops.cpp)
-  list(TRANSFORM sources REPLACE "^.*/([a-z0-9_]+)_ops\\.cpp$" "INGOT_OP_FILE(\\1)\n")
-  string(JOIN "" families ${sources})
-  file(CONFIGURE OUTPUT generated/op_files.inc CONTENT "${families}")
+  list(TRANSFORM sources REPLACE "^.*/([a-z0-9_]+_ops)\\.cpp$" "add_\\1")
+  list(JOIN sources "(OpTable&), " declarations)
+  list(JOIN sources ", " functions)
+  file(CONFIGURE OUTPUT generated/op_files.inc
+       CONTENT "void ${declarations}(OpTable&);\nconstexpr void (*kOpFiles[])(OpTable&) = {${functions}};\n")
   set_source_files_properties(op_table.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
 endfunction()
 

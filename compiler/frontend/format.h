@@ -9,6 +9,7 @@
 #include "compiler/frontend/import.h"
 #include "compiler/frontend/inspect.h"
 #include "compiler/frontend/load_options.h"
+#include "compiler/frontend/op_index.h"
 
 namespace ingot {
 
@@ -20,15 +21,6 @@ class LoadedModel {
   virtual Imported import(const ImportOptions& options) const = 0;
   // A model that does not compile is no error here: see Inspection::problem.
   virtual Inspection inspect(const ImportOptions& options) const = 0;
-};
-
-// A line of `ingot ops`.
-struct SupportedOp {
-  std::string name;
-  // The heading that it is listed under.
-  std::string family;
-  // What the framework accepts and Ingot refuses. May be empty.
-  std::string limits;
 };
 
 struct Format {

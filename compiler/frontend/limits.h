@@ -15,8 +15,5 @@ constexpr int kMaxRank = 24;
 constexpr int kMaxNodeOutputs = 1 << 16;
 // The live constants and variables together.
 constexpr int64_t kMaxWeightBytes = int64_t{2} << 30;
-// A loop's body is imported again until its types settle, so a deep nest multiplies the work.
-constexpr int64_t kMaxExtraImports = 300'000;
-constexpr int64_t kMaxImportsPerNode = 64;
 
 }  // namespace ingot

@@ -80,7 +80,8 @@ class TemporaryFolder {
 
  private:
   std::string path_;
-  std::optional<FolderLock> lock_;
+  // The descriptor that marks the folder as in use.
+  int mark_ = -1;
 };
 
 }  // namespace ingot

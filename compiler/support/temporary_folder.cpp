@@ -11,8 +11,6 @@
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
-#include <map>
-#include <mutex>
 
 #include "compiler/support/error.h"
 #include "compiler/support/files.h"
@@ -56,24 +54,6 @@ void remove_tree(int parent, const char* name) {
 
 int open_folder(const std::string& path) { return ::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC); }
 
-// The descriptor that holds each folder's mark.
-std::map<const TemporaryFolder*, int>& marks() {
-  static std::map<const TemporaryFolder*, int> descriptors;
-  return descriptors;
-}
-std::mutex marks_mutex;
-
-void mark(const TemporaryFolder& folder) {
-  const std::lock_guard guard(marks_mutex);
-  struct flock request{.l_type = F_RDLCK};
-  ::fcntl(marks()[&folder] = open_folder(folder.path()), F_OFD_SETLK, &request);
-}
-
-void unmark(const TemporaryFolder& folder) {
-  const std::lock_guard guard(marks_mutex);
-  ::close(marks().extract(&folder).mapped());
-}
-
 bool is_unmarked(const std::string& path) {
   const int descriptor = open_folder(path);
   struct flock probe{.l_type = F_WRLCK};
@@ -89,15 +69,17 @@ TemporaryFolder::TemporaryFolder() : TemporaryFolder(system_temporary_folder()) 
 TemporaryFolder::TemporaryFolder(const std::string& parent) {
   remove_abandoned(parent);
   // Until it is marked, another process may take it for abandoned.
+  std::optional<FolderLock> lock;
   do {
     path_ = join_path(real_path(parent), std::string(kPrefix).append(kUniquePart));
     if (::mkdtemp(path_.data()) == nullptr) {
       throw UserError(fmt::format("cannot write in '{}': {}", parent, std::strerror(errno)));
     }
-    lock_.emplace(path_, FolderLock::Mode::Write);
+    lock.emplace(path_, FolderLock::Mode::Write);
   } while (!is_folder(path_));
-  mark(*this);
-  lock_.reset();
+  mark_ = open_folder(path_);
+  struct flock request{.l_type = F_RDLCK};
+  ::fcntl(mark_, F_OFD_SETLK, &request);
   swap_temporary_folder(nullptr, path_.c_str());
 }
 
@@ -114,7 +96,7 @@ void TemporaryFolder::remove_abandoned(const std::string& parent) {
 TemporaryFolder::~TemporaryFolder() {
   remove_tree(AT_FDCWD, path_.c_str());
   swap_temporary_folder(path_.c_str(), nullptr);
-  unmark(*this);
+  ::close(mark_);
 }
 
 void TemporaryFolder::remove_all_now() {

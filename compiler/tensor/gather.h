@@ -10,7 +10,8 @@ namespace ingot::tensor {
 ir::Value* gather(Checker& checker, ir::Value* params, ir::Value* indices, int axis, int batch_rank = 0);
 
 // What an index that is out of range does. A skipped one reads zeros, and writes nothing. With these two, as in
-// TensorFlow, any index into a tensor without elements fails. With FailIfOutside, one that selects an empty slice passes.
+// TensorFlow, any index into a tensor without elements fails. With FailIfOutside, one that selects an empty slice
+// passes.
 enum class BadIndices { Fail, Skip, FailIfOutside };
 // In these two, the last axis of the indices holds a position in the first axes of the tensor.
 ir::Value* gather_nd(Checker& checker, ir::Value* params, ir::Value* positions, BadIndices bad = BadIndices::Fail);

@@ -75,11 +75,7 @@ bool recognises(std::string_view start) {
 
 std::unique_ptr<LoadedModel> load(const LoadOptions& options) { return std::make_unique<OnnxModel>(options.model); }
 
-std::vector<SupportedOp> supported_ops() {
-  std::vector<SupportedOp> ops;
-  for (const auto& [name, entry] : op_table().entries()) ops.push_back({name, entry.family, entry.notes.limits});
-  return ops;
-}
+std::vector<SupportedOp> supported_ops() { return op_table().supported_ops(); }
 
 }  // namespace
 

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "compiler/frontend/onnx/op_context.h"
+#include "compiler/frontend/op_index.h"
 
 namespace ingot::onnx {
 
@@ -18,13 +19,12 @@ struct OpNotes {
   bool is_elementwise = false;
 };
 
-struct OpEntry {
+struct OpEntry : OpNotes {
   std::string family;
   ImportOp import;
-  OpNotes notes;
 };
 
-class OpTable {
+class OpTable : public OpIndex<OpEntry> {
  public:
   // Later ops are listed under this heading, and have these notes unless they give their own.
   void begin_family(std::string family, OpNotes usual = {});
@@ -32,13 +32,8 @@ class OpTable {
   void add(std::initializer_list<std::string_view> names, const ImportOp& import, const OpNotes& notes);
   void add(std::initializer_list<std::string_view> names, const ImportOp& import) { add(names, import, usual_); }
 
-  const OpEntry* find(std::string_view name) const;
-  const std::map<std::string, OpEntry, std::less<>>& entries() const { return entries_; }
-
  private:
-  std::string family_;
   OpNotes usual_;
-  std::map<std::string, OpEntry, std::less<>> entries_;
 };
 
 // Filled by `void add_NAME_ops(OpTable&)` of each file ops/NAME_ops.cpp, which the build finds.

@@ -144,12 +144,12 @@ Items Translator::import_node(const Scope& scope, const Node& node) {
   OpContext ctx(*this, scope, node, std::move(inputs));
   if (node.outputs.size() > kMaxNodeOutputs) ctx.fail(fmt::format("it has more than {} outputs", kMaxNodeOutputs));
   const OpEntry* entry = custom ? nullptr : op_table().find(node.op);
-  const Expr has_true_rank = pass_on_rank_condition(ctx, entry && entry->notes.is_elementwise);
+  const Expr has_true_rank = pass_on_rank_condition(ctx, entry && entry->is_elementwise);
   if (custom) {
     call_custom_op(ctx, *custom, [&](const std::string& name) { return ctx.attribute_as_array(name); });
     return ctx.outputs();
   }
-  if (entry->notes.keeps_levels) {
+  if (entry->keeps_levels) {
     import_on_levels(ctx, entry->import);
   } else {
     entry->import(ctx);

@@ -3,14 +3,11 @@
 
 namespace ingot::tf {
 
-#define INGOT_OP_FILE(NAME) void add_##NAME##_ops(OpTable& table);
 #include "op_files.inc"
-#undef INGOT_OP_FILE
 
 void OpTable::add(std::initializer_list<std::string_view> names, const ImportOp& import, const OpNotes& notes) {
   for (const std::string_view name : names) {
-    const bool is_new = entries_.emplace(name, OpEntry{family_, import, notes.limits, notes.outputs}).second;
-    if (!is_new) throw InternalError("op '" + std::string(name) + "' is in the op table twice");
+    insert(name, {{}, import, notes.limits, notes.outputs});
     traits_[std::string(name)] = notes.traits;
   }
 }
@@ -24,19 +21,8 @@ bool OpTable::has_traits(std::string_view name, Traits traits) const {
   return found != traits_.end() && (found->second & traits) == traits;
 }
 
-const OpEntry* OpTable::find(std::string_view name) const {
-  const auto found = entries_.find(name);
-  return found == entries_.end() ? nullptr : &found->second;
-}
-
 const OpTable& op_table() {
-  static const OpTable table = [] {
-    OpTable all;
-#define INGOT_OP_FILE(NAME) add_##NAME##_ops(all);
-#include "op_files.inc"  // NOLINT(readability-duplicate-include)
-#undef INGOT_OP_FILE
-    return all;
-  }();
+  static const OpTable table = gather_ops<OpTable>(kOpFiles);
   return table;
 }
 

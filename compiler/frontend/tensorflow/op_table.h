@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/frontend/op_index.h"
 #include "compiler/frontend/tensorflow/op_context.h"
 
 namespace ingot::tf {
@@ -53,22 +54,16 @@ struct OpNotes {
 // The limit of the ops that take a maximum or a minimum, where TensorFlow has no rule for NaN.
 constexpr const char* kKeepsNan = "A NaN is kept. Whether TensorFlow passes over it depends on where it is.";
 
-class OpTable {
+class OpTable : public OpIndex<OpEntry> {
  public:
-  // Later ops are listed under this heading.
-  void begin_family(std::string family) { family_ = std::move(family); }
   void add(std::initializer_list<std::string_view> names, const ImportOp& import, const OpNotes& notes = {});
   // Ops that Ingot lacks, but must not drop in silence because their outputs are unused.
   void add_unsupported(std::initializer_list<std::string_view> names, Traits traits);
 
   // Whether the op has all these traits. An unknown op has none.
   bool has_traits(std::string_view name, Traits traits) const;
-  const OpEntry* find(std::string_view name) const;
-  const std::map<std::string, OpEntry, std::less<>>& entries() const { return entries_; }
 
  private:
-  std::string family_;
-  std::map<std::string, OpEntry, std::less<>> entries_;
   std::map<std::string, Traits, std::less<>> traits_;
 };
 

@@ -186,11 +186,7 @@ std::unique_ptr<LoadedModel> load(const LoadOptions& options) {
   return std::make_unique<TfliteModel>(parse_model(read_file(options.model), options.model));
 }
 
-std::vector<SupportedOp> supported_ops() {
-  std::vector<SupportedOp> ops;
-  for (const auto& [name, entry] : op_table().entries()) ops.push_back({name, entry.family, entry.limits});
-  return ops;
-}
+std::vector<SupportedOp> supported_ops() { return op_table().supported_ops(); }
 
 }  // namespace
 

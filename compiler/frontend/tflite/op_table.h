@@ -2,8 +2,9 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <string>
+
+#include "compiler/frontend/op_index.h"
 
 namespace ingot::tflite {
 
@@ -17,38 +18,12 @@ struct OpEntry {
   std::string limits;
 };
 
-class OpTable {
+class OpTable : public OpIndex<OpEntry> {
  public:
-  // Later ops are listed under this heading.
-  void begin_family(std::string family) { family_ = std::move(family); }
   void add(const std::string& name, ImportOp import, std::string limits = {});
-
-  const OpEntry* find(const std::string& name) const;
-  const std::map<std::string, OpEntry>& entries() const { return entries_; }
-
- private:
-  std::string family_;
-  std::map<std::string, OpEntry> entries_;
 };
 
+// Filled by `void add_NAME_ops(OpTable&)` of each file ops/NAME_ops.cpp, which the build finds.
 const OpTable& op_table();
-
-// Each is defined by the file of that name in ops/.
-void add_activation_ops(OpTable& table);
-void add_arithmetic_ops(OpTable& table);
-void add_control_ops(OpTable& table);
-void add_conversion_ops(OpTable& table);
-void add_detection_ops(OpTable& table);
-void add_image_ops(OpTable& table);
-void add_indexing_ops(OpTable& table);
-void add_lstm_ops(OpTable& table);
-void add_math_ops(OpTable& table);
-void add_normalization_ops(OpTable& table);
-void add_product_ops(OpTable& table);
-void add_recurrent_ops(OpTable& table);
-void add_reduction_ops(OpTable& table);
-void add_shape_ops(OpTable& table);
-void add_spectrum_ops(OpTable& table);
-void add_stream_ops(OpTable& table);
 
 }  // namespace ingot::tflite

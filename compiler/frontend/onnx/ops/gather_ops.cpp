@@ -84,7 +84,8 @@ void import_gather_nd(OpContext& ctx) {
 }
 
 void import_scatter_nd(OpContext& ctx) {
-  ctx.set_output(0, scatter_nd(ctx, ctx.input(0), whole_positions(ctx, 0), ctx.input(2), scatter_merge(ctx), BadIndices::FailIfOutside));
+  ctx.set_output(0, scatter_nd(ctx, ctx.input(0), whole_positions(ctx, 0), ctx.input(2), scatter_merge(ctx),
+                               BadIndices::FailIfOutside));
 }
 
 // Writes new steps into a cache of fixed length, from a position for each row of the batch.

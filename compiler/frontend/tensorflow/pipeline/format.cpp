@@ -89,11 +89,7 @@ class TensorFlowModel : public LoadedModel {
 
 std::unique_ptr<LoadedModel> load(const LoadOptions& options) { return std::make_unique<TensorFlowModel>(options); }
 
-std::vector<SupportedOp> supported_ops() {
-  std::vector<SupportedOp> ops;
-  for (const auto& [name, entry] : op_table().entries()) ops.push_back({name, entry.family, entry.limits});
-  return ops;
-}
+std::vector<SupportedOp> supported_ops() { return op_table().supported_ops(); }
 
 }  // namespace
 
