@@ -119,7 +119,7 @@ def write_case(graphs: list[Recording], is_large: bool, folder: Path) -> None:
     folder.mkdir(parents=True)
     with contextlib.chdir(folder):
         Path("model.pb").write_bytes(model.SerializeToString(deterministic=True))
-        spec = {
+        spec: dict[str, Any] = {
             "about": "The gradients of random graphs, whose nodes are named after their seeds.",
             "oracle": f"TensorFlow {tf.__version__}",
             "model": "model.pb",
