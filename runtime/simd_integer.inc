@@ -249,6 +249,13 @@ INGOT_INLINE i32x4 dot_bytes(i32x4 total, i32x4 a, i32x4 b) {
 #endif
 
 #ifdef __ARM_FEATURE_MVE
+// Hides a comparison's operand from GCC 12, which folds a comparison of constants to the wrong mask for Helium.
+template <typename V>
+INGOT_INLINE V opaque(V value) {
+  __asm__("" : "+w"(value));
+  return value;
+}
+
 // `mask ? a : b`, which GCC 12 gets wrong for Helium if the mask is a constant.
 template <typename V>
 INGOT_INLINE V blend(i32x4 mask, V a, V b) {

@@ -58,6 +58,22 @@ def side_by_side(steps: list[Step], oracle: str, dtype: str, folder: Path, shape
     record(g.model, oracle, folder, f"Ops on {np.dtype(DTYPES[dtype])}, each with seeded options and scales.")
 
 
+def masked_lanes(folder: Path) -> None:
+    # Importing it at the top would change the order of the steps, and so what each seed gives.
+    from .layers import bias, weights
+
+    g = new_graph(folder.name)
+    x = image(g, "u8", [1, 28, 41, 17])
+    for taps, multiplier, sizes, strides in [([5, 3], 2, [28, 21], [1, 2]), ([1, 1], 1, [14, 21], [2, 1])]:
+        kernel, scales = weights(g, x, [1, *taps, 34], 3)
+        options = {"strideH": strides[0], "strideW": strides[1], "dilationHFactor": 2, "dilationWFactor": 2}
+        y = g.tensor(np.uint8, [1, *sizes, 34], 2 * x.scale, 128)
+        inputs = [x, kernel, bias(g, x, 34, scales)]
+        x = g.op("DEPTHWISE_CONV_2D", inputs, y, "DepthwiseConv2D", depthMultiplier=multiplier, **options)
+    g.output(x)
+    record(g.model, "litert", folder, "A sum over three taps, which leaves one lane of a vector unused.", calls=1)
+
+
 def large_shape(g: Graph) -> list[int]:
     """Many pixels, many channels, or both. A dense layer or a mean over all of it is a long sum."""
     side, depth = g.pick((100, 4), (48, 24), (20, 130), (6, 1100), (2, 9000))
@@ -118,6 +134,7 @@ def main() -> int:
         for seed in range(args.first, args.first + args.count):
             jobs[f"seed_{seed}"] = partial(chains, count=args.chains, length=args.length, is_large=args.large)
     if args.mode == "fixtures":
+        jobs["masked_lanes"] = masked_lanes
         jobs["chains"] = partial(chains, count=8, length=4, is_large=False, kind=("micro", "i8"))
     for oracle in ("micro", "litert") if args.mode != "random" else ():
         for dtype in DTYPES:

@@ -11,6 +11,7 @@ TEST_CASE("integer kernels are exact with the DSP extension, Helium and NEON") {
       {"micro_i8", "cortex-m4", "cpp"},
       {"micro_i8", "cortex-m55", "cpp"},
       {"micro_i16", "cortex-m55", "llvm"},
+      {"masked_lanes", "cortex-m55", "cpp"},
       {"chains", "cortex-m4", "llvm"},
       {"chains", "cortex-m55", "llvm"},
       {"chains", "armv8-a", "llvm"},

@@ -160,6 +160,11 @@ ExpressionPrinter::Spelling ExpressionPrinter::choice(const loop::Node& node) co
   return {text, Precedence::Other};
 }
 
+ExpressionPrinter::Spelling ExpressionPrinter::comparison(const loop::Node& node, const char* symbol) const {
+  if (node.type.lanes == 1 || !cpu_.has(kHelium)) return infix(node, symbol, Precedence::Comparison);
+  return {fmt::format("opaque({}) {} ({})", typed(node.args[0]), symbol, typed(node.args[1])), Precedence::Comparison};
+}
+
 ExpressionPrinter::Spelling ExpressionPrinter::infix(const loop::Node& node, const char* symbol,
                                                      Precedence precedence) const {
   const bool is_arithmetic = precedence >= Precedence::Sum;
@@ -288,10 +293,10 @@ ExpressionPrinter::Spelling ExpressionPrinter::spell(const loop::Expr& expr) con
     case Op::Xor: return logical(node, "^", "!=");
     case Op::ShiftLeft: return infix(node, "<<", Precedence::Other);
     case Op::ShiftRight: return infix(node, ">>", Precedence::Other);
-    case Op::Equal: return infix(node, "==", Precedence::Comparison);
-    case Op::NotEqual: return infix(node, "!=", Precedence::Comparison);
-    case Op::Less: return infix(node, "<", Precedence::Comparison);
-    case Op::LessEqual: return infix(node, "<=", Precedence::Comparison);
+    case Op::Equal: return comparison(node, "==");
+    case Op::NotEqual: return comparison(node, "!=");
+    case Op::Less: return comparison(node, "<");
+    case Op::LessEqual: return comparison(node, "<=");
     case Op::Call: return call(node);
   }
   INGOT_UNREACHABLE("unknown loop op");

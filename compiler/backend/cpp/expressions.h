@@ -46,6 +46,7 @@ class ExpressionPrinter {
   Spelling conversion(const loop::Node& node) const;
   Spelling bitcast(const loop::Node& node) const;
   Spelling choice(const loop::Node& node) const;
+  Spelling comparison(const loop::Node& node, const char* symbol) const;
   Spelling infix(const loop::Node& node, const char* symbol, Precedence precedence) const;
   Spelling logical(const loop::Node& node, const char* bitwise, const char* boolean) const;
   Spelling multiply_add(const loop::Node& node) const;
