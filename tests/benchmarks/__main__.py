@@ -59,7 +59,7 @@ def race(name: str, build: Callable[[Any], Any], options: argparse.Namespace) ->
     ready, failures = {}, {}
     with tempfile.TemporaryDirectory() as folder:
         job = engines.Job(build(models.Layers()), options.threads, options.ingot.resolve(), Path(folder))
-        expected = engines.tensorflow(job).result
+        expected = engines.expected_result(job)
         for label, prepare in (engines.INGOTS | {label: peer[0] for label, peer in engines.PEERS.items()}).items():
             try:
                 engine = prepare(job)

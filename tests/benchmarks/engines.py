@@ -41,9 +41,22 @@ class Job:
         import tf2onnx
 
         converted, _ = tf2onnx.convert.from_graph_def(
-            self.model.graph, input_names=["x:0"], output_names=["y:0"], opset=17
+            without_erfc(self.model.graph), input_names=["x:0"], output_names=["y:0"], opset=17
         )
         return bytes(converted.SerializeToString())
+
+
+def without_erfc(source: Any) -> Any:
+    """ONNX has only Erf, so it gets 1 - erf(x)."""
+    graph = v1.GraphDef()
+    graph.CopyFrom(source)
+    for node in [node for node in graph.node if node.op == "Erfc"]:
+        one = graph.node.add(name=f"{node.name}/one", op="Const", attr={"dtype": node.attr["T"]})
+        one.attr["value"].tensor.CopyFrom(tf.make_tensor_proto(1.0))
+        erf = graph.node.add(name=f"{node.name}/erf", op="Erf", input=node.input, attr=node.attr)
+        node.op = "Sub"
+        node.input[:] = [one.name, erf.name]
+    return graph
 
 
 def fused_lstm_onnx(model: Model) -> bytes:
@@ -85,12 +98,19 @@ def called_from_python(call: Callable[[], Any]) -> Engine:
     return Engine(np.array(call()), measure)
 
 
-def open_session(job: Job) -> Any:
+def open_session(job: Job, rewrites_graph: bool = True) -> Any:
     with tf.Graph().as_default() as graph:
         tf.import_graph_def(job.model.graph, name="")
     # -1 runs the ops on the calling thread.
     config = v1.ConfigProto(intra_op_parallelism_threads=job.threads, inter_op_parallelism_threads=-1)
+    config.graph_options.rewrite_options.disable_meta_optimizer = not rewrites_graph
     return v1.Session(graph=graph, config=config)
+
+
+def expected_result(job: Job) -> Any:
+    """TensorFlow's result for the graph as it is written."""
+    with open_session(job, rewrites_graph=False) as session:
+        return session.run("y:0", {"x:0": job.model.feed})
 
 
 def tensorflow(job: Job) -> Engine:
