@@ -58,7 +58,8 @@ TEST_CASE_METHOD(Workspace, "names stay text in C, C++, Rust, Python, CMake and 
   write_file(path("lib.rs"), "#![deny(warnings)]\npub mod model { include!(\"out/model.rs\"); }\n");
   require_success({RUSTC, "--edition=2021", "--crate-type=lib", "--emit=metadata", "lib.rs"}, path());
   write_file(path("names.json"), nlohmann::json(concatenate({input}, kNames)).dump(-1, ' ', true));
-  require_success({kPython, "-B", "-c", kCallFromPython, INGOT_BINARY_DIR "/python"}, path());
+  const std::string package = INGOT_BINARY_DIR "/python";
+  require_success({kPython, "-B", "-c", kCallFromPython, package}, path());
   if (backend == "cpp")
     CHECK_THAT(read_file(path("out/CMakeLists.txt")), !mentions("FATAL_ERROR") && !mentions("${x}"));
   if (backend == "llvm") require_success({"llvm-as-19", "--disable-output", path("out/model.ll")});

@@ -64,7 +64,9 @@ int64_t weight_bytes(const std::vector<LiveOperator>& live) {
       const Tensor& tensor = graph->tensors[input];
       if (!tensor.dtype || !is_constant(tensor) || !counted.emplace(tensor.data.data(), tensor.sparsity).second)
         continue;
-      total += std::min(element_count(tensor.shape), INT64_MAX >> 28) * byte_size(*tensor.dtype);
+      // A dense tensor with more elements than bits is damaged, which decoding it says.
+      const int64_t most = tensor.sparsity ? INT64_MAX >> 28 : 8 * std::ssize(tensor.data);
+      total += std::min(element_count(tensor.shape), most) * byte_size(*tensor.dtype);
     }
   }
   return total;
