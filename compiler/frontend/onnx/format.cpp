@@ -3,6 +3,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "compiler/frontend/onnx/element_types.h"
 #include "compiler/frontend/onnx/entry_point.h"
 #include "compiler/frontend/onnx/import.h"

@@ -1,6 +1,7 @@
 // Attributes as constants, and the functions that turn scores into probabilities.
 #include "compiler/frontend/onnx/ops/scores.h"
 
+#include <algorithm>
 #include <numbers>
 #include <numeric>
 

@@ -1,4 +1,5 @@
 // Elementwise arithmetic and mathematical functions.
+#include <algorithm>
 #include <cmath>
 
 #include "compiler/frontend/tensorflow/ops/elementwise.h"

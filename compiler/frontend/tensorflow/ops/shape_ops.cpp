@@ -1,6 +1,8 @@
 // Ops that read a shape, or give a tensor another one.
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "compiler/frontend/limits.h"
 #include "compiler/frontend/tensorflow/ops/common.h"
 #include "compiler/frontend/tensorflow/ops/training/broadcast_gradient.h"

@@ -1,4 +1,6 @@
 // Reductions over axes and over segments, and ordering.
+#include <algorithm>
+
 #include "compiler/frontend/tflite/fixed_point.h"
 #include "compiler/frontend/tflite/ops/common.h"
 #include "compiler/tensor/reduction.h"
