@@ -1,5 +1,6 @@
 // Arithmetic and comparisons between tensors. Quantised operands are first brought to one scale.
 #include <algorithm>
+#include <cmath>
 
 #include "compiler/frontend/tflite/fixed_point.h"
 #include "compiler/frontend/tflite/ops/common.h"
