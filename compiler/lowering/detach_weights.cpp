@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "compiler/loop_ir/loop_expr.h"
 #include "compiler/support/error.h"
