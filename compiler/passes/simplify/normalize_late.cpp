@@ -1,6 +1,7 @@
 #include "compiler/passes/simplify/normalize_late.h"
 
 #include "compiler/ir/reductions.h"
+#include "compiler/passes/readers.h"
 #include "compiler/passes/rewriter.h"
 
 namespace ingot::passes {
@@ -27,7 +28,8 @@ class NormalizeLate : public Rewriter {
     if (!is_product(sum) || sum.dtype() != DType::F32 || reduced_axes(sum).size() != 1) return {};
     for (int side = 0; side < 2; ++side) {
       const Expr& share = sum.arg(0).arg(side);
-      if (!share.is(ExprKind::Load) || !is_made_by(share.value(), OpKind::Compute) || uses_.at(share.value()) > 1)
+      if (!share.is(ExprKind::Load) || !is_made_by(share.value(), OpKind::Compute) ||
+          readers_.at(share.value()).size() > 1)
         continue;
       const Expr& formula = formula_of(share.value());
       if (!(formula.is(ExprKind::Mul) || formula.is(ExprKind::Div)) || !is_softmax_weight(formula.arg(0)) ||
@@ -44,9 +46,7 @@ class NormalizeLate : public Rewriter {
   }
 
   bool prepare(const Function& function) override {
-    uses_.clear();
-    for (const Value* output : function.body.yields) ++uses_[output];
-    for_each_op(function.body, [&](const Op& op) { for_each_use(op, [&](Value* used, bool) { ++uses_[used]; }); });
+    readers_ = readers_of(function);
     const auto applies = [&](const Expr& expr) { return static_cast<bool>(normalized_late(expr)); };
     return any_op(function.body, [&](const Op& op) { return !collect(op.exprs, applies).empty(); });
   }
@@ -56,7 +56,7 @@ class NormalizeLate : public Rewriter {
     return late ? recurse(late) : Expr();
   }
 
-  std::unordered_map<const Value*, int> uses_;
+  Readers readers_;
 };
 
 }  // namespace

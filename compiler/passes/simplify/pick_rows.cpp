@@ -1,11 +1,9 @@
 #include "compiler/passes/simplify/pick_rows.h"
 
-#include <algorithm>
-#include <cmath>
-
 #include "compiler/ir/reductions.h"
 #include "compiler/passes/loop_analysis.h"
 #include "compiler/passes/rewriter.h"
+#include "compiler/support/finite.h"
 
 namespace ingot::passes {
 namespace {
@@ -43,8 +41,7 @@ Expr hot_step(const Expr& factor, const Expr& k, const ValueSet& overwritten) {
 
 // Zero times an infinite weight would be NaN.
 bool reads_finite_weights(const Expr& factor) {
-  return factor.is(ExprKind::Load) && factor.value()->constant &&
-         std::ranges::all_of(factor.value()->constant->elements<float>(), [](float x) { return std::isfinite(x); });
+  return factor.is(ExprKind::Load) && factor.value()->constant && is_finite(*factor.value()->constant);
 }
 
 class PickRows : public Rewriter {

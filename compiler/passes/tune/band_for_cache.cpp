@@ -2,6 +2,7 @@
 
 #include "compiler/ir/axes.h"
 #include "compiler/ir/estimate.h"
+#include "compiler/passes/readers.h"
 #include "compiler/passes/rewriter.h"
 #include "compiler/passes/tune/block_loop.h"
 #include "compiler/passes/tune/row_reach.h"
@@ -56,11 +57,7 @@ double weight_bytes(const Op& op) {
 class Planner {
  public:
   Planner(const Function& function, int64_t cache_bytes, int lanes)
-      : cache_(static_cast<double>(cache_bytes)), lanes_(lanes) {
-    for (const Value* output : function.body.yields) readers_[output].push_back(nullptr);
-    for_each_op(function.body,
-                [&](const Op& op) { for_each_use(op, [&](Value* used, bool) { readers_[used].push_back(&op); }); });
-  }
+      : cache_(static_cast<double>(cache_bytes)), lanes_(lanes), readers_(readers_of(function)) {}
 
   // The best group that ends with the last of `ops`. It has no layers if none gains.
   Group plan(std::span<Op* const> ops) const {
@@ -146,7 +143,7 @@ class Planner {
 
   double cache_;
   int lanes_;
-  std::unordered_map<const Value*, std::vector<const Op*>> readers_;
+  Readers readers_;
 };
 
 class BandForCache : public Rewriter {

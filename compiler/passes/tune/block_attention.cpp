@@ -5,6 +5,7 @@
 #include "compiler/ir/estimate.h"
 #include "compiler/ir/reductions.h"
 #include "compiler/passes/loop_analysis.h"
+#include "compiler/passes/readers.h"
 #include "compiler/passes/rewriter.h"
 #include "compiler/passes/tune/block_loop.h"
 #include "compiler/passes/tune/masked_keys.h"
@@ -20,8 +21,6 @@ constexpr int64_t kLongSize = 256;
 constexpr int64_t kMostCausalRows = 96;
 // The keys that a block takes are a multiple of this, to fill its tiles.
 constexpr int64_t kKeyGroup = 64;
-
-using Users = std::unordered_map<const Value*, std::vector<const Op*>>;
 
 // The kernels that run in one loop. Each has the same leading axes, those of the scores' rows, and reads the others
 // only in its own row.
@@ -58,7 +57,7 @@ std::optional<Group> find_scores(const Op& op) {
 
 class GroupFinder {
  public:
-  GroupFinder(const Op& product, Group& group, const Users& users)
+  GroupFinder(const Op& product, Group& group, const Readers& users)
       : product_(product),
         group_(group),
         users_(users),
@@ -118,7 +117,7 @@ class GroupFinder {
 
   const Op& product_;
   Group& group_;
-  const Users& users_;
+  const Readers& users_;
   Shape rows_;
 };
 
@@ -130,10 +129,7 @@ class BlockAttention : public Rewriter {
   bool prepare(const Function& function) override {
     groups_.clear();
     members_.clear();
-    Users users;
-    for (const Value* output : function.body.yields) users[output].push_back(nullptr);
-    for_each_op(function.body,
-                [&](const Op& op) { for_each_use(op, [&](Value* used, bool) { users[used].push_back(&op); }); });
+    const Readers users = readers_of(function);
     for_each_hot_region(function.body, [&](const Region& region) {
       for (size_t n = region.ops.size(); n-- > 0;) {
         if (!members_.contains(region.ops[n])) find_group(*region.ops[n], {region.ops.data(), n}, users);
@@ -142,7 +138,7 @@ class BlockAttention : public Rewriter {
     return !groups_.empty();
   }
 
-  void find_group(const Op& product, std::span<Op* const> earlier, const Users& users) {
+  void find_group(const Op& product, std::span<Op* const> earlier, const Readers& users) {
     std::optional<Group> group = find_scores(product);
     if (!group || estimate(group->scores->size(-2), kLongSize) <= kLeastRows) return;
     const double elements = estimate_count(group->scores->shape(), kLongSize);

@@ -4,6 +4,7 @@
 
 #include "compiler/ir/reductions.h"
 #include "compiler/passes/loop_analysis.h"
+#include "compiler/passes/readers.h"
 #include "compiler/passes/rewriter.h"
 
 namespace ingot::passes {
@@ -105,17 +106,13 @@ class SkipPaddedSteps : public Rewriter {
   }
 
   bool prepare(const Function& function) override {
-    readers_.clear();
     order_.clear();
     cells_.clear();
     needed_.clear();
     places_.clear();
     if (!has_loops(function)) return false;
-    for (const Value* output : function.body.yields) readers_[output].push_back(nullptr);
-    for_each_op(function.body, [&](const Op& op) {
-      order_.emplace(&op, order_.size());
-      for_each_use(op, [&](Value* used, bool) { readers_[used].push_back(&op); });
-    });
+    readers_ = readers_of(function);
+    for_each_op(function.body, [&](const Op& op) { order_.emplace(&op, order_.size()); });
     for_each_op(function.body, [&](const Op& loop) {
       for (const Op* op : loop.kind == OpKind::While ? loop.regions[1].ops : std::vector<Op*>()) {
         if (const std::optional<Cell> cell = find_cell(*op)) find_products(*op, cells_[op] = *cell, loop);
@@ -177,7 +174,7 @@ class SkipPaddedSteps : public Rewriter {
     needed != needed_.end() && is_in_range(map(needed->second)) ? compute_needed_rows(op) : copy(op);
   }
 
-  std::unordered_map<const Value*, std::vector<const Op*>> readers_;
+  Readers readers_;
   std::unordered_map<const Op*, size_t> order_;
   std::unordered_map<const Op*, Cell> cells_;
   // By hoisted product.
