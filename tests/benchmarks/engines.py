@@ -1,10 +1,8 @@
 """Prepares a model for each engine. All compute in float32, with constant weights and fixed shapes."""
 
 import json
-import statistics
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +13,7 @@ import numpy as np
 import tensorflow as tf
 
 from .models import Model
+from .timing import median_seconds
 
 v1 = tf.compat.v1
 tf.get_logger().setLevel("ERROR")
@@ -86,16 +85,7 @@ def fused_lstm_onnx(model: Model) -> bytes:
 
 
 def called_from_python(call: Callable[[], Any]) -> Engine:
-    def measure(seconds: float) -> float:
-        times: list[float] = []
-        end = time.perf_counter() + seconds
-        while len(times) < 3 or time.perf_counter() < end:
-            start = time.perf_counter()
-            call()
-            times.append(time.perf_counter() - start)
-        return statistics.median(times) * 1e6
-
-    return Engine(np.array(call()), measure)
+    return Engine(np.array(call()), lambda seconds: median_seconds(call, seconds) * 1e6)
 
 
 def open_session(job: Job, rewrites_graph: bool = True) -> Any:

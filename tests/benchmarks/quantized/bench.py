@@ -4,13 +4,14 @@ import json
 import shutil
 import statistics
 import subprocess
-import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from ..timing import median_seconds
 
 Arrays = dict[str, Any]
 # Calls a model for so many seconds, and returns the median milliseconds of a call.
@@ -27,16 +28,7 @@ def command(*words: Any) -> subprocess.CompletedProcess[str]:
 
 
 def timer_of(call: Callable[[], Any]) -> Timer:
-    def measure(seconds: float) -> float:
-        times: list[float] = []
-        end = time.perf_counter() + seconds
-        while len(times) < 3 or time.perf_counter() < end:
-            start = time.perf_counter()
-            call()
-            times.append(time.perf_counter() - start)
-        return statistics.median(times) * 1e3
-
-    return measure
+    return lambda seconds: median_seconds(call, seconds) * 1e3
 
 
 def relative_error(got: Sequence[Any], want: Sequence[Any]) -> float:
