@@ -1,4 +1,4 @@
-// How far a quantised model's outputs are from the float model's. quantization.h defines the measure.
+// How far a quantised model's outputs are from the float model's. quantization_summary.h defines the measure.
 #pragma once
 
 #include "compiler/api/run.h"

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "compiler/api/manifest.h"
-#include "compiler/api/quantization.h"
+#include "compiler/api/quantization_summary.h"
 #include "compiler/api/run.h"
 #include "compiler/backend/common/options.h"
 #include "compiler/loop_ir/module.h"

@@ -10,6 +10,7 @@
 #include "compiler/backend/cpp/project.h"
 #include "compiler/backend/headers.h"
 #include "compiler/backend/llvm/compile.h"
+#include "compiler/backend/llvm/object_size.h"
 #include "compiler/backend/rust.h"
 #include "compiler/backend/shared_library.h"
 #include "compiler/loop_ir/verifier.h"

@@ -5,6 +5,7 @@
 #include "compiler/tensor/broadcast.h"
 #include "compiler/tensor/elementwise.h"
 #include "compiler/tensor/rearrange.h"
+#include "compiler/tensor/rows.h"
 #include "compiler/tensor/shapes.h"
 #include "compiler/tensor/slices.h"
 
@@ -61,6 +62,13 @@ Value* checked_transpose(Checker& checker, Value* x, Ints order) {
   flag_axes(checker, to_shape(order), x->rank());
   for (int64_t& axis : order) axis = normalize_axis(checker, axis, x->rank());
   return transpose(checker.builder(), x, order);
+}
+
+Values checked_top_k(Checker& checker, Value* x, const Expr& k) {
+  require_min_rank(checker, x, 1);
+  const Expr count = require_size(checker, k, "k");
+  checker.require(less_equal(count, x->size(-1)), "k is {}, but a row has only {} elements", {count, x->size(-1)});
+  return top_k(checker.builder(), x, count);
 }
 
 Value* bucketize(Builder& b, Value* x, const std::vector<double>& boundaries) {

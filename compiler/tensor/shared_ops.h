@@ -16,6 +16,8 @@ void import_equal_split(OpView& op, int count);
 ir::Value* squeeze(Checker& checker, ir::Value* x, const Ints& axes);
 // Fails unless `order` has each axis once. Negative ones count from the end.
 ir::Value* checked_transpose(Checker& checker, ir::Value* x, Ints order);
+// top_k(), if the last axis has k elements.
+ir::Values checked_top_k(Checker& checker, ir::Value* x, const ir::Expr& k);
 // For each element, as i32: how many of the boundaries are not above it.
 ir::Value* bucketize(ir::Builder& b, ir::Value* x, const std::vector<double>& boundaries);
 

@@ -55,7 +55,7 @@ class RandomPlan {
     tuning_.multiply_adds_per_cycle = draw("multiply_adds_per_cycle", {1, 2, 4});
     tuning_.loads_per_cycle = draw("loads_per_cycle", {1, 2, 3});
     tuning_.unroll = draw("unroll", {1, 2, 3, 4});
-    tuning_.least_unrolled_steps = draw("least_unrolled_steps", {8, 32});
+    tuning_.least_unrolled_steps = draw("least_unrolled_steps", {2, 8, 32});
     tuning_.least_parallel_work = draw("least_parallel_work", {1, 10'000});
     tuning_.enough_tasks = draw("enough_tasks", {2, 24, 100});
     tuning_.predicted_run_bytes = draw("predicted_run_bytes", {16, 2048});
@@ -88,8 +88,7 @@ class RandomPlan {
     choices.least_band_cache_bytes = 4 * caches_.l2_bytes + (8 << 10);
     choices.left_out = left_out_;
     Cpu& cpu = choices.target.cpus.at(0);
-    // A dot tile needs two registers for each of up to lanes / 2 columns, and two more.
-    cpu.registers = std::max(registers_, cpu.lanes() + 2);
+    cpu.registers = registers_;
     cpu.caches = caches_;
     cpu.tuning = tuning_;
   }

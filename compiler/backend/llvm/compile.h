@@ -1,7 +1,6 @@
 // The LLVM back end: NAME.ll, and the objects for the archive.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "compiler/backend/archive.h"
@@ -15,8 +14,5 @@ void check_llvm_target(const Target& target);
 
 // Writes the objects only if the options ask for a build. Returns those that a large library has besides.
 std::vector<ArchiveMember> compile_with_llvm(const Blueprint& blueprint, Folder& folder, const Objects& objects);
-
-// The code and constants in an object file of either back end. Absent if it is not one that LLVM can read.
-std::optional<int64_t> loaded_bytes(const std::string& object_path);
 
 }  // namespace ingot

@@ -14,6 +14,7 @@ namespace {
 // Summing the lanes of an accumulator costs about as much as this many steps.
 constexpr int kMinVectors = 8;
 constexpr int kMaxRows = 8;
+constexpr int kSpareRegisters = 2;
 
 bool is_contiguous(const Expr& read, const Expr& axis) { return stride_along(read.arg(0), axis).is_one(); }
 
@@ -33,7 +34,7 @@ Expr long_product(const Kernel& kernel, int lanes) {
 DotTiles choose_dot_tiles(const Kernel& kernel, const PlanContext& context) {
   const int64_t columns = *kernel.domain.back().as_int();
   // Each column takes a register for its weights, and one in each row for its accumulator.
-  const int64_t rows_that_fit = (context.cpu.registers - 2) / columns - 1;
+  const int64_t rows_that_fit = (context.cpu.registers - kSpareRegisters) / columns - 1;
   DotTiles plan{.lanes = context.cpu.lanes()};
   plan.rows = static_cast<int>(std::min<int64_t>({kMaxRows, rows_that_fit, kernel.row_count().range().high}));
   plan.block_steps = block_steps(kernel.reductions()[0], kSumBlocks, plan.lanes);
@@ -53,7 +54,9 @@ std::optional<DotTiles> plan_dot_tiles(Kernel& kernel, const PlanContext& contex
   const int lanes = context.cpu.lanes();
   const Expr sum = context.has_fast_vectors() ? long_product(kernel, lanes) : Expr();
   if (!sum || kernel.domain.empty()) return {};
-  const bool has_columns = kernel.domain.size() > 1 && kernel.domain.back().as_int().value_or(lanes) <= lanes / 2;
+  // A column takes at least two registers.
+  const int most_columns = std::min(lanes, context.cpu.registers - kSpareRegisters) / 2;
+  const bool has_columns = kernel.domain.size() > 1 && kernel.domain.back().as_int().value_or(lanes) <= most_columns;
   const Expr row = has_columns ? kernel.row() : kernel.column();
   const int side = uses_axis(sum.arg(0).arg(0), row) ? 0 : 1;
   const Expr& left = sum.arg(0).arg(side);

@@ -4,14 +4,13 @@
 #include <bit>
 
 #include "compiler/ir/estimate.h"
-#include "compiler/ir/range.h"
 #include "compiler/ir/reductions.h"
 #include "compiler/lowering/schedule/column_constants.h"
 #include "compiler/lowering/schedule/double_vectors.h"
 #include "compiler/lowering/schedule/packing.h"
 #include "compiler/lowering/schedule/sparse_row.h"
-#include "compiler/lowering/schedule/sum_blocks.h"
 #include "compiler/lowering/schedule/tile_axes.h"
+#include "compiler/lowering/schedule/tile_panels.h"
 #include "compiler/lowering/schedule/tile_rows.h"
 #include "compiler/lowering/schedule/tile_shape.h"
 #include "compiler/lowering/schedule/vector_forms.h"
@@ -31,25 +30,10 @@ constexpr int64_t kMinTilesToSplit = 16;
 constexpr int64_t kLeastDepthToPrefetch = 64;
 // A product of a few sizes. Any other count of rows has been computed from the length of a sequence.
 constexpr int kPlainSizeWeight = 5;
-constexpr int64_t kMaxUnrolledTaps = 7;
 // For all the tiles of a block. Each takes two bytes of the stack.
 constexpr double kMostListedSteps = 20 << 10;
-// A residual block and its shortcut. The gates of a cell would make too much code.
-constexpr size_t kMostUnrolledReductions = 2;
 // For the two operands.
 constexpr int kAddressRegisters = 2;
-
-// Whether the last axis picks fields out of the words that are loaded, as it does for int4 weights. Unrolled, it has
-// constant shifts.
-bool unpacks_words(const Expr& reduction) {
-  constexpr int64_t kMostFields = 8;
-  const Expr field = reduced_axes(reduction).back();
-  const auto is_unpacked = [&](const Expr& shift) {
-    return uses_axis(shift.arg(1), field) && !uses_axis(shift.arg(0), field);
-  };
-  return field.arg(0).is_constant() && field.range().high < kMostFields &&
-         std::ranges::any_of(collect({reduction}, ExprKind::ShiftRight), is_unpacked);
-}
 
 class TilePlanner {
  public:
@@ -115,8 +99,6 @@ class TilePlanner {
  private:
   const Expr& columns() const { return kernel_.domain.back(); }
   double share_of_l2(double share) const { return share * static_cast<double>(cpu_.caches.l2_bytes); }
-  // With fewer accumulators, a tile waits for the latency of its multiply-adds.
-  int busy_accumulators() const { return cpu_.tuning.multiply_add_latency * cpu_.tuning.multiply_adds_per_cycle; }
 
   // Each vector of unpacked weights also holds its word, its scale and its offset in registers.
   TileShape choose_shape(TileProblem problem) const {
@@ -133,7 +115,7 @@ class TilePlanner {
     // finds more of them if tasks are small. So its tile is the narrowest that keeps the multipliers busy, counting
     // the accumulators of all its reductions. It is never less than a packed panel, which the CPU fetches whole.
     if (!kernel_.is_reversed.is_false()) {
-      const int64_t busy = plan_.lanes * std::max<int64_t>(2, busy_accumulators() / std::ssize(reductions_));
+      const int64_t busy = plan_.lanes * std::max<int64_t>(2, busy_accumulators(cpu_.tuning) / std::ssize(reductions_));
       problem.columns = std::min(problem.columns, std::max(busy, plan_.packed_columns));
     }
     return choose_shape(problem);
@@ -208,9 +190,15 @@ class TilePlanner {
     Exprs extents = axes_between(kernel_.domain, 0, static_cast<int>(kernel_.domain.size()) - 2);
     extents.insert(extents.end(), {blocks, ceil_div(columns(), width)});
     nest.loops = context_.outer_loops(extents);
-    nest.full_panel = plan_panel(shape, rows, width);
+    const PanelPlanner panels{
+        .kernel = kernel_,
+        .context = context_,
+        .lanes = plan_.lanes,
+        .may_unroll_taps = problem_.rows_load_vectors && (plan_.lanes > 1 || has_scalar_integers_),
+        .may_share_loops = favours_speed_ && sparse_tile_factors_.empty()};
+    nest.full_panel = panels.plan(shape, rows, width);
     if (const Expr rest = columns() % width; !rest.is_zero())
-      nest.last_panel = plan_panel(shape, rows, rest.as_int().value_or(plan_.lanes));
+      nest.last_panel = panels.plan(shape, rows, rest.as_int().value_or(plan_.lanes));
     return nest;
   }
 
@@ -227,72 +215,6 @@ class TilePlanner {
     if (is_large && estimate_count(reduced_extents(reductions_[0])) >= kLeastDepthToPrefetch)
       nest.epilogue_prefetches = epilogue_rows(kernel_, nest.result_prefetch_bytes == 0);
     if (columns().is_constant()) nest.prefetched_rows = scattered_rows(kernel_, cpu_.tuning);
-  }
-
-  Panel plan_panel(TileShape shape, const Expr& rows, int64_t panel_columns) const {
-    const auto vectors = static_cast<int>((panel_columns + plan_.lanes - 1) / plan_.lanes);
-    Panel panel{vectors, plan_.lanes == 1       ? 1
-                         : dtype_ == DType::F64 ? lanes_for_double_body(kernel_, cpu_)
-                                                : context_.lanes_for(panel_columns)};
-    panel.full_tile = plan_tile(shape.rows, vectors, vectors == shape.vectors);
-    const Expr rest = rows % shape.rows;
-    if (rest.is_zero()) return panel;
-    // A tile this low is bound by latency, so one with fewer rows would be no faster.
-    const int low = std::max(1, busy_accumulators() / vectors);
-    if (!rest.is_constant() && low < shape.rows - 1 && !context_.favours_size)
-      panel.last_tiles.push_back(plan_tile(low, vectors, false));
-    panel.last_tiles.push_back(plan_tile(static_cast<int>(rest.as_int().value_or(shape.rows - 1)), vectors, false));
-    return panel;
-  }
-
-  // Reductions over the same axes share a loop, if one alone has too few accumulators to be busy.
-  Tile plan_tile(int rows, int vectors, bool is_full) const {
-    const bool shares = favours_speed_ && sparse_tile_factors_.empty() && rows == 1 && vectors < busy_accumulators();
-    const int most = shares ? most_accumulators(cpu_.registers) / vectors : 1;
-    Tile tile{rows};
-    for (size_t which = 0; which < reductions_.size(); ++which) {
-      const Expr& reduction = reductions_[which];
-      const auto has_room = [&](const ReductionLoop& loop) {
-        const Expr& other = reductions_[loop.reductions[0]];
-        return loop.reductions.size() < most && reducer_of(other) == reducer_of(reduction) && !loop.masked_operand &&
-               reduced_axes(other) == reduced_axes(reduction);
-      };
-      auto loop = std::find_if(tile.loops.begin(), tile.loops.end(), has_room);
-      if (loop == tile.loops.end()) loop = tile.loops.insert(loop, plan_loop(reduction, is_full && rows > 1));
-      loop->reductions.push_back(which);
-    }
-    return tile;
-  }
-
-  // `is_hot` says that this tile does most of the kernel's work.
-  ReductionLoop plan_loop(const Expr& reduction, bool is_hot) const {
-    const Tuning& tuning = cpu_.tuning;
-    const int64_t depth = reduced_extents(reduction).back().as_int().value_or(0);
-    const bool is_matrix_product = is_product(reduction) && vector_reads(reduction, kernel_.column()).size() == 1 &&
-                                   collect({reduction}, ExprKind::Load).size() > 1;
-    ReductionLoop loop{.block_steps = block_steps(reduction, is_matrix_product ? kProductBlocks : kSumBlocks)};
-    if (problem_.rows_load_vectors && (plan_.lanes > 1 || has_scalar_integers_) && depth > 0 &&
-        depth <= kMaxUnrolledTaps) {
-      loop.unroll = ReductionLoop::Unroll::Taps;
-    } else if (unpacks_words(reduction) && !context_.favours_size) {
-      loop.unroll = ReductionLoop::Unroll::Steps;
-      loop.steps = static_cast<int>(depth);
-    } else if (is_hot && favours_speed_ && reductions_.size() <= kMostUnrolledReductions &&
-               depth >= tuning.least_unrolled_steps && depth % tuning.unroll == 0) {
-      loop.unroll = ReductionLoop::Unroll::Steps;
-      loop.steps = tuning.unroll;
-    }
-    loop.masked_operand = operand_to_mask(reduction);
-    return loop;
-  }
-
-  // x86 multiplies halves two or more times as fast as words. It is cheapest to mask the factor that rows share.
-  const Value* operand_to_mask(const Expr& reduction) const {
-    if (cpu_.architecture != Architecture::X86_64 || dtype_ != DType::I32 || !is_product(reduction)) return nullptr;
-    const Exprs& factors = reduction.arg(0).args();
-    const Exprs reads = collect({factors[uses_axis(factors[0], kernel_.row()) ? 1 : 0]}, ExprKind::Load);
-    const bool are_halves = fits(factors[0].range(), DType::I16) && fits(factors[1].range(), DType::I16);
-    return are_halves && !reads.empty() ? reads[0].value() : nullptr;
   }
 
   Kernel& kernel_;

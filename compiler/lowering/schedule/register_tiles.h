@@ -2,7 +2,6 @@
 //
 // A tile keeps rows x vectors accumulators in registers through the reduction, so each load serves many multiply-adds.
 // A kernel with several reductions, such as the gates of an LSTM, runs them all for one tile, and then its epilogue.
-// Weak spot: the reduction is never blocked for the cache, so a very deep one streams its operands from memory.
 #pragma once
 
 #include "compiler/lowering/schedule/plan_context.h"

@@ -9,22 +9,10 @@
 namespace ingot::lowering {
 namespace {
 
-// Listing a step costs about as much as loading three vectors from a near cache.
-constexpr int64_t kMinVectors = 8;
-constexpr int64_t kMinDepth = 64;
-// The list takes two bytes of the stack for each step.
-constexpr int64_t kMaxDepth = 4096;
-
 bool is_rectified(const Expr& formula) {
   if (formula.is(ExprKind::Min)) return is_rectified(formula.arg(0)) || is_rectified(formula.arg(1));
   const Expr nothing = zero(formula.dtype());
   return formula.is(ExprKind::Max) && (formula.arg(0) == nothing || formula.arg(1) == nothing);
-}
-
-bool is_rectified(const Value* tensor) {
-  if (!tensor->op) return false;
-  if (tensor->op->kind == OpKind::Reshape) return is_rectified(tensor->op->operands[0]);
-  return tensor->op->kind == OpKind::Compute && is_rectified(formula_of(tensor));
 }
 
 // The tensor that `factor` reads, but for a change of type. Null if it is another formula.
@@ -54,46 +42,45 @@ bool has_related_rows(const Value* tensor) {
   return tensor->rank() > 2 || (is_made_by(tensor, OpKind::Reshape) && has_related_rows(tensor->op->operands[0]));
 }
 
+// The factor that the columns share, if `sum` multiplies a ReLU's results by finite weights along one axis whose length
+// is in `depths`. Otherwise null.
+Expr rectified_factor(const Kernel& kernel, const Expr& sum, Range depths) {
+  if (!is_product(sum) || sum.dtype() != DType::F32 || reduced_axes(sum).size() != 1) return {};
+  const int64_t depth = reduced_extents(sum)[0].as_int().value_or(0);
+  const Exprs& factors = sum.arg(0).args();
+  if (depth < depths.low || depth > depths.high || factors.size() != 2) return {};
+  const int side = uses_axis(factors[0], kernel.column()) ? 1 : 0;
+  const Value* rows = tensor_of(kernel, factors[side]);
+  const Value* weights = tensor_of(kernel, factors[1 - side]);
+  const bool is_sparse = !uses_axis(factors[side], kernel.column()) && rows && is_mostly_rectified(rows);
+  return is_sparse && weights && weights->constant && is_finite(*weights->constant) ? factors[side] : Expr();
+}
+
+int64_t vectors_in_a_row(const Kernel& kernel, int lanes) { return kernel.domain.back().as_int().value_or(0) / lanes; }
+
 }  // namespace
+
+Expr sparse_factor(const Kernel& kernel, int lanes) {
+  // Listing a step costs about as much as loading three vectors from a near cache, and takes two bytes of the stack.
+  constexpr int64_t kLeastVectors = 8, kLeastDepth = 64, kMostDepth = 4096;
+  const Exprs sums = kernel.reductions();
+  if (kernel.domain.size() != 2 || sums.size() != 1 || vectors_in_a_row(kernel, lanes) < kLeastVectors) return {};
+  return rectified_factor(kernel, sums[0], {kLeastDepth, kMostDepth});
+}
 
 Exprs sparse_tile_factors(const Kernel& kernel, int lanes) {
   // Listing a step costs as much as multiplying it by a vector of columns.
-  constexpr int kLeastVectors = 16;
-  constexpr int64_t kLeastDepth = 32, kMostDepth = 2048, kLeastRows = 24;
-  if (kernel.domain.back().as_int().value_or(0) < int64_t{kLeastVectors} * lanes ||
-      kernel.row_count().range().high < kLeastRows)
-    return {};
+  constexpr int64_t kLeastVectors = 16, kLeastDepth = 32, kMostDepth = 2048, kLeastRows = 24;
+  if (vectors_in_a_row(kernel, lanes) < kLeastVectors || kernel.row_count().range().high < kLeastRows) return {};
   Exprs found;
   for (const Expr& sum : kernel.reductions()) {
-    if (!is_product(sum) || sum.dtype() != DType::F32 || reduced_axes(sum).size() != 1) return {};
-    const Expr k = reduced_axes(sum)[0];
-    const int64_t depth = k.arg(0).as_int().value_or(0);
-    const int side = uses_axis(sum.arg(0).arg(0), kernel.column()) ? 1 : 0;
-    const Expr& factor = sum.arg(0).arg(side);
-    const Value* rows = factor.is(ExprKind::Load) ? tensor_of(kernel, factor) : nullptr;
-    const Value* weights = tensor_of(kernel, sum.arg(0).arg(1 - side));
-    if (depth < kLeastDepth || depth > kMostDepth || !rows || uses_axis(factor, kernel.column()) ||
-        stride_along(factor.arg(0), k) != Expr(1) || !has_related_rows(rows) || !is_mostly_rectified(rows) ||
-        !weights || !weights->constant || !is_finite(*weights->constant))
+    const Expr factor = rectified_factor(kernel, sum, {kLeastDepth, kMostDepth});
+    if (!factor || !factor.is(ExprKind::Load) || stride_along(factor.arg(0), reduced_axes(sum)[0]) != Expr(1) ||
+        !has_related_rows(tensor_of(kernel, factor)))
       return {};
     found.push_back(factor);
   }
   return found;
-}
-
-Expr sparse_factor(const Kernel& kernel, int lanes) {
-  const Exprs sums = kernel.reductions();
-  if (kernel.domain.size() != 2 || sums.size() != 1 || !is_product(sums[0])) return {};
-  const Exprs extents = reduced_extents(sums[0]);
-  const int64_t depth = extents.size() == 1 ? extents[0].as_int().value_or(0) : 0;
-  if (depth < kMinDepth || depth > kMaxDepth || kernel.domain[1].as_int().value_or(0) < kMinVectors * lanes) return {};
-  const Exprs& factors = sums[0].arg(0).args();
-  if (factors.size() != 2 || sums[0].dtype() != DType::F32) return {};
-  const int side = uses_axis(factors[0], kernel.column()) ? 1 : 0;
-  const Value* row = tensor_of(kernel, factors[side]);
-  const Value* weights = tensor_of(kernel, factors[1 - side]);
-  const bool is_sparse = !uses_axis(factors[side], kernel.column()) && row && is_rectified(row);
-  return is_sparse && weights && weights->constant && is_finite(*weights->constant) ? factors[side] : Expr();
 }
 
 }  // namespace ingot::lowering

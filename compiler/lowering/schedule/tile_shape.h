@@ -30,6 +30,10 @@ struct TileProblem {
 
 // The other registers hold operands.
 inline int most_accumulators(int registers) { return registers * 3 / 4; }
+// With fewer, a tile waits for the latency of its multiply-adds.
+inline int busy_accumulators(const Tuning& tuning) {
+  return tuning.multiply_add_latency * tuning.multiply_adds_per_cycle;
+}
 
 // Tries every shape that fits the registers against a model of the core's throughput and latency.
 TileShape choose_tile(const TileProblem& problem, const Tuning& tuning);

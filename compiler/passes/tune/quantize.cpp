@@ -10,6 +10,7 @@
 #include "compiler/passes/tune/int4_weights.h"
 #include "compiler/passes/tune/int8_weights.h"
 #include "compiler/passes/tune/integer_form.h"
+#include "compiler/passes/tune/quantize_rows.h"
 #include "compiler/passes/tune/trained_ranges.h"
 #include "compiler/support/finite.h"
 #include "compiler/tensor/quantized.h"
@@ -19,7 +20,6 @@ namespace {
 
 using tensor::centred;
 
-constexpr float kTinyRange = 1e-30f;
 // The level of an int16 state's calibrated end. A longer sequence may take the state sixteen times as far.
 constexpr int64_t kStateTop = INT16_MAX / 16;
 
@@ -206,56 +206,21 @@ class Quantizer : public Rewriter {
 
   // ---- Products ----
 
-  // An activation in steps from its zero point, and the size of a step.
-  struct Steps {
-    Expr count, size;
-  };
-
   // The most steps that an activation may take. With more, a sum could overflow.
   int64_t top_level(const FloatProduct& product) {
     const int64_t safe = INT32_MAX / std::max<int64_t>(1, int8_weights(product).largest_total);
     return is_wide_ ? std::clamp<int64_t>(safe, INT8_MAX, INT16_MAX) : INT8_MAX;
   }
 
-  // A row is all that one result can read. Its largest magnitude becomes the top level.
-  Steps quantize_rows(const FloatProduct& product, const Exprs& position) {
-    Value* tensor = map(product.activation.value());
-    std::vector<bool> is_row_axis;
-    Shape rows, within;
-    Exprs row;
-    for (int axis = 0; axis < tensor->rank(); ++axis) {
-      const Expr& at = position[axis];
-      // The scale is read outside the padding's guard.
-      const bool is_in_range = !product.is_inside || (at.is(ExprKind::Index) && at.arg(0) == tensor->size(axis));
-      is_row_axis.push_back(at.inner_mask() == 0 && is_in_range);
-      rows.push_back(is_row_axis.back() ? tensor->size(axis) : Expr(1));
-      within.push_back(is_row_axis.back() ? Expr(1) : tensor->size(axis));
-      row.push_back(is_row_axis.back() ? at : Expr(0));
-    }
-    Value* largest = builder().compute(rows, [&](const Exprs& i) {
-      const Exprs k = inner_indices(within);
-      Exprs at = i;
-      for (size_t axis = 0; axis < at.size(); ++axis) at[axis] = is_row_axis[axis] ? i[axis] : k[axis];
-      // Magnitudes are ordered as their bits are, with NaN above all.
-      const Expr bits = reduce(Reducer::Max, k, bitcast(DType::I32, load(tensor, at)) & INT32_MAX);
-      return bitcast(DType::F32, maximum(bits, bitcast(DType::I32, real(DType::F32, kTinyRange))));
-    });
-    const auto top = static_cast<double>(top_level(product));
-    Value* factors = builder().compute(rows, [&](const Exprs& i) { return top / load(largest, i); });
-    Value* integers = builder().compute(tensor->shape(), [&](const Exprs& i) {
-      Exprs at = i;
-      for (size_t axis = 0; axis < at.size(); ++axis) at[axis] = is_row_axis[axis] ? i[axis] : Expr(0);
-      return round_product(is_wide_ ? DType::I16 : DType::I8, load(tensor, i), load(factors, at));
-    });
-    return {centred(load(integers, position), 0), load(largest, row) * (1 / top)};
-  }
-
   Steps quantize_activation(const FloatProduct& product) {
     const Value* tensor = product.activation.value();
     const Exprs position = map(product.activation.args());
     const Quantization* range = range_of(tensor, plan_);
-    if (!range) return quantize_rows(product, position);
     const int64_t top = top_level(product);
+    if (!range) {
+      return quantize_rows(builder(), map(tensor), position, bool(product.is_inside), is_wide_ ? DType::I16 : DType::I8,
+                           top);
+    }
     const IntegerForm form = is_wide_ ? IntegerForm::wide(*range, top, top) : int8_form(tensor);
     Value* integers = integers_of(tensor, form);
     return {centred(load(integers, position), form.levels.zero_point), real(DType::F32, form.levels.scale)};

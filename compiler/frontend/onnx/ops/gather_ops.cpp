@@ -2,6 +2,7 @@
 
 #include "compiler/frontend/onnx/ops/common.h"
 #include "compiler/tensor/rows.h"
+#include "compiler/tensor/shared_ops.h"
 
 namespace ingot::onnx {
 
@@ -129,15 +130,14 @@ void import_top_k(OpContext& ctx) {
   Builder& b = ctx.builder();
   Value* x = typed_input(ctx, 0, kReals);
   const int axis = ctx.axis("axis", -1, x->rank()), last = x->rank() - 1;
-  const Expr k = require_size(ctx, ctx.has("k") ? Expr(ctx.get<int64_t>("k")) : ctx.input_int(1), "k");
-  ctx.require(less_equal(k, x->size(axis)), "k is {}, but the axis has only {} elements", {k, x->size(axis)});
+  const Expr k = ctx.has("k") ? Expr(ctx.get<int64_t>("k")) : ctx.input_int(1);
   ctx.ignore({"sorted"});
   const bool seeks_largest = ctx.flag("largest", true);
   const auto to_keys = [&](Value* tensor) {
     return seeks_largest ? tensor
                          : map_elements(b, tensor, [](const Expr& e) { return is_float(e.dtype()) ? -e : ~e; });
   };
-  const Values best = top_k(b, to_keys(move_axis(b, x, axis, last)), k);
+  const Values best = checked_top_k(ctx, to_keys(move_axis(b, x, axis, last)), k);
   ctx.set_output(0, move_axis(b, to_keys(best[0]), last, axis));
   ctx.set_output(1, move_axis(b, cast_tensor(b, DType::I64, best[1]), last, axis));
 }

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "compiler/frontend/onnx/ops/common.h"
+#include "compiler/tensor/formula_ops.h"
 #include "compiler/tensor/shared_ops.h"
 #include "compiler/tensor/text.h"
 
@@ -14,24 +15,6 @@ using enum ExprKind;
 namespace {
 
 using X = const Expr&;
-using Binary = std::function<Expr(X, X)>;
-
-ImportOp unary_op(TypeSet types, std::function<Expr(X)> formula) {
-  return [types, formula = std::move(formula)](OpContext& ctx) {
-    ctx.set_output(0, map_elements(ctx.builder(), typed_input(ctx, 0, types), formula));
-  };
-}
-
-ImportOp binary_op(TypeSet types, Binary formula) {
-  return [types, formula = std::move(formula)](OpContext& ctx) {
-    ctx.set_output(
-        0, map_broadcast(ctx, typed_inputs(ctx, 0, 2, types), [&](const Exprs& x) { return formula(x[0], x[1]); }));
-  };
-}
-
-ImportOp binary_op(TypeSet types, ExprKind kind) {
-  return binary_op(types, [kind](X x, X y) { return apply(kind, {x, y}); });
-}
 
 // Of all the inputs, two at a time.
 Value* fold_inputs(OpContext& ctx, ExprKind kind) {

@@ -1,5 +1,6 @@
 // Activations, softmax and biases.
-#include "compiler/frontend/tensorflow/ops/elementwise.h"
+#include "compiler/frontend/tensorflow/ops/common.h"
+#include "compiler/tensor/formula_ops.h"
 
 namespace ingot::tf {
 

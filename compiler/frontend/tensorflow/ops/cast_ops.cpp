@@ -1,6 +1,7 @@
 // Conversions between element types, complex numbers among them.
-#include "compiler/frontend/tensorflow/ops/elementwise.h"
+#include "compiler/frontend/tensorflow/ops/common.h"
 #include "compiler/tensor/complex_math.h"
+#include "compiler/tensor/formula_ops.h"
 
 namespace ingot::tf {
 

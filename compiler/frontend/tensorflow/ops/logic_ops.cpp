@@ -1,9 +1,11 @@
 // Comparisons, logic, operations on bits, and selection.
 #include <cmath>
 
-#include "compiler/frontend/tensorflow/ops/elementwise.h"
+#include "compiler/frontend/tensorflow/ops/common.h"
 #include "compiler/tensor/complex_math.h"
+#include "compiler/tensor/formula_ops.h"
 #include "compiler/tensor/shared_ops.h"
+#include "compiler/tensor/text.h"
 
 namespace ingot::tf {
 
@@ -26,7 +28,7 @@ void import_equality(OpContext& ctx, ExprKind kind) {
     return ctx.set_output(0, b.scalar(boolean(kind == NotEqual)));
   }
   if (ctx.input(0)->dtype() != DType::String) return binary_op(kNumbers | kBools, kind)(ctx);
-  Value* same = call_string_kernel(ctx, "strings_equal", DType::Bool);
+  Value* same = map_string_pairs(ctx, "strings_equal", typed_inputs(ctx, 0, 2, type_set(DType::String)), DType::Bool);
   ctx.set_output(0, kind == Equal ? same : map_elements(b, same, [](const Expr& x) { return ~x; }));
 }
 

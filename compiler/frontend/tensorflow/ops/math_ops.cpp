@@ -2,11 +2,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/frontend/tensorflow/ops/elementwise.h"
+#include "compiler/frontend/tensorflow/ops/common.h"
 #include "compiler/frontend/tensorflow/ops/training/broadcast_gradient.h"
 #include "compiler/frontend/tensorflow/ops/training/list_arithmetic.h"
 #include "compiler/tensor/complex_math.h"
+#include "compiler/tensor/formula_ops.h"
 #include "compiler/tensor/shared_ops.h"
+#include "compiler/tensor/text.h"
 
 namespace ingot::tf {
 
@@ -98,7 +100,8 @@ ImportOp real_function_op(ExprKind function) {
 
 void import_add(OpContext& ctx) {
   if (ctx.input(0)->dtype() != DType::String) return binary_op(kNumbers, Add)(ctx);
-  ctx.set_output(0, call_string_kernel(ctx, "strings_add", DType::String));
+  ctx.set_output(0,
+                 map_string_pairs(ctx, "strings_add", typed_inputs(ctx, 0, 2, type_set(DType::String)), DType::String));
 }
 
 void import_add_n(OpContext& ctx) {

@@ -1,6 +1,7 @@
 // Ranking, searching and finding distinct elements.
 #include "compiler/frontend/tensorflow/ops/common.h"
 #include "compiler/tensor/rows.h"
+#include "compiler/tensor/shared_ops.h"
 
 namespace ingot::tf {
 
@@ -16,13 +17,8 @@ Expr k_of(OpContext& ctx, int index) {
 }
 
 void import_top_k(OpContext& ctx) {
-  Builder& b = ctx.builder();
-  Value* x = typed_input(ctx, 0, kReals);
-  require_min_rank(ctx, x, 1);
-  const Expr k = require_size(ctx, k_of(ctx, 1), "k");
-  ctx.require(less_equal(k, x->size(-1)), "k is {}, but a row has only {} elements", {k, x->size(-1)});
-  const Values best = top_k(b, x, k);
-  ctx.set_outputs({best[0], cast_tensor(b, ctx.dtype_attr("index_type", DType::I32), best[1])});
+  const Values best = checked_top_k(ctx, typed_input(ctx, 0, kReals), k_of(ctx, 1));
+  ctx.set_outputs({best[0], cast_tensor(ctx.builder(), ctx.dtype_attr("index_type", DType::I32), best[1])});
 }
 
 void import_nth_element(OpContext& ctx) {

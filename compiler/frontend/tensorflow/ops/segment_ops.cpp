@@ -1,6 +1,7 @@
 // Reductions over segments of rows, and counting into bins.
 #include "compiler/frontend/tensorflow/ops/common.h"
 #include "compiler/tensor/rows.h"
+#include "compiler/tensor/segments.h"
 
 namespace ingot::tf {
 
@@ -10,22 +11,6 @@ namespace {
 
 Value* data_input(OpContext& ctx, Reducer reducer) {
   return typed_input(ctx, 0, reducer == Reducer::Min || reducer == Reducer::Max ? kReals : kNumbers);
-}
-
-// Combines the rows of `data` into the segments that `ids` names, and drops those with a negative id.
-Value* reduce_segments(Builder& b, Reducer reducer, Value* data, Value* ids, const Expr& segments, const Expr& start) {
-  const int rank = ids->rank();
-  Value* base = b.fill(join_axes({{segments}, axes_from(data->shape(), rank)}), widen(start));
-  return b.update(base, data->shape(), [&](const Exprs& i, Value* so_far) {
-    const Expr id = to_size(load(ids, axes_between(i, 0, rank)));
-    const Exprs position = join_axes({{id}, axes_from(i, rank)});
-    const Expr old = load(so_far, position), next = widen(load(data, i));
-    // As in TensorFlow, a NaN replaces the extreme so far, and the next row replaces the NaN.
-    const Expr combined = reducer == Reducer::Max   ? select(less(next, old), old, next)
-                          : reducer == Reducer::Min ? select(less(old, next), old, next)
-                                                    : combine(reducer, old, next);
-    return Write{position, combined, greater_equal(id, 0)};
-  });
 }
 
 // What becomes of a segment's total, given the number of its rows, which is positive.
@@ -53,7 +38,7 @@ void reduce_sorted_segments(OpContext& ctx, Reducer reducer, Finish finish, Valu
   ctx.require(when(greater(rows, 0), greater_equal(id_at(0), 0) & less(id_at(rows - 1), segments), boolean(true)),
               "an index is not in [0, {})", {segments});
   if (data->dtype() == DType::C64 && reducer == Reducer::Product) {
-    return ctx.set_output(0, reduce_segments(b, reducer, data, ids, segments, one(DType::C64)));
+    return ctx.set_output(0, reduce_segments(ctx, reducer, data, ids, segments));
   }
   // A segment's rows are neighbours, so its total can stay in a register.
   Value* ends = b.update(b.fill({segments + 1}, 0), {rows},
@@ -94,20 +79,8 @@ ImportOp sparse_segments(Finish finish = nullptr) {
 
 ImportOp unsorted_segments(Reducer reducer) {
   return [=](OpContext& ctx) {
-    Builder& b = ctx.builder();
     Value* data = data_input(ctx, reducer);
-    Value* ids = typed_input(ctx, 1, kIntegers);
-    require_min_rank(ctx, data, ids->rank());
-    require_same_shape(ctx, ids->shape(), axes_between(data->shape(), 0, ids->rank()), "the segment ids and the data");
-    const Expr segments = require_size(ctx, ctx.input_int(2), "the number of segments");
-    const Expr is_empty = equal(product(axes_from(data->shape(), ids->rank())), 0);
-    ctx.require_all(ids->shape(), [&](const Exprs& i) { return less(to_size(load(ids, i)), segments) | is_empty; },
-                    "a segment id is not below {}", {segments});
-    const DType dtype = data->dtype();
-    const Expr start = reducer == Reducer::Max   ? from_bits(dtype, lowest_bits(dtype))
-                       : reducer == Reducer::Min ? from_bits(dtype, highest_bits(dtype))
-                                                 : reducer_identity(reducer, dtype);
-    ctx.set_output(0, cast_tensor(b, dtype, reduce_segments(b, reducer, data, ids, segments, start)));
+    ctx.set_output(0, reduce_segments(ctx, reducer, data, typed_input(ctx, 1, kIntegers), ctx.input_int(2)));
   };
 }
 

@@ -5,6 +5,8 @@
 #include "compiler/frontend/tflite/ops/common.h"
 #include "compiler/tensor/reduction.h"
 #include "compiler/tensor/rows.h"
+#include "compiler/tensor/segments.h"
+#include "compiler/tensor/shared_ops.h"
 
 namespace ingot::tflite {
 
@@ -76,17 +78,8 @@ ImportOp position_of(Reducer reducer) {
 }
 
 void import_top_k(OpContext& ctx) {
-  Builder& b = ctx.builder();
-  Value* x = typed_input(ctx, 0, kReals);
-  require_min_rank(ctx, x, 1);
-  const int last = x->rank() - 1;
-  const Expr k = require_size(ctx, ctx.input_int(1), "k");
-  ctx.require(less_equal(k, x->size(last)), "k is {}, and there are {} elements", {k, x->size(last)});
-  Value* matrix = b.reshape(x, {product(axes_between(x->shape(), 0, last)), x->size(last)});
-  Value* positions = b.reshape(top_k_positions(b, matrix, k), with_axis(x->shape(), last, k));
-  ctx.set_output(0, b.compute(positions->shape(),
-                              [&](const Exprs& i) { return load(x, with_axis(i, last, load(positions, i))); }));
-  ctx.set_output(1, cast_tensor(b, index_type(ctx, 1), positions));
+  const Values best = checked_top_k(ctx, typed_input(ctx, 0, kReals), ctx.input_int(1));
+  ctx.set_outputs({best[0], cast_tensor(ctx.builder(), index_type(ctx, 1), best[1])});
 }
 
 void import_unique(OpContext& ctx) {
@@ -97,38 +90,21 @@ void import_unique(OpContext& ctx) {
   ctx.set_outputs({take_rows(b, x, groups.first_row), cast_tensor(b, index_type(ctx, 1), groups.of_row)});
 }
 
-// Input 1 has a segment for each position along the first axes of the data. A negative one is skipped.
-void reduce_segments(OpContext& ctx, Reducer reducer, const Expr& count) {
-  Builder& b = ctx.builder();
+void import_segments(OpContext& ctx, Reducer reducer, const Expr& count) {
   refuse_quantized(ctx);
   Value* data = typed_input(ctx, 0, kReals);
-  Value* ids = typed_input(ctx, 1, kIntegers);
-  require_min_rank(ctx, data, ids->rank());
-  require_same_shape(ctx, axes_between(data->shape(), 0, ids->rank()), ids->shape(), "the data and the segments");
-  ctx.require_all(ids->shape(), [&](const Exprs& i) { return less(to_size(load(ids, i)), count); },
-                  "a segment is not below {}", {count});
-  const DType dtype = data->dtype();
-  const Expr empty = reducer == Reducer::Max   ? from_bits(dtype, lowest_bits(dtype))
-                     : reducer == Reducer::Min ? from_bits(dtype, highest_bits(dtype))
-                                               : reducer_identity(reducer, dtype);
-  Value* base = b.fill(insert_axis(axes_from(data->shape(), ids->rank()), 0, count), empty);
-  ctx.set_output(0, accumulate(b, reducer, base, data->shape(), [&](const Exprs& i) {
-                   const Expr id = to_size(load(ids, axes_between(i, 0, ids->rank())));
-                   return Write{insert_axis(axes_from(i, ids->rank()), 0, id), load(data, i), greater_equal(id, 0)};
-                 }));
+  ctx.set_output(0, reduce_segments(ctx, reducer, data, typed_input(ctx, 1, kIntegers), count));
 }
 
 ImportOp unsorted_segments(Reducer reducer) {
-  return [=](OpContext& ctx) {
-    reduce_segments(ctx, reducer, require_size(ctx, ctx.input_int(2), "the number of segments"));
-  };
+  return [=](OpContext& ctx) { import_segments(ctx, reducer, ctx.input_int(2)); };
 }
 
 void import_segment_sum(OpContext& ctx) {
   ctx.input_of_rank(1, 1);
   Value* ids = typed_input(ctx, 1, type_set(DType::I32));
   const Expr largest = load(reduce_axis(ctx.builder(), Reducer::Max, ids, 0));
-  reduce_segments(ctx, Reducer::Sum, require_size(ctx, maximum(to_size(largest) + 1, 0), "the number of segments"));
+  import_segments(ctx, Reducer::Sum, maximum(to_size(largest) + 1, 0));
 }
 
 }  // namespace

@@ -1,11 +1,12 @@
 // The gradients of activations, of elementwise maths and of simulated quantisation.
 #include <cmath>
 
-#include "compiler/frontend/tensorflow/ops/elementwise.h"
+#include "compiler/frontend/tensorflow/ops/common.h"
 #include "compiler/frontend/tensorflow/ops/layout.h"
 #include "compiler/frontend/tensorflow/ops/training/sums.h"
 #include "compiler/frontend/tensorflow/ops/training/traits.h"
 #include "compiler/tensor/complex_math.h"
+#include "compiler/tensor/formula_ops.h"
 
 namespace ingot::tf {
 

@@ -2,7 +2,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "compiler/frontend/tensorflow/ops/elementwise.h"
+#include "compiler/frontend/tensorflow/ops/common.h"
+#include "compiler/tensor/formula_ops.h"
 
 namespace ingot::tf {
 
