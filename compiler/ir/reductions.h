@@ -15,9 +15,10 @@ inline Exprs reduced_extents(const Expr& reduction) {
   return extents;
 }
 
-// A sum of products, as in a matrix product or a convolution.
+// A sum of products of two factors, as in a matrix product or a convolution.
 inline bool is_product(const Expr& expr) {
-  return expr.is(ExprKind::Reduce) && reducer_of(expr) == Reducer::Sum && expr.arg(0).is(ExprKind::Mul);
+  return expr.is(ExprKind::Reduce) && reducer_of(expr) == Reducer::Sum && expr.arg(0).is(ExprKind::Mul) &&
+         expr.arg(0).args().size() == 2;
 }
 
 }  // namespace ingot::ir

@@ -51,6 +51,45 @@ def optimisers(c: Case) -> None:
 
 
 @case
+def edges(c: Case) -> None:
+    """Sparse steps that can change nothing, a negative rate, and NaN in a slot, a gradient and a quantised value."""
+    x = c.input("x", tf.float32, [4, 3])
+
+    def fresh(*names: str, width: int = 3) -> dict[str, Any]:
+        return {
+            name: v1.Variable(np.abs(c.floats(4, width)) + 1, name=name, use_resource=True).handle for name in names
+        }
+
+    rows, penalties = [2, 0, 3, 1], {"l1": 0.3, "l2": 0.2}
+    steps = [
+        raw.ResourceSparseApplyMomentum(
+            **fresh("var", "accum"), lr=0.1, grad=x[:0], indices=tf.zeros([0], tf.int32), momentum=0.5
+        ),
+        raw.ResourceSparseApplyMomentum(
+            **fresh("var", "accum", width=0), lr=0.1, grad=x[:, :0], indices=rows, momentum=0.5
+        ),
+        raw.ResourceApplyProximalGradientDescent(**fresh("var"), alpha=-0.5, delta=x, **penalties),
+        raw.ResourceApplyFtrl(**fresh("var", "accum", "linear"), grad=x, lr=0.1, lr_power=-0.5, **penalties),
+        raw.ResourceSparseApplyFtrlV2(
+            **fresh("var", "accum", "linear"),
+            grad=x,
+            indices=rows,
+            lr=0.1,
+            l2_shrinkage=0.1,
+            lr_power=-0.5,
+            **penalties,
+        ),
+        raw.ResourceApplyAddSign(**fresh("var", "m"), lr=0.1, alpha=1.0, sign_decay=0.9, beta=0.8, grad=x),
+    ]
+    c.output(passed=raw.FakeQuantWithMinMaxArgsGradient(gradients=tf.ones_like(x), inputs=x, min=-1.0, max=1.0))
+    c.effect(tf.group(steps, name="train"))
+    c.init(v1.global_variables_initializer())
+    c.tolerance(1e-4, 1e-5)
+    c.run(x=np.where(np.eye(4, 3), np.nan, c.floats(4, 3)))
+    c.run(x=c.floats(4, 3))
+
+
+@case
 def cells(c: Case) -> None:
     """The gradient ops of the fused cells, with and without peepholes."""
     x, steps = c.input("x", tf.float32, [None, None, 3]), c.input("steps", tf.int64, [])
@@ -95,7 +134,7 @@ def gamma(c: Case) -> None:
     orders = tf.constant([[0], [1], [2], [5]], tf.float64)
     c.output(digamma=tf.math.digamma(x), poly=tf.math.polygamma(orders, x), zeta=tf.math.zeta(orders * 1.5, x))
     c.tolerance(1e-9, 1e-12)
-    c.run(x=[1e-3, 0.5, 1, 1.4616, 7.25, 300, 1e9, -0.3, -4.6, -40.2, 0, -2])
+    c.run(x=[1e-3, 0.5, 1, 1.4616, 7.25, 300, 1e9, -0.3, -4.6, -40.2, 0, -2, np.inf, -np.inf])
 
 
 @case

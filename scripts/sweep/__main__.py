@@ -13,6 +13,8 @@ from typing import Any
 # TensorFlow reads these when it is imported.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+# With more, Multinomial draws other numbers.
+os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 
 from .record import record  # noqa: E402
 from .samples import Sample, samples_in  # noqa: E402

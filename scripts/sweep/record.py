@@ -98,10 +98,15 @@ def build_graph(sample: Sample, rng: random.Random) -> tuple[Any, dict[str, Any]
     return graph_def, feeds, outputs, graph.get_collection("init")
 
 
+def is_negative_float(operand: Operand) -> bool:
+    return operand.dtype.is_floating and bool((operand.value < 0).any())
+
+
 def features_of(sample: Sample) -> list[str]:
     """What the report's explanations may ask of a case."""
     features = {operand.dtype.name for operand in sample.operands}
     features |= {f"{name}={value}" for name, value in sample.attrs.items() if isinstance(value, bool)}
+    features |= {"negative" for operand in sample.operands[1:] if is_negative_float(operand)}
     features |= {f"{name}={value.name}" for name, value in sample.attrs.items() if isinstance(value, tf.DType)}
     for operand in sample.operands:
         if operand.value.size == 0:
@@ -122,7 +127,13 @@ def features_of(sample: Sample) -> list[str]:
 
 
 def record(sample: Sample, folder: Path) -> None:
-    """Writes nothing if TensorFlow cannot build the graph, or has no kernel for it."""
+    """Writes nothing if TensorFlow cannot build the graph, has no kernel for it, or would draw unseeded numbers."""
+    if any(attr.name == "seed" for attr in sample.op_def.attr) and not (
+        sample.attrs.get("seed") or sample.attrs.get("seed2")
+    ):
+        return
+    if sample.op_def.is_stateful:
+        tf.random.set_seed(None)  # drops the cached kernels, with their generators
     run: dict[str, Any] = {"feed": "in.npz"}
     try:
         graph_def, feeds, outputs, init = build_graph(sample, random.Random(folder.name))

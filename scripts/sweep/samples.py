@@ -50,8 +50,13 @@ def is_plain(node: Any) -> bool:
     tensors = [*node.inputs, *node.outputs]
     has_handles = any(tensor.dtype in (tf.resource, tf.variant) or tensor.dtype._is_ref_dtype for tensor in tensors)
     has_functions = any("func" in attr.type for attr in node.op_def.attr)
-    is_callable = hasattr(tf.raw_ops, node.type) and not node.op_def.is_stateful
-    return is_callable and bool(node.inputs) and bool(node.outputs) and not has_handles and not has_functions
+    return (
+        hasattr(tf.raw_ops, node.type)
+        and bool(node.inputs)
+        and bool(node.outputs)
+        and not has_handles
+        and not has_functions
+    )
 
 
 def sample_of(node: Any, values: dict[str, Any]) -> Sample:

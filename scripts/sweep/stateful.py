@@ -28,13 +28,19 @@ VALUES: dict[str, Any] = {
     "values": UPDATES[:, 0],
     "lr_power": np.float32(-0.5),
     "mg": ROWS / 9,
+    "global_step": np.int64(3),
+    "begin": np.array([3, 0], np.int32),
+    "end": np.array([-5, 3], np.int32),
+    "strides": np.array([-1, 1], np.int32),
+    "leading_dims": np.array([3, 3, 3, 3], np.int64),
 }
 PREFIXES = ("ResourceApply", "ResourceSparseApply", "ResourceScatter", "ResourceGather")
 OTHERS = [
     *(f"Assign{verb}VariableOp" for verb in ("Add", "Sub")),
     *(f"TensorList{verb}" for verb in ("GetItem", "SetItem", "Gather", "PushBack", "PopBack", "Resize")),
-    "TensorListScatterIntoExistingList",
-    *(f"LookupTable{verb}V2" for verb in ("Find", "Insert", "Remove", "Import")),
+    *(f"TensorList{verb}" for verb in ("ScatterIntoExistingList", "Stack", "ConcatV2", "Length")),
+    "ResourceStridedSliceAssign",
+    *(f"LookupTable{verb}V2" for verb in ("Find", "Insert", "Remove", "Import", "Size")),
 ]
 
 
@@ -57,6 +63,8 @@ def stateful_samples() -> Iterator[Sample]:
         op_def, parameters = op_def_registry.get(op), inspect.signature(getattr(tf.raw_ops, op)).parameters
         attrs: dict[str, Any] = {}
         for attr in op_def.attr:
-            if attr.name in parameters and attr.type in ("bool", "type"):
-                attrs[attr.name] = attr.default_value.b if attr.type == "bool" else tf.float32
+            if attr.name in parameters and attr.type in ("bool", "int", "type"):
+                attrs[attr.name] = {"bool": attr.default_value.b, "int": attr.default_value.i}.get(
+                    attr.type, tf.float32
+                )
         yield Sample(op, attrs, [operand_for(op, argument) for argument in op_def.input_arg])

@@ -211,6 +211,16 @@ TEST_CASE("a product gets its transposed operand copied, and a convolution its p
   CHECK(collect(convolution.functions[0].body.ops.back()->exprs, ExprKind::When).empty());
 }
 
+TEST_CASE("an int64 product keeps all of its three factors") {
+  CHECK(outline(optimized(R"(function "main"
+    input %x "x" i64[5]
+    constant %w i64[67] {...}
+    %y: i64[5] = compute { sum[k0: 67](%x[i0] * %w[k0] * abs(%x[i0] - %w[k0])) }
+    output %y "y"
+  end)",
+                          run_all)) == "compute*");
+}
+
 TEST_CASE("a product in half precision reads and writes float32") {
   CHECK(outline(optimized(R"(function "main"
     input %x "x" f16[?, 8]

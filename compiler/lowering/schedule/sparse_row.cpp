@@ -48,7 +48,7 @@ Expr rectified_factor(const Kernel& kernel, const Expr& sum, Range depths) {
   if (!is_product(sum) || sum.dtype() != DType::F32 || reduced_axes(sum).size() != 1) return {};
   const int64_t depth = reduced_extents(sum)[0].as_int().value_or(0);
   const Exprs& factors = sum.arg(0).args();
-  if (depth < depths.low || depth > depths.high || factors.size() != 2) return {};
+  if (depth < depths.low || depth > depths.high) return {};
   const int side = uses_axis(factors[0], kernel.column()) ? 1 : 0;
   const Value* rows = tensor_of(kernel, factors[side]);
   const Value* weights = tensor_of(kernel, factors[1 - side]);

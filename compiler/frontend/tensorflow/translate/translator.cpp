@@ -242,6 +242,7 @@ Value* Translator::read_variable(int variable) {
 }
 
 void Translator::write_variable(int variable, Value* tensor) {
+  if (first_values_.contains(variable)) resources_.mark_written(variable);
   if (is_in_cell(variable)) return cells_.set({variable, kVariablePort}, Item::tensor(tensor));
   resources_.write_state(b_, variable, tensor);
 }

@@ -80,7 +80,8 @@ ImportOp fake_quantization_gradient(const std::string& forward) {
     const auto is_below = [&](const Exprs& i) { return is_set(i) & less(load(x, i), load(low, range_at(i))); };
     const auto is_above = [&](const Exprs& i) { return is_set(i) & greater(load(x, i), load(high, range_at(i))); };
     ctx.set_output(0, b.compute(shape, [&](const Exprs& i) {
-      return passed_if(~(is_below(i) | is_above(i)), load(given[0], i));
+      const Expr is_nan = is_set(i) & not_equal(load(x, i), load(x, i));
+      return passed_if(~(is_below(i) | is_above(i) | is_nan), load(given[0], i));
     }));
     const auto total = [&](FunctionRef<Expr(const Exprs&)> counts) {
       const auto term = [&](const Exprs& i) { return passed_if(counts(i), load(given[0], i)); };

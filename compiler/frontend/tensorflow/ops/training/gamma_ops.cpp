@@ -47,9 +47,9 @@ Expr zeta(const Expr& s, const Expr& q) {
   }
   const Expr sum = reduce(Reducer::Sum, k, raise(q + wide(k[0]), -s)) + tail * raise(far, -s);
   const Expr at_pole = select(is_whole(s / 2), number(HUGE_VAL), number(NAN));
-  const Expr is_undefined = less(s, 1) | less(q, kMostNegative);
-  const Expr value = select(less_equal(q, 0) & is_whole(q), at_pole, sum);
-  return select(equal(s, 1), number(HUGE_VAL), select(is_undefined, number(NAN), value));
+  const Expr regular = select(less(q, kMostNegative), number(NAN), select(equal(q, HUGE_VAL), number(0), sum));
+  const Expr value = select(less_equal(q, 0) & is_whole(q), at_pole, regular);
+  return select(equal(s, 1), number(HUGE_VAL), select(less(s, 1), number(NAN), value));
 }
 
 Expr polygamma(const Expr& order, const Expr& x) {

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <array>
 
+#include "compiler/tensor/elementwise.h"
+
 namespace ingot::tf {
 
 using namespace ir;
+using tensor::real_sign;
 
 namespace {
 
@@ -19,16 +22,15 @@ std::array<Expr, count> first(const Exprs& inputs) {
 
 Expr root(const Expr& x) { return unary(ExprKind::Sqrt, x); }
 Expr magnitude(const Expr& x) { return unary(ExprKind::Abs, x); }
-Expr sign_of(const Expr& x) { return cast(x.dtype(), greater(x, 0)) - cast(x.dtype(), less(x, 0)); }
 Expr moving_average(const Expr& average, const Expr& x, const Expr& decay) {
   return average + (x - average) * (1 - decay);
 }
-// Moves x towards zero by `amount`, if that is positive, and stops there.
-Expr shrink(const Expr& x, const Expr& amount) {
-  return select(greater(amount, 0), sign_of(x) * maximum(magnitude(x) - amount, 0), x);
+// If `l1` is positive, moves x towards zero by scale * l1, and stops there.
+Expr shrink(const Expr& x, const Expr& scale, const Expr& l1) {
+  return select(greater(l1, 0), real_sign(x) * maximum(magnitude(x) - scale * l1, 0), x);
 }
 Expr proximal_step(const Expr& var, const Expr& grad, const Expr& rate, const Expr& l1, const Expr& l2) {
-  return shrink(var - grad * rate, rate * l1) / (1 + l2 * rate);
+  return shrink(var - grad * rate, rate, l1) / (1 + l2 * rate);
 }
 bool uses_nesterov(const Node& node) { return node.get("use_nesterov", false); }
 
@@ -78,7 +80,7 @@ Exprs proximal_adagrad(const Node&, const Exprs& inputs) {
 Exprs adagrad_dual_averaging(const Node&, const Exprs& inputs) {
   const auto [var, old_sum, old_squares, grad, rate, l1, l2, step] = first<8>(inputs);
   const Expr sum = old_sum + grad, squares = old_squares + grad * grad;
-  return {-rate * shrink(sum, step * l1) / (l2 * step * rate + root(squares)), sum, squares};
+  return {-rate * shrink(sum, step, l1) / (l2 * step * rate + root(squares)), sum, squares};
 }
 
 // The second version has a shrinkage before the power.
@@ -95,8 +97,10 @@ Exprs ftrl(const Node& node, const Exprs& inputs) {
   const Expr linear = old_linear + (is_scaled ? pull * rate - growth * var : pull - growth / rate * var);
   const Expr threshold = is_scaled ? l1 * rate : l1;
   const Expr quadratic = is_scaled ? raised(squares) + 2 * l2 * rate : raised(squares) / rate + 2 * l2;
-  const Expr solution = (threshold * sign_of(linear) - linear) / quadratic;
-  return {select(greater(magnitude(linear), threshold), solution, zero(var.dtype())), squares, linear};
+  const Expr solution = (threshold * real_sign(linear) - linear) / quadratic;
+  // TensorFlow's sparse kernel keeps a NaN, and its dense one makes it 0.
+  const Expr is_kept = node.op.find("Sparse") != std::string::npos ? ~less_equal(magnitude(linear), threshold) : greater(magnitude(linear), threshold);
+  return {select(is_kept, solution, zero(var.dtype())), squares, linear};
 }
 
 // AMSGrad has a third slot, for the greatest second moment so far.
@@ -133,13 +137,13 @@ Exprs centered_rms_prop(const Node&, const Exprs& inputs) {
 Exprs add_sign(const Node&, const Exprs& inputs) {
   const auto [var, old, rate, alpha, sign_decay, beta, grad] = first<7>(inputs);
   const Expr mean = old * beta + grad * (1 - beta);
-  return {var - rate * (alpha + sign_decay * sign_of(grad) * sign_of(mean)) * grad, mean};
+  return {var - rate * (alpha + sign_decay * real_sign(grad) * real_sign(mean)) * grad, mean};
 }
 
 Exprs power_sign(const Node&, const Exprs& inputs) {
   const auto [var, old, rate, log_base, sign_decay, beta, grad] = first<7>(inputs);
   const Expr mean = old * beta + grad * (1 - beta);
-  return {var - rate * unary(ExprKind::Exp, log_base * sign_decay * sign_of(grad) * sign_of(mean)) * grad, mean};
+  return {var - rate * unary(ExprKind::Exp, log_base * sign_decay * real_sign(grad) * real_sign(mean)) * grad, mean};
 }
 
 // clang-format off
