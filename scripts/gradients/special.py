@@ -285,6 +285,33 @@ def linear_algebra(c: Case) -> None:
     c.run(x=c.floats(2, 3, 3) / 2 + np.diag([2, 4, 6]))
 
 
+@case
+def kept_ranks(c: Case) -> None:
+    """The sides of a branch keep values of different ranks for their gradients: alone, and inside a loop."""
+    x, choice = c.input("x", tf.float32, [None, 3]), c.input("choice", tf.int32, [])
+    w = c.input("w", tf.float32, [3])
+
+    def looped(y: Any) -> Any:
+        return tf.while_loop(lambda n, _: n < 2, lambda n, z: (n + 1, tf.tanh(z * w)), [0, y])[1]
+
+    def sides(y: Any) -> list[Any]:
+        return [
+            lambda: y * tf.exp(tf.reduce_mean(y)) * tf.sin(w),
+            lambda: tf.reduce_sum(tf.tanh(y[None] * tf.cos(y)[:, None]), 0),
+            lambda: looped(y),
+        ]
+
+    def step(n: Any, y: Any) -> Any:
+        chosen = tf.switch_case((n + choice) % 3, sides(y))
+        return n + 1, tf.ensure_shape(tf.cond(n > choice, *sides(tf.tanh(chosen))[:2]), x.shape)
+
+    c.output(alone=tf.gradients(tf.switch_case(choice, sides(x)), [x, w]))
+    c.output(in_loop=tf.gradients(tf.while_loop(lambda n, _: n < 4, step, [0, x])[1], [x, w]))
+    c.tolerance(1e-4, 1e-5)
+    for number in range(3):
+        c.run(x=c.floats(number + 1, 3), w=c.floats(3), choice=number)
+
+
 def array_gradients(c: Case) -> None:
     x = c.input("x", tf.float32, [None, 2])
     count = tf.shape(x)[0]

@@ -127,7 +127,6 @@ def write_case(graphs: list[Recording], is_large: bool, folder: Path) -> None:
             "outputs": list(merged(graph.results[0] for graph in graphs)),
             "init": [name for graph in graphs for name in graph.init],
             "effects": [name for graph in graphs for name in graph.effects],
-            "variables": save_arrays("variables.npz", merged(graph.variables for graph in graphs)),
             "runs": [
                 {
                     "feed": save_arrays(f"{call}.in.npz", merged(graph.feeds[call] for graph in graphs)),
@@ -136,5 +135,7 @@ def write_case(graphs: list[Recording], is_large: bool, folder: Path) -> None:
                 for call in range(CALLS)
             ],
         }
+        if variables := merged(graph.variables for graph in graphs):
+            spec["variables"] = save_arrays("variables.npz", variables)
         spec["rtol"], spec["atol"] = TOLERANCES[is_large]
         Path("case.json").write_text(json.dumps(spec, indent=1) + "\n")

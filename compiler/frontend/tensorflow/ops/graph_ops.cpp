@@ -81,19 +81,30 @@ void import_optional(NodeContext& ctx) {
 
 const Item& optional_input(NodeContext& ctx) { return ctx.item(0, Item::Kind::Optional, "an Optional"); }
 
-bool may_have_type(const Item& item, DataType type) {
-  if (item.is(Item::Kind::Either)) return may_have_type(item.parts[0], type) || may_have_type(item.parts[1], type);
-  return item.is(Item::Kind::Tensor) && !item.ragged ? to_dtype(type) == item.value->dtype()
-                                                     : type == DataType::Variant;
+struct Component {
+  DataType type;
+  PartialShape shape;
+};
+
+bool may_be(const Item& item, const Component& wanted) {
+  if (item.is(Item::Kind::Either)) return may_be(item.parts[0], wanted) || may_be(item.parts[1], wanted);
+  if (!item.is(Item::Kind::Tensor) || item.ragged) return wanted.type == DataType::Variant;
+  return to_dtype(wanted.type) == item.value->dtype() &&
+         (!wanted.shape || std::ssize(*wanted.shape) == item.value->rank());
 }
 
-// The sides of a branch keep unrelated values for their gradients in one Optional. Its reader takes only one type.
-Item side_of_type(NodeContext& ctx, const Item& item, DataType type) {
-  if (!item.is(Item::Kind::Either)) return item;
-  const bool side = may_have_type(item.parts[1], type);
-  if (side == may_have_type(item.parts[0], type)) return item;
-  ctx.require(side ? load(item.value) : ~load(item.value), "the Optional holds another type");
-  return side_of_type(ctx, item.parts[side], type);
+// The sides of a branch keep unrelated values for their gradients in one Optional. Its reader takes only one type and
+// rank. `is_reached` says whether the Optional holds this item.
+Item matching_sides(NodeContext& ctx, Item item, const Component& wanted, const Expr& is_reached) {
+  if (!item.is(Item::Kind::Either) || !may_be(item, wanted)) return item;
+  const Expr is_taken[] = {is_reached & ~load(item.value), is_reached & load(item.value)};
+  for (const int side : {0, 1}) {
+    if (may_be(item.parts[side], wanted)) continue;
+    ctx.require(~is_taken[side], "the Optional holds another type or rank");
+    return matching_sides(ctx, item.parts[1 - side], wanted, is_reached);
+  }
+  for (const int side : {0, 1}) item.parts[side] = matching_sides(ctx, item.parts[side], wanted, is_taken[side]);
+  return item;
 }
 
 void import_optional_value(NodeContext& ctx) {
@@ -101,8 +112,12 @@ void import_optional_value(NodeContext& ctx) {
   if (optional.parts.empty()) ctx.fail("the Optional has no value");
   ctx.require(load(optional.value), "the Optional has no value");
   const auto types = ctx.node().get("output_types", std::vector<DataType>{});
-  for (int k = 0; k < std::ssize(optional.parts); ++k)
-    ctx.set_item(k, k < std::ssize(types) ? side_of_type(ctx, optional.parts[k], types[k]) : optional.parts[k]);
+  auto shapes = ctx.node().get("output_shapes", std::vector<PartialShape>{});
+  shapes.resize(types.size());
+  for (int k = 0; k < std::ssize(optional.parts); ++k) {
+    const Item& part = optional.parts[k];
+    ctx.set_item(k, k < std::ssize(types) ? matching_sides(ctx, part, {types[k], shapes[k]}, boolean(true)) : part);
+  }
 }
 
 }  // namespace

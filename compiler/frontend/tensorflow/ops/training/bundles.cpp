@@ -64,10 +64,6 @@ Value* unflatten_elements(Builder& b, Value* numbers, Value* shapes, const Shape
 
 // Appends the item's values to `tensors`, and returns what is left of it.
 Item take_apart(NodeContext& ctx, Item item, Values& tensors) {
-  if (item.is(Kind::Either)) {
-    ctx.refuse("it keeps, for a loop's gradient, a value of an inner branch whose rank varies",
-               "give both sides one rank, or export the model with tf.compat.v1.disable_control_flow_v2()");
-  }
   if (item.is(Kind::List) && is_blank(item)) {
     // Only its length matters. An empty row would pass for an element shape, so it is kept as a scalar.
     tensors.push_back(ctx.builder().scalar(length_of(item)));
@@ -92,7 +88,7 @@ Item put_together(Builder& b, Item item, Values::const_iterator& tensor) {
   } else if (item.is(Kind::List)) {
     item.value = unflatten_elements(b, tensor[0], tensor[1], *std::exchange(item.parts, {})[0].declared);
     tensor += 2;
-  } else if (item.is(Kind::Tensor) || item.is(Kind::Optional)) {
+  } else if (item.is(Kind::Tensor) || item.is(Kind::Optional) || item.is(Kind::Either)) {
     item.value = *tensor++;
   }
   for (size_t k = item.is(Kind::Bundle) ? 1 : 0; k < item.parts.size(); ++k) {

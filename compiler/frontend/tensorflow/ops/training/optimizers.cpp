@@ -99,7 +99,8 @@ Exprs ftrl(const Node& node, const Exprs& inputs) {
   const Expr quadratic = is_scaled ? raised(squares) + 2 * l2 * rate : raised(squares) / rate + 2 * l2;
   const Expr solution = (threshold * real_sign(linear) - linear) / quadratic;
   // TensorFlow's sparse kernel keeps a NaN, and its dense one makes it 0.
-  const Expr is_kept = node.op.find("Sparse") != std::string::npos ? ~less_equal(magnitude(linear), threshold) : greater(magnitude(linear), threshold);
+  const Expr is_kept = node.op.find("Sparse") != std::string::npos ? ~less_equal(magnitude(linear), threshold)
+                                                                   : greater(magnitude(linear), threshold);
   return {select(is_kept, solution, zero(var.dtype())), squares, linear};
 }
 
