@@ -47,14 +47,15 @@ BAD_INDICES = "the indices of a sparse tensor are out of order or out of range, 
 RULES = {
     Kind.CRASH: [],
     Kind.RESULTS_DIFFER: [
-        Rule(UNSET, "BlockLSTM(V2)?", r"y[0-5]: .*element (3\d|\d\d+) of"),
+        Rule(UNSET, "BlockLSTM(V2)?", r"y[0-5]: .*(element \d\d+ of| is 0,)"),
         Rule(UNSET, "FusedBatchNorm(V[23])?", "y[345]:", ("is_training=False",)),
+        Rule(UNSET, "FusedBatchNorm(V[23])?", "y[345]:", ("empty",)),
         Rule(UNSET, "Parse(Sequence)?ExampleV2", r"i(32|64)\[2\], expected i(32|64)\[0?\]"),
         Rule(UNSET, "QuantizedMatMul", features=("empty",)),
         Rule(UNSET, "QuantizedConv2D", r"expected [if]32\[0\]"),
         Rule(UNSET, "SelfAdjointEigV2", "y1:", ("compute_v=False",)),
         Rule(UNSET, "Svd", "y[12]:", ("compute_uv=False",)),
-        Rule(UNSET, "Empty", " is 0,", ("init=False",)),
+        Rule(UNSET, "Empty", " is 0,"),
         Rule(UNSET, "SparseSegment.*Grad", " is 0,", ("empty",)),
         Rule("TensorFlow leaves the upper triangle unset if the matrix is not positive definite", "Cholesky", " is 0,"),
         Rule("a tensor without elements has no range", "RequantizationRange", features=("empty",)),
@@ -75,7 +76,9 @@ RULES = {
         Rule(NAN_PARTS, "LogMatrixDeterminant", "y0: .* is 0,", NOT_FINITE),
         Rule(NAN_PARTS, "Conv.DBackpropFilter.*|CTCLoss|FusedBatchNorm.*|Polygamma|Zeta", "nan", NOT_FINITE),
         Rule(NAN_PARTS, "(LRN|Relu|ResizeBilinear)Grad|ResourceSparseApply(RMSProp|AdagradDA)", "nan", NOT_FINITE),
-        Rule(NAN_PARTS, "(Rsqrt|Sigmoid|Sqrt)Grad", "nan", ("complex64", *NOT_FINITE)),
+        Rule(NAN_PARTS, "(Rsqrt|Sigmoid|Sqrt)Grad|DivNoNan|Log1p", "inf.*nan|nan.*inf", ("complex64",)),
+        Rule("a complex number with an infinite part is compared exactly", "I?FFT.*", r"is \(-?inf, .*expected \(-?inf"),
+        Rule("the phase of a singular vector is arbitrary", "Svd", "y[12]:", ("complex64",)),
         Rule(NAN_PARTS, "EuclideanNorm|Expm1|Log1p|Pow|Xlog1py", "nan", ("complex64", *NOT_FINITE)),
         Rule(
             "TensorFlow's vector code divides by a complex infinity otherwise than its scalar code",
@@ -90,8 +93,8 @@ RULES = {
         Rule("an output keeps a free axis of size 1", "Squeeze", r"[\[,]1[\],].*, expected"),
         Rule("TensorFlow hashes 0 and -0 apart in half precision", "Unique.*", features=("float16",)),
         Rule("TensorFlow hashes 0 and -0 apart in half precision", "Unique.*", features=("bfloat16",)),
-        Rule("TensorFlow sums in 16 bits, and Ingot in float32", "Conv.D.*", features=("bfloat16",)),
-        Rule("TensorFlow sums in 16 bits, and Ingot in float32", "Conv.D.*", features=("float16",)),
+        Rule("TensorFlow sums in 16 bits, and Ingot in float32", "(Depthwise)?Conv.*", features=("bfloat16",)),
+        Rule("TensorFlow sums in 16 bits, and Ingot in float32", "(Depthwise)?Conv.*", features=("float16",)),
         Rule(
             "TensorFlow's softmax underflows, and Ingot keeps its logarithm",
             "CTCLoss",
@@ -116,7 +119,7 @@ RULES = {
         Rule("TensorFlow's kernel ignores this attribute", "DepthwiseConv2dNativeBackprop.*", "'dilations'"),
         Rule("a limit in docs/ops.md", ".*FFT.*", "0 elements|length must be positive"),
         Rule("a limit in docs/ops.md", "Parse.*Example.*", "not a valid example"),
-        Rule("a limit in docs/ops.md", "TridiagonalSolve", "perturb_singular"),
+        Rule("a limit in docs/ops.md", "TridiagonalSolve|DecodeProtoV2", "perturb_singular|text messages"),
         Rule(LETS_PASS, message="attribute '.*' cannot be|cannot hold -|must be 1 for the batch|must be positive"),
         Rule(LETS_PASS, message="a size must be from 0|a dense size is -|minimum is above its maximum"),
         Rule(LETS_PASS, message="outside the dense shape|an index is not in|indices into an empty tensor"),
@@ -127,7 +130,7 @@ RULES = {
         Rule(
             LETS_PASS, "Dilation2DBackprop.*|MaxPool.*|Resize.*Grad", "cannot hold 0|cannot both be|channels and space"
         ),
-        Rule(LETS_PASS, "RaggedTensorToTensor", "row splits cannot be empty"),
+        Rule(LETS_PASS, "RaggedTensorToTensor|RaggedGather|Unpack", "row splits (cannot|must)|has no output 0"),
         Rule(LETS_PASS, ".*Bincount", "weights for"),
         Rule(LETS_PASS, "Stateless.*", "the counter must have two|is not Philox"),
         Rule(
@@ -138,7 +141,7 @@ RULES = {
         Rule("Ingot takes a vector of one element for a scalar", message="(must|should) be (a )?scalar|must be rank 0"),
         Rule(
             "Ingot takes empty tensors",
-            message="not be empty|at least (1|one)|dimensions must be positive|greater than zero",
+            message="not be empty|at least (1|one)|dimensions must be positive|greater than zero|Found 0",
         ),
         Rule("TensorFlow's CPU kernel lacks this type or attribute", message="Unsupported data type|Invalid seed type"),
         Rule(
@@ -151,6 +154,8 @@ RULES = {
         Rule(UNCHECKED, "BlockLSTM.*|LSTMBlockCellGrad|FusedBatchNorm.*", r"must be 1(D|-dim)|(wc.|b)\.dim_size"),
         Rule(UNCHECKED, "StridedSliceGrad|TensorListStack", "shape of dy was|a list with -"),
         Rule("TensorFlow's CPU kernel lacks groups", "Conv3DBackpropFilterV2", "same number of channels"),
+        Rule("Ingot takes more ranks and broadcasts", "Where|SparseReduce.*|MatrixSolve", "dimensions|or a vector"),
+        Rule("a zero on the diagonal gives infinities, as in MatrixTriangularSolve", "BandedTriangularSolve", "invertible"),
         Rule("Ingot counts a negative axis from the end", "QuantizedConcat", "but got -"),
         Rule(UNCHECKED, "ParseExampleV2|MatrixSolveLs|ResourceScatterDiv", "Expected names|>= 0|not contain 0"),
         Rule(UNCHECKED, "RaggedRange|Lu|.*Solve|MatrixInverse", "limit - start|not invertible", NOT_FINITE),

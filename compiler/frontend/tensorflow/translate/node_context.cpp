@@ -19,11 +19,13 @@ const Item& NodeContext::item(int index) const {
 }
 
 const Item& NodeContext::item(int index, Kind kind, std::string_view what) const {
-  if (!item(index).is(kind)) {
-    refuse(fmt::format("input {} is {}, where Ingot needs {}", index, describe(item(index)), what),
-           "cut the graph only at tensors, and pass lists and handles only to the ops that are made for them");
-  }
-  return item(index);
+  const Item& found = item(index);
+  if (found.is(kind)) return found;
+  const std::string problem = fmt::format("input {} is {}, where Ingot needs {}", index, describe(found), what);
+  // TensorFlow fails too. The sides of a branch may keep one of each in the same place, and only one side is read.
+  const bool is_list = found.is(Kind::List) || found.is(Kind::Bundle);
+  if (kind == Kind::Optional ? is_list : kind == Kind::List && found.is(Kind::Optional)) fail(problem);
+  refuse(problem, "cut the graph only at tensors, and pass lists and handles only to the ops that are made for them");
 }
 
 Value* NodeContext::input(int index) {

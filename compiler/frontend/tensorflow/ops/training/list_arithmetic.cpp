@@ -60,6 +60,8 @@ std::vector<Item*> float_lists(Item& bundle) {
   return lists;
 }
 
+bool has_parts_to_add(const Item& item) { return item.is(Kind::Optional) || item.is(Kind::Either); }
+
 Item zeros_like(NodeContext& ctx, Item item) {
   if (item.is(Kind::List)) return zeros_like_list(ctx, item);
   if (item.is(Kind::Tensor)) return Item::tensor(ctx.builder().fill(item.value->shape(), zero(item.value->dtype())));
@@ -67,7 +69,7 @@ Item zeros_like(NodeContext& ctx, Item item) {
     for (Item* list : float_lists(item)) *list = zeros_like_list(ctx, *list);
     return item;
   }
-  if (!item.is(Kind::Optional)) {
+  if (!has_parts_to_add(item)) {
     ctx.refuse(fmt::format("Ingot has no zeros like {}", describe(item)), "cut the graph before it, with --output");
   }
   for (Item& part : item.parts) part = zeros_like(ctx, part);
@@ -81,11 +83,11 @@ Item add_items(NodeContext& ctx, Item sum, const Item& term) {
     for (Item* list : float_lists(sum)) *list = add_lists(ctx, *list, term.parts[list - sum.parts.data()]);
     return sum;
   }
-  if (!sum.is(Kind::Optional) || !term.is(Kind::Optional) || sum.parts.size() != term.parts.size()) {
+  if (!has_parts_to_add(sum) || sum.kind != term.kind || sum.parts.size() != term.parts.size()) {
     ctx.refuse(fmt::format("Ingot cannot add {} and {}", describe(sum), describe(term)),
                "cut the graph before it, with --output");
   }
-  ctx.require(equal(load(sum.value), load(term.value)), "only one of the Optionals has a value");
+  ctx.require(equal(load(sum.value), load(term.value)), "the Optionals come from different sides of a branch");
   for (size_t k = 0; k < sum.parts.size(); ++k) sum.parts[k] = add_items(ctx, sum.parts[k], term.parts[k]);
   return sum;
 }
