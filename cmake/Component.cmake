@@ -5,7 +5,7 @@ target_compile_options(ingot_options INTERFACE
   -Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare $<$<BOOL:${INGOT_WARNINGS_AS_ERRORS}>:-Werror>)
 if(INGOT_FUZZ)
   target_compile_options(ingot_options INTERFACE
-    -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
+    -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
   target_link_options(ingot_options INTERFACE -fsanitize=address,undefined)
 endif()
 
