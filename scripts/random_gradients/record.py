@@ -80,7 +80,10 @@ def evaluate(g: Graph, session: Any, outputs: dict[str, Any], effects: list[Any]
 
     session.run([variable.initializer for variable in v1.global_variables()])
     feeds = [{tensor: disturbed(values[call]) for tensor, values in g.feeds.items()} for call in range(CALLS)]
-    results = [session.run([outputs, effects], feed)[0] for feed in feeds]
+    # Unless they are fetched, MaxPoolGradGrad may write its result over an input that it has yet to read.
+    kept = [list(node.inputs) for node in session.graph.get_operations() if node.type == "MaxPoolGradGrad"]
+    kept = [tensor for tensor in tf.nest.flatten(kept) if session.graph.is_fetchable(tensor)]
+    results = [session.run([outputs, effects, kept], feed)[0] for feed in feeds]
     return [*results, session.run({variable.op.name: variable for variable in g.variables if effects})]
 
 

@@ -77,7 +77,9 @@ RULES = {
         Rule(NAN_PARTS, "Conv.DBackpropFilter.*|CTCLoss|FusedBatchNorm.*|Polygamma|Zeta", "nan", NOT_FINITE),
         Rule(NAN_PARTS, "(LRN|Relu|ResizeBilinear)Grad|ResourceSparseApply(RMSProp|AdagradDA)", "nan", NOT_FINITE),
         Rule(NAN_PARTS, "(Rsqrt|Sigmoid|Sqrt)Grad|DivNoNan|Log1p", "inf.*nan|nan.*inf", ("complex64",)),
-        Rule("a complex number with an infinite part is compared exactly", "I?FFT.*", r"is \(-?inf, .*expected \(-?inf"),
+        Rule(
+            "a complex number with an infinite part is compared exactly", "I?FFT.*", r"is \(-?inf, .*expected \(-?inf"
+        ),
         Rule("the phase of a singular vector is arbitrary", "Svd", "y[12]:", ("complex64",)),
         Rule(NAN_PARTS, "EuclideanNorm|Expm1|Log1p|Pow|Xlog1py", "nan", ("complex64", *NOT_FINITE)),
         Rule(
@@ -155,7 +157,11 @@ RULES = {
         Rule(UNCHECKED, "StridedSliceGrad|TensorListStack", "shape of dy was|a list with -"),
         Rule("TensorFlow's CPU kernel lacks groups", "Conv3DBackpropFilterV2", "same number of channels"),
         Rule("Ingot takes more ranks and broadcasts", "Where|SparseReduce.*|MatrixSolve", "dimensions|or a vector"),
-        Rule("a zero on the diagonal gives infinities, as in MatrixTriangularSolve", "BandedTriangularSolve", "invertible"),
+        Rule(
+            "a zero on the diagonal gives infinities, as in MatrixTriangularSolve",
+            "BandedTriangularSolve",
+            "invertible",
+        ),
         Rule("Ingot counts a negative axis from the end", "QuantizedConcat", "but got -"),
         Rule(UNCHECKED, "ParseExampleV2|MatrixSolveLs|ResourceScatterDiv", "Expected names|>= 0|not contain 0"),
         Rule(UNCHECKED, "RaggedRange|Lu|.*Solve|MatrixInverse", "limit - start|not invertible", NOT_FINITE),

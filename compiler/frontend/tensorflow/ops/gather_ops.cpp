@@ -114,6 +114,7 @@ void import_dynamic_stitch(OpContext& ctx) {
     require_indices(ctx, indices[n], kMaxSize);
     // Indices that are wrapped around the rows so far, as the axes in a sum's gradient are, add none.
     if (is_made_by(indices[n], OpKind::Compute) && formula_of(indices[n]).range().high < rows.range().low) continue;
+    if (is_wrapped_below(ctx, static_cast<int>(n), rows.range().low)) continue;
     rows = maximum(rows, to_size(load(reduce_axis(b, Reducer::Max, flatten(b, indices[n]), 0))) + 1);
   }
   if (Value* sizes = stitch_sizes(b, indices, data)) return ctx.set_output(0, sizes);

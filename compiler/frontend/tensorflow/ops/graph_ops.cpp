@@ -1,7 +1,9 @@
 // Constants, assertions and Optionals, and the entries of the ops that structure recovery handles itself.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include "compiler/frontend/tensorflow/load/variants.h"
+
 #include "compiler/frontend/tensorflow/ops/common.h"
 #include "compiler/frontend/tensorflow/ops/lists.h"
 #include "compiler/frontend/tensorflow/translate/node_context.h"
@@ -89,18 +91,19 @@ struct Component {
 bool may_be(const Item& item, const Component& wanted) {
   if (item.is(Item::Kind::Either)) return may_be(item.parts[0], wanted) || may_be(item.parts[1], wanted);
   if (!item.is(Item::Kind::Tensor) || item.ragged) return wanted.type == DataType::Variant;
+  const auto fits = [](int64_t size, const Expr& found) { return size < 0 || !equal(found, size).is_false(); };
   return to_dtype(wanted.type) == item.value->dtype() &&
-         (!wanted.shape || std::ssize(*wanted.shape) == item.value->rank());
+         (!wanted.shape || std::ranges::equal(*wanted.shape, item.value->shape(), fits));
 }
 
 // The sides of a branch keep unrelated values for their gradients in one Optional. Its reader takes only one type and
-// rank. `is_reached` says whether the Optional holds this item.
+// shape. `is_reached` says whether the Optional holds this item.
 Item matching_sides(NodeContext& ctx, Item item, const Component& wanted, const Expr& is_reached) {
   if (!item.is(Item::Kind::Either) || !may_be(item, wanted)) return item;
   const Expr is_taken[] = {is_reached & ~load(item.value), is_reached & load(item.value)};
   for (const int side : {0, 1}) {
     if (may_be(item.parts[side], wanted)) continue;
-    ctx.require(~is_taken[side], "the Optional holds another type or rank");
+    ctx.require(~is_taken[side], "the Optional holds another type or shape");
     return matching_sides(ctx, item.parts[1 - side], wanted, is_reached);
   }
   for (const int side : {0, 1}) item.parts[side] = matching_sides(ctx, item.parts[side], wanted, is_taken[side]);

@@ -14,14 +14,6 @@ bool is_op(const FlatNode& node, std::string_view op, size_t input_count) {
   return node.role == Role::Op && node.def->op == op && node.inputs.size() == input_count;
 }
 
-std::optional<int64_t> constant_int(const FlatGraph& graph, const Sources& sources, Edge edge) {
-  const FlatNode& node = graph[sources.of(edge).node];
-  if (!is_op(node, "Const", 0)) return std::nullopt;
-  const auto value = node.def->get<TensorAttr>("value");
-  const auto dtype = to_dtype(value.type);
-  return value.shape.empty() && dtype && is_integer(*dtype) ? std::optional(value.decode().int_at(0)) : std::nullopt;
-}
-
 // Whether it is a variable of the loop `frame` that moves by a constant, and so has no value twice.
 bool is_counter(const FlatGraph& graph, const Sources& sources, Edge edge, int frame) {
   const Edge source = sources.of(edge);
@@ -124,6 +116,14 @@ ResourceUses find_resource_uses(const FlatGraph& graph, const Sources& sources) 
   });
   find_gradient_arrays(graph, sources, uses);
   return uses;
+}
+
+std::optional<int64_t> constant_int(const FlatGraph& graph, const Sources& sources, Edge edge) {
+  const FlatNode& node = graph[sources.of(edge).node];
+  if (!is_op(node, "Const", 0)) return std::nullopt;
+  const auto value = node.def->get<TensorAttr>("value");
+  const auto dtype = to_dtype(value.type);
+  return value.shape.empty() && dtype && is_integer(*dtype) ? std::optional(value.decode().int_at(0)) : std::nullopt;
 }
 
 bool counts_from_zero(const FlatGraph& graph, const Sources& sources, Edge edge) {

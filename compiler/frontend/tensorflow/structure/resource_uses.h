@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 
 #include "compiler/frontend/tensorflow/structure/sources.h"
@@ -32,5 +33,8 @@ ResourceUses find_resource_uses(const FlatGraph& graph, const Sources& sources);
 
 // Whether the value is a Range that starts at 0 and counts up by 1.
 bool counts_from_zero(const FlatGraph& graph, const Sources& sources, Edge edge);
+
+// The value of an integer scalar that comes from a Const.
+std::optional<int64_t> constant_int(const FlatGraph& graph, const Sources& sources, Edge edge);
 
 }  // namespace ingot::tf

@@ -31,6 +31,17 @@ bool may_describe_shape(const Item& item) {
          static_shape(item.value->shape());
 }
 
+// For their gradients, the sides may keep the shapes of unrelated tensors in one Optional, or lists of such shapes.
+bool are_shapes_of_other_ranks(const Item& a, const Item& b) {
+  const auto rank_described = [](const Item& item) {
+    const bool is_vector =
+        item.is(Kind::Tensor) ? item.value->rank() == 1 : item.is(Kind::List) && item.value->rank() == 2;
+    return is_vector && is_integer(item.value->dtype()) ? item.value->shape().back() : Expr();
+  };
+  const Expr first = rank_described(a), second = rank_described(b);
+  return first && second && first.is_constant() && second.is_constant() && first != second;
+}
+
 // Collects the values that must leave an `if`, and the places where its results then go.
 class Joiner {
  public:
@@ -38,8 +49,8 @@ class Joiner {
       : b_(b), condition_(std::move(condition)), keeps_shapes_apart_(keeps_shapes_apart) {}
 
   // An item is null where its side fails, or has not set it. `out` must stay where it is until finish().
-  void join(Item& out, const Item* if_false, const Item* if_true) {
-    if (if_false && if_true && stay_apart(*if_false, *if_true)) {
+  void join(Item& out, const Item* if_false, const Item* if_true, bool is_in_optional = false) {
+    if (if_false && if_true && stay_apart(*if_false, *if_true, is_in_optional)) {
       out = {Kind::Either, b_.scalar(condition_)};
       out.parts.resize(2);
       join(out.parts[0], if_false, nullptr);
@@ -61,7 +72,8 @@ class Joiner {
     const auto part = [](const Item* item, size_t k) {
       return item && k < item->parts.size() ? &item->parts[k] : nullptr;
     };
-    for (size_t k = 0; k < out.parts.size(); ++k) join(out.parts[k], part(if_false, k), part(if_true, k));
+    for (size_t k = 0; k < out.parts.size(); ++k)
+      join(out.parts[k], part(if_false, k), part(if_true, k), out.is(Kind::Optional));
   }
 
   void finish(std::array<Region, 2> regions) {
@@ -71,8 +83,9 @@ class Joiner {
   }
 
  private:
-  bool stay_apart(const Item& a, const Item& b) const {
-    return !fit_together(a, b) || (keeps_shapes_apart_ && a != b && may_describe_shape(a) && may_describe_shape(b));
+  bool stay_apart(const Item& a, const Item& b, bool is_in_optional) const {
+    return !fit_together(a, b) || (keeps_shapes_apart_ && a != b && may_describe_shape(a) && may_describe_shape(b)) ||
+           (is_in_optional && are_shapes_of_other_ranks(a, b));
   }
 
   // A shape that one side made from sizes that exist outside is made again there, so that it stays known.

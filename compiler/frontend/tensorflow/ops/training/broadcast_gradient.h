@@ -16,4 +16,8 @@ bool import_unranked_reshape(OpContext& ctx);
 bool import_unranked_shape(OpContext& ctx);
 ImportOp also_unranked(const ImportOp& elementwise);
 
+// Whether the graph takes that input modulo a constant of at most `limit`. Unlike the formula, the graph still says so
+// once the value has left a branch.
+bool is_wrapped_below(OpContext& op, int input, int64_t limit);
+
 }  // namespace ingot::tf

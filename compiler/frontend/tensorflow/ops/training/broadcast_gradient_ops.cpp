@@ -175,6 +175,15 @@ bool import_shape_of_open_sum(OpContext& op) {
   return true;
 }
 
+bool is_wrapped_below(OpContext& op, int input, int64_t limit) {
+  auto& ctx = static_cast<NodeContext&>(op);
+  const Plan& plan = ctx.translator().plan();
+  const std::vector<Edge>& inputs = ctx.flat_node().inputs;
+  const FlatNode* wrapped = input < std::ssize(inputs) ? binary_source(plan, inputs[input], {"FloorMod"}) : nullptr;
+  const int64_t modulus = wrapped ? constant_int(plan.graph, plan.sources, wrapped->inputs[1]).value_or(0) : 0;
+  return modulus > 0 && modulus <= limit;
+}
+
 bool import_unranked_reshape(OpContext& op) {
   auto& ctx = static_cast<NodeContext&>(op);
   const bool stays_unranked = ctx.item(1).is(Kind::UnrankedShape);
