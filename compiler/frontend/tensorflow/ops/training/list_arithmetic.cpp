@@ -84,8 +84,10 @@ Item add_items(NodeContext& ctx, Item sum, const Item& term) {
     return sum;
   }
   if (!has_parts_to_add(sum) || sum.kind != term.kind || sum.parts.size() != term.parts.size()) {
-    ctx.refuse(fmt::format("Ingot cannot add {} and {}", describe(sum), describe(term)),
-               "cut the graph before it, with --output");
+    const std::string problem = fmt::format("Ingot cannot add {} and {}", describe(sum), describe(term));
+    // TensorFlow fails too. They are what different sides of a branch kept, so no call brings them together.
+    if (sum.kind != term.kind && !sum.is(Kind::Either) && !term.is(Kind::Either)) ctx.fail(problem);
+    ctx.refuse(problem, "cut the graph before it, with --output");
   }
   ctx.require(equal(load(sum.value), load(term.value)), "the Optionals come from different sides of a branch");
   for (size_t k = 0; k < sum.parts.size(); ++k) sum.parts[k] = add_items(ctx, sum.parts[k], term.parts[k]);
