@@ -31,7 +31,7 @@ def write_case(variants: list[Path], tolerance: float, folder: Path) -> None:
     names: dict[str, list[str]] = collections.defaultdict(list)
     arrays: dict[str, dict[str, Any]] = collections.defaultdict(dict)
     for variant in variants:
-        prefix = f"{variant.parent.name}{variant.name}/"
+        prefix = f"{variant.parent.name}_{variant.name}/"
         model.MergeFrom(renamed_graph(variant, prefix))
         spec = json.loads((variant / "case.json").read_text())
         for key in ("inputs", "outputs", "init"):
@@ -71,7 +71,7 @@ def main() -> None:
     for tolerance, variants in by_tolerance.items():
         for first in range(0, len(variants), VARIANTS_IN_A_CASE):
             group = variants[first : first + VARIANTS_IN_A_CASE]
-            write_case(group, tolerance, options.out / f"from_{group[0].parent.name}{group[0].name}")
+            write_case(group, tolerance, options.out / f"from_{group[0].parent.name}_{group[0].name}")
 
 
 if __name__ == "__main__":

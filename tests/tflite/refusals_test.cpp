@@ -42,6 +42,7 @@ TEST_CASE("parts that do not fit together are named") {
   CHECK_THROWS_WITH(add("{type: 14}"), mentions("variant"));
   CHECK_THROWS_WITH(import(one_op("{code: 0}", "{}", "inputs: [0, 3]")), mentions("tensor 3, and has 3"));
   CHECK_THROWS_WITH(import(one_op("{code: 0}")), mentions("needs input 1"));
+  CHECK_THROWS_WITH(import("subgraphs: [{operators: [{}]}]"), mentions("op code 0, and has 0"));
 }
 
 TEST_CASE("a compressed tensor that does not fit its description is refused") {

@@ -129,8 +129,15 @@ class Reader {
     return std::string_view(bytes_).substr(offset, size);
   }
 
+  // The list may be null.
+  template <typename T>
+  const T& entry(const List<flatbuffers::Offset<T>>* list, uint32_t index, const char* what) const {
+    const int place = checked(index, length(list), what);
+    return *list->Get(place);
+  }
+
   std::string_view buffer(uint32_t index) const {
-    const auto& stored = *root_.buffers()->Get(checked(index, length(root_.buffers()), "buffer"));
+    const auto& stored = entry(root_.buffers(), index, "buffer");
     return contents(stored.data(), stored.offset(), stored.size());
   }
 
@@ -201,7 +208,7 @@ class Reader {
   }
 
   Operator op(const schema::Operator& stored, const Subgraph& graph) {
-    const auto& op_code = *root_.op_codes()->Get(checked(stored.op_code(), length(root_.op_codes()), "op code"));
+    const auto& op_code = entry(root_.op_codes(), stored.op_code(), "op code");
     const int code = std::max<int>(op_code.code(), op_code.short_code());
     Operator op{.op = code == kCustomCode ? text(op_code.custom_name()) : builtin_op_name(code),
                 .is_custom = code == kCustomCode,
