@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "compiler/interpreter/interpreter.h"
+#include "compiler/ir/text.h"
 #include "compiler/lowering/lower.h"
 #include "compiler/target/targets.h"
 #include "tests/backend/toolchains.h"
@@ -84,6 +85,23 @@ TEST_CASE("integer kernels are exact on other architectures") {
     INFO("output " << output++ << " of shape " << to_string(want.shape()));
     CHECK(line == expected);
   }
+}
+
+// GCC gives this loop's reversed read an address with a base of zero, and could then take that for a null pointer.
+TEST_CASE("a kernel that reads one tensor backwards and another forwards is not dropped") {
+  const auto program = [] {
+    return ir::parse(R"(function "main"
+      input %x "x" i8[6, 26]
+      %w: i8[2, 26] = compute { i8(i0 * 31 + i1 * 7) }
+      %bias: i32[26] = compute { i32(i0 * 100) }
+      %gain: i8[26] = compute { i8(i0 * 9) }
+      %y: i8[26] = compute { i8((sum[k0: 2](i32(%x[k0 * 4, 25 - i0]) * i32(%w[k0, i0])) + %bias[i0]) * i32(%gain[i0])) }
+      output %y "y"
+    end)");
+  };
+  test::Compiled compiled(program(), {Backend::Cpp});
+  std::mt19937 random(1);
+  check_against_interpreter(program(), compiled, test::random_integers(DType::I8, {6, 26}, random));
 }
 
 #if defined(__x86_64__)

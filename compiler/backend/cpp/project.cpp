@@ -164,7 +164,11 @@ void write_weights(const Blueprint& blueprint, Folder& folder) {
 
 // These come after the user's flags, which must not change a result: floats follow IEEE, integers wrap, and only fma()
 // fuses. Link-time optimisation would compile the code again with other flags, and loses the weights' .incbin.
-Command exactness_flags() { return {"-fno-fast-math", "-fno-math-errno", "-ffp-contract=off", "-fwrapv", "-fno-lto"}; }
+// model.cpp.in says why null pointers matter.
+Command exactness_flags() {
+  return {"-fno-fast-math", "-fno-math-errno", "-ffp-contract=off", "-fwrapv", "-fno-delete-null-pointer-checks",
+          "-fno-lto"};
+}
 
 Command compile_flags(const Blueprint& blueprint) {
   // The last three keep the C++ library out.
