@@ -81,7 +81,7 @@ RULES = {
             "a complex number with an infinite part is compared exactly", "I?FFT.*", r"is \(-?inf, .*expected \(-?inf"
         ),
         Rule("the phase of a singular vector is arbitrary", "Svd", "y[12]:", ("complex64",)),
-        Rule(NAN_PARTS, "EuclideanNorm|Expm1|Log1p|Pow|Xlog1py", "nan", ("complex64", *NOT_FINITE)),
+        Rule(NAN_PARTS, "Cumprod|EuclideanNorm|Expm1|Log1p|Pow|Xlog1py", "nan", ("complex64", *NOT_FINITE)),
         Rule(
             "TensorFlow's vector code divides by a complex infinity otherwise than its scalar code",
             "(Real)?Div|DivNoNan|Xdivy|Inv|Reciprocal|Rsqrt",

@@ -1,0 +1,1 @@
+ingot_test(sweep ingot_cases)
