@@ -104,6 +104,24 @@ TEST_CASE("a kernel that reads one tensor backwards and another forwards is not 
   check_against_interpreter(program(), compiled, test::random_integers(DType::I8, {6, 26}, random));
 }
 
+// GCC's loop vectoriser gets the masks of these loads wrong.
+TEST_CASE("an unrolled choice between an int32 and a narrowed int64 is right in every place") {
+  const auto program = [] {
+    return ir::parse(R"(function "main"
+      input %x "x" i32[?]
+      %wide: i64[size(%x, 0)] = compute { i64(%x[i0]) + i0 }
+      %y: i32[size(%x, 0)] = compute { select(less(i32(3), %x[i0]), i32(%wide[i0]), %x[i0]) }
+      %z: i64[size(%x, 0) * 2] = concat #0 (%wide, %wide)
+      output %y "y"
+      output %z "z"
+    end)");
+  };
+  test::Compiled compiled(program(),
+                          {.backend = Backend::Cpp, .optimize = {.left_out = {"fuse_elementwise", "merge_siblings"}}});
+  std::mt19937 random(1);
+  check_against_interpreter(program(), compiled, test::random_integers(DType::I32, {67}, random));
+}
+
 #if defined(__x86_64__)
 // No emulator here has these instructions.
 TEST_CASE("integer kernels build for AVX-512 and VNNI, and are exact if this processor can run them") {
