@@ -55,18 +55,20 @@ def edges(c: Case) -> None:
     """Sparse steps that can change nothing, a negative rate, and NaN in a slot, a gradient and a quantised value."""
     x = c.input("x", tf.float32, [4, 3])
 
-    def fresh(*names: str, width: int = 3) -> dict[str, Any]:
+    def fresh(*names: str, width: int = 3, changes: bool = True) -> dict[str, Any]:
+        """Only those that change are recorded. Ingot makes the others constants."""
         return {
-            name: v1.Variable(np.abs(c.floats(4, width)) + 1, name=name, use_resource=True).handle for name in names
+            name: v1.Variable(np.abs(c.floats(4, width)) + 1, changes, name=name, use_resource=True).handle
+            for name in names
         }
 
     rows, penalties = [2, 0, 3, 1], {"l1": 0.3, "l2": 0.2}
     steps = [
         raw.ResourceSparseApplyMomentum(
-            **fresh("var", "accum"), lr=0.1, grad=x[:0], indices=tf.zeros([0], tf.int32), momentum=0.5
+            **fresh("var", "accum", changes=False), lr=0.1, grad=x[:0], indices=tf.zeros([0], tf.int32), momentum=0.5
         ),
         raw.ResourceSparseApplyMomentum(
-            **fresh("var", "accum", width=0), lr=0.1, grad=x[:, :0], indices=rows, momentum=0.5
+            **fresh("var", "accum", width=0, changes=False), lr=0.1, grad=x[:, :0], indices=rows, momentum=0.5
         ),
         raw.ResourceApplyProximalGradientDescent(**fresh("var"), alpha=-0.5, delta=x, **penalties),
         raw.ResourceApplyFtrl(**fresh("var", "accum", "linear"), grad=x, lr=0.1, lr_power=-0.5, **penalties),

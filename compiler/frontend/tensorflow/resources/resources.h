@@ -61,8 +61,6 @@ class Resources {
   // The variable's first value. If it has none, throws an error that lists all the needed variables without one.
   const Array& value(int number);
   ir::Value* read_state(ir::Builder& b, int number);
-  // For a write that may never reach write_state(), since it changes nothing. The variable stays a state.
-  void mark_written(int number) { variables_[number].was_written = true; }
   void write_state(ir::Builder& b, int number, ir::Value* tensor);
 
   int open_table(ir::Program& program, const FlatNode& node, const Array& empty);

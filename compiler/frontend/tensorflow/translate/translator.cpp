@@ -242,8 +242,9 @@ Value* Translator::read_variable(int variable) {
 }
 
 void Translator::write_variable(int variable, Value* tensor) {
-  if (first_values_.contains(variable)) resources_.mark_written(variable);
   if (is_in_cell(variable)) return cells_.set({variable, kVariablePort}, Item::tensor(tensor));
+  // An earlier import has found that the step's writes change nothing, as a sparse update of no rows does.
+  if (!resources_.variable(variable).is_state && is_training_step(graph_)) return;
   resources_.write_state(b_, variable, tensor);
 }
 
