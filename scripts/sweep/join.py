@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 from tensorflow.core.framework.graph_pb2 import GraphDef
 
+from .report import read_failures
+
 VARIANTS_IN_A_CASE = 60
 
 
@@ -55,7 +57,7 @@ def main() -> None:
     parser.add_argument("--most-bytes", type=int, default=sys.maxsize, help="of a variant's files")
     options = parser.parse_args()
 
-    failed = set(re.findall(r"^FAIL (\S+):", sys.stdin.buffer.read().decode(errors="replace"), re.MULTILINE))
+    failed = {name for name, _ in read_failures()}
     by_tolerance = collections.defaultdict(list)
     for op in sorted(options.swept.iterdir()):
         variants = [

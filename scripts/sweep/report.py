@@ -24,18 +24,22 @@ def difference_in(folder: Path, problem: str) -> Difference | None:
     return Difference(kind, folder.parent.name, error or problem, set(spec["features"]))
 
 
+def read_failures() -> list[tuple[str, str]]:
+    """Each case and problem that run_cases has reported on standard input."""
+    return re.findall(r"^FAIL (\S+): (.*)", sys.stdin.buffer.read().decode(errors="replace"), re.MULTILINE)
+
+
 def main() -> int:
     root = Path(sys.argv[1])
     explained: dict[tuple[str, str], set[str]] = collections.defaultdict(set)
     unexplained: dict[str, Difference] = {}
-    for line in sys.stdin.buffer:
-        failure = re.match(r"FAIL (\S+): (.*)", line.decode(errors="replace"))
-        if not failure or not (difference := difference_in(root / failure[1], failure[2])):
+    for name, problem in read_failures():
+        if not (difference := difference_in(root / name, problem)):
             continue
         if reason := explain(difference):
-            explained[difference.kind.value, reason].add(failure[1])
+            explained[difference.kind.value, reason].add(name)
         else:
-            unexplained.setdefault(failure[1], difference)
+            unexplained.setdefault(name, difference)
     print(f"{len(list(root.rglob('case.json')))} cases")
     for (kind, reason), names in sorted(explained.items()):
         ops = collections.Counter(name.partition("/")[0] for name in sorted(names))

@@ -2,8 +2,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include "compiler/frontend/tensorflow/load/variants.h"
 
+#include "compiler/frontend/tensorflow/load/variants.h"
 #include "compiler/frontend/tensorflow/ops/common.h"
 #include "compiler/frontend/tensorflow/ops/lists.h"
 #include "compiler/frontend/tensorflow/translate/node_context.h"

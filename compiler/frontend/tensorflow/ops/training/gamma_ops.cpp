@@ -67,7 +67,7 @@ ImportOp widened_op(Expr (*formula)(const Expr&, const Expr&)) {
 void add_gamma_ops(OpTable& table) {
   table.begin_family("Elementwise maths");
   table.add({"Digamma"}, unary_op(kFloats, [](const Expr& x) { return cast(x.dtype(), digamma(wide(x))); }));
-  const OpNotes notes{.limits = "A second operand below -1,000,000 gives NaN."};
+  const OpNotes notes{.limits = "A fractional second operand below -1,000,000 gives NaN."};
   table.add({"Polygamma"}, widened_op(polygamma), notes);
   table.add({"Zeta"}, widened_op(zeta), notes);
 }
