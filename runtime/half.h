@@ -6,8 +6,17 @@
 namespace ingot::rt {
 namespace {
 
-inline uint32_t float_bits(float value) { return __builtin_bit_cast(uint32_t, value); }
-inline float bits_float(uint32_t bits) { return __builtin_bit_cast(float, bits); }
+inline uint32_t float_bits(float value) {
+  uint32_t bits;
+  __builtin_memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
+inline float bits_float(uint32_t bits) {
+  float value;
+  __builtin_memcpy(&value, &bits, sizeof value);
+  return value;
+}
 
 inline float bf16_to_float(uint16_t half) { return bits_float(uint32_t{half} << 16); }
 

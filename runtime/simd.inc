@@ -28,18 +28,29 @@ INGOT_INLINE To convert(From value) { return __builtin_convertvector(value, To);
 template <typename V, typename T>
 INGOT_INLINE V splat(T value) { return static_cast<__typeof__(V{}[0])>(value) - V{}; }
 
+// The lanes of `b` are numbered after those of `a`.
+template <int... kLanes, typename V>
+INGOT_INLINE V pick_lanes(V a, V b) {
+#ifdef __clang__
+  return __builtin_shufflevector(a, b, kLanes...);
+#else
+  using Numbers = decltype(a == b);
+  return __builtin_shuffle(a, b, Numbers{kLanes...});
+#endif
+}
+
 // Lane i of the result is lane (i xor k).
 template <int k, typename V>
 INGOT_INLINE V swap_lanes(V v) {
   if constexpr (kLanesOf<V> == 2) {
-    return __builtin_shufflevector(v, v, k, 1 ^ k);
+    return pick_lanes<k, 1 ^ k>(v, v);
   } else if constexpr (kLanesOf<V> == 4) {
-    return __builtin_shufflevector(v, v, k, 1 ^ k, 2 ^ k, 3 ^ k);
+    return pick_lanes<k, 1 ^ k, 2 ^ k, 3 ^ k>(v, v);
   } else if constexpr (kLanesOf<V> == 8) {
-    return __builtin_shufflevector(v, v, k, 1 ^ k, 2 ^ k, 3 ^ k, 4 ^ k, 5 ^ k, 6 ^ k, 7 ^ k);
+    return pick_lanes<k, 1 ^ k, 2 ^ k, 3 ^ k, 4 ^ k, 5 ^ k, 6 ^ k, 7 ^ k>(v, v);
   } else {
-    return __builtin_shufflevector(v, v, k, 1 ^ k, 2 ^ k, 3 ^ k, 4 ^ k, 5 ^ k, 6 ^ k, 7 ^ k, 8 ^ k, 9 ^ k, 10 ^ k, 11 ^ k,
-                                   12 ^ k, 13 ^ k, 14 ^ k, 15 ^ k);
+    return pick_lanes<k, 1 ^ k, 2 ^ k, 3 ^ k, 4 ^ k, 5 ^ k, 6 ^ k, 7 ^ k, 8 ^ k, 9 ^ k, 10 ^ k, 11 ^ k, 12 ^ k,
+                      13 ^ k, 14 ^ k, 15 ^ k>(v, v);
   }
 }
 
@@ -151,6 +162,16 @@ INGOT_INLINE void widen_into(V& value, const i8* from) {
   value = convert<V>(convert<Vector<int32_t, kLanes>>(load_bytes<Vector<int8_t, kLanes>>(from)));
 }
 
+INGOT_INLINE void widen_into(float& value, const i8* from) { value = *from; }
+
+#if defined(__clang__) && (defined(__aarch64__) || (INGOT_X86_LEVEL >= 3 && INGOT_ELEMENTWISE))
+template <typename V>
+INGOT_INLINE void widen_into(V& value, const u16* from) {
+  value = convert<V>(load_bytes<Vector<_Float16, kLanesOf<V>>>(from));
+}
+
+INGOT_INLINE void widen_into(float& value, const u16* from) { value = static_cast<float>(bit_cast<_Float16>(*from)); }
+#else
 template <typename V>
 INGOT_INLINE void widen_into(V& value, const u16* from) {
   using Words = Vector<int32_t, kLanesOf<V>>;
@@ -160,8 +181,6 @@ INGOT_INLINE void widen_into(V& value, const u16* from) {
   const Words subnormal = bit_cast<Words>(convert<V>(magnitude) * 0x1p-24f);
   value = bit_cast<V>((magnitude < 0x0400 ? subnormal : normal) | (half & 0x8000) << 16);
 }
-
-INGOT_INLINE void widen_into(float& value, const i8* from) { value = *from; }
 
 INGOT_INLINE void widen_into(float& value, const u16* from) {
 #if INGOT_X86_LEVEL >= 3
@@ -188,12 +207,9 @@ INGOT_INLINE void widen_into(f32x16& value, const u16* from) {
   value = __builtin_ia32_vcvtph2ps512_mask(load_bytes<Vector<short, 16>>(from), f32x16{}, -1, 4);
 }
 #endif
-#if defined(__aarch64__) && defined(__clang__)
-INGOT_INLINE void widen_into(f32x4& value, const u16* from) {
-  value = convert<f32x4>(load_bytes<Vector<_Float16, 4>>(from));
-}
-#elif defined(__aarch64__)
+#ifdef __aarch64__
 INGOT_INLINE void widen_into(f32x4& value, const u16* from) { value = vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from))); }
+#endif
 #endif
 
 // GCC converts a vector of bytes one by one.

@@ -36,7 +36,7 @@ INGOT_INLINE void store_narrowed(T* to, V value) {
   // GCC narrows bytes well only in these forms.
   if constexpr (INGOT_X86_LEVEL >= 2 && sizeof(T) == 1 && sizeof(V) == 16 && kLanes == 4) {
     const auto bytes = bit_cast<Vector<int8_t, sizeof(V)>>(value);
-    const auto firsts = __builtin_shufflevector(bytes, bytes, 0, 4, 8, 12, 0, 4, 8, 12, 0, 4, 8, 12, 0, 4, 8, 12);
+    const auto firsts = pick_lanes<0, 4, 8, 12, 0, 4, 8, 12, 0, 4, 8, 12, 0, 4, 8, 12>(bytes, bytes);
     const int32_t word = bit_cast<i32x4>(firsts)[0];
     __builtin_memcpy(to, &word, sizeof word);
 #if INGOT_X86_LEVEL >= 3
@@ -44,7 +44,7 @@ INGOT_INLINE void store_narrowed(T* to, V value) {
     constexpr int32_t kFirsts = 0x0c080400;
     using Bytes = Vector<char, sizeof(V)>;
     const auto words = bit_cast<V>(__builtin_ia32_pshufb256(bit_cast<Bytes>(value), bit_cast<Bytes>(splat<V>(kFirsts))));
-    const int64_t bytes = bit_cast<Vector<int64_t, sizeof(V) / 8>>(__builtin_shufflevector(words, words, 0, 4, 0, 4, 0, 4, 0, 4))[0];
+    const int64_t bytes = bit_cast<Vector<int64_t, sizeof(V) / 8>>(pick_lanes<0, 4, 0, 4, 0, 4, 0, 4>(words, words))[0];
     __builtin_memcpy(to, &bytes, sizeof bytes);
 #endif
   } else {
@@ -181,11 +181,11 @@ INGOT_INLINE V mul_high(V a, V b) {
   const V low = bit_cast<V>(even >> 31);
   const V high = bit_cast<V>(odd + odd);
   if constexpr (sizeof(V) == 16) {
-    return __builtin_shufflevector(low, high, 0, 5, 2, 7);
+    return pick_lanes<0, 5, 2, 7>(low, high);
   } else if constexpr (sizeof(V) == 32) {
-    return __builtin_shufflevector(low, high, 0, 9, 2, 11, 4, 13, 6, 15);
+    return pick_lanes<0, 9, 2, 11, 4, 13, 6, 15>(low, high);
   } else {
-    return __builtin_shufflevector(low, high, 0, 17, 2, 19, 4, 21, 6, 23, 8, 25, 10, 27, 12, 29, 14, 31);
+    return pick_lanes<0, 17, 2, 19, 4, 21, 6, 23, 8, 25, 10, 27, 12, 29, 14, 31>(low, high);
   }
 #endif
 }

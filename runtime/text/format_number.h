@@ -80,7 +80,7 @@ inline void write_magnitude(TextWriter& out, Decimal& number, const NumberFormat
 
 inline void write_float(TextWriter& out, double value, const NumberFormat& format) {
   const int64_t start = out.size();
-  const auto bits = __builtin_bit_cast(uint64_t, value);
+  const auto bits = read_unaligned<uint64_t>(&value);
   const uint64_t leading_one = uint64_t{1} << 52, fraction = bits & (leading_one - 1);
   const auto exponent = static_cast<int32_t>(bits >> 52 & 0x7ff);
   write_sign(out, bits >> 63 != 0, format);

@@ -1,7 +1,5 @@
 #include "tests/backend/toolchains.h"
 
-#include <cstdlib>
-
 #include "compiler/backend/common/embedded.h"
 #include "compiler/target/targets.h"
 #include "tests/common/programs.h"
@@ -21,13 +19,6 @@ Command emulator_for(const Target& target) {
 }
 
 }  // namespace
-
-ScopedVariable::ScopedVariable(const char* name, const std::string& value) : name_(name) {
-  if (const char* before = std::getenv(name)) before_ = before;
-  setenv(name, value.c_str(), 1);
-}
-
-ScopedVariable::~ScopedVariable() { before_ ? setenv(name_, before_->c_str(), 1) : unsetenv(name_); }
 
 bool is_configured(Backend backend, const Target& target) {
   if (backend == Backend::Cpp || find_embedded_file("bitcode/" + target.runtime_abi() + "/core")) return true;

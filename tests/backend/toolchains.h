@@ -7,21 +7,9 @@
 #include "compiler/backend/backend.h"
 #include "compiler/support/files.h"
 #include "compiler/support/process.h"
+#include "tests/common/scoped_variable.h"
 
 namespace ingot::test {
-
-// Sets a variable of the environment for its lifetime.
-class ScopedVariable {
- public:
-  ScopedVariable(const char* name, const std::string& value);
-  ScopedVariable(const ScopedVariable&) = delete;
-  ScopedVariable& operator=(const ScopedVariable&) = delete;
-  ~ScopedVariable();
-
- private:
-  const char* name_;
-  std::optional<std::string> before_;
-};
 
 // False, with a warning, if this build of Ingot was configured without that back end for the target.
 bool is_configured(Backend backend, const Target& target);

@@ -219,7 +219,7 @@ void build_cpp_project(const Blueprint& blueprint, const Folder& folder, const O
        {std::pair(blueprint.options.name, objects.code), {blueprint.weights_symbol(), objects.weights}}) {
     Command command = common;
     command.insert(command.end(), {"-c", stem + ".cpp", "-o", object});
-    folder.run(command, "set CXX to GCC 12 or Clang 14 or later for this target, or pass --backend llvm or --no-build");
+    folder.run(command, "set CXX to GCC 9 or Clang 13 or later for this target, or pass --backend llvm or --no-build");
   }
 }
 
