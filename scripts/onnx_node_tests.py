@@ -1,6 +1,6 @@
 """Runs ONNX's own node tests through compiled libraries:  python -m scripts.onnx_node_tests [PATTERN...]
 
-Needs the `onnx` package, which holds the tests. A test passes, is refused, or is wrong. Many tests share one library,
+Needs onnx 1.24, which holds the tests. A test passes, is refused, or is wrong. Many tests share one library,
 and a library with a problem is halved until the test that causes it is alone.
 """
 
@@ -18,15 +18,18 @@ from typing import Any
 import numpy as np
 import onnx
 from onnx import TensorProto, compose, helper, numpy_helper
+from onnx.backend.test.loader import load_model_tests
 
-TESTS = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
 # Those of ONNX's own runner.
 RTOL, ATOL = 1e-3, 1e-7
-# Tests whose recorded values differ from what ONNX Runtime gives. Ingot follows ONNX Runtime.
+# Tests whose recorded values Ingot does not give, and why.
 DISPUTED = {
-    "test_qlinearmatmul_?D_int8_*": "the recorded values wrap around, where the standard says to saturate",
-    "test_resize_downsample_scales_*_align_corners": "the recorded values do not align the last corners",
-    "test_l2normalization_axis_0": "the recorded values make NaN of a row of zeros",
+    "test_attention_*_bf16*": "one bfloat16 step apart, which is more than the tolerance",
+    "test_attention_4d_causal_fp16_expanded": "two float16 steps apart",
+    "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": "Ingot follows ONNX Runtime",
+    "test_geglu*": "1 + erf(x) and 1 + tanh(x) cancel in float32, which costs under 1e-6 far below zero",
+    "test_logsoftmax_small_log_probability_float16_*_expanded*": "the graph's own float16 sum rounds to 1",
+    "test_sce_small_loss_float32_sum*": "the sum under the logarithm rounds to 1, as in ONNX Runtime",
 }
 RANDOM_OPS = ("Random", "Bernoulli", "Multinomial")
 CORE_KINDS = ("FLOAT", "DOUBLE", "BOOL", "STRING", *(f"{u}INT{bits}" for u in ("", "U") for bits in (8, 16, 32, 64)))
@@ -45,13 +48,15 @@ class Test:
     is_random: bool
 
 
-def read_value(path: Path, port: Any) -> Any:
-    """The array in a test's file, as an .npz holds it. None for what is not a tensor."""
+def to_array(value: Any, port: Any) -> Any:
+    """A test's value, as an .npz holds it. None for what is not a tensor."""
     if not port.type.HasField("tensor_type"):
         return None
-    array = numpy_helper.to_array(onnx.load_tensor(path))
-    if array.dtype.kind == "O":
-        return np.array([text.encode() for text in array.flat], "S").reshape(array.shape)
+    array = numpy_helper.to_array(value) if isinstance(value, TensorProto) else np.asarray(value)
+    if array.dtype.kind in "OU":
+        return np.array([text if isinstance(text, bytes) else text.encode() for text in array.flat], "S").reshape(
+            array.shape
+        )
     return array.astype(np.float32) if port.type.tensor_type.elem_type == TensorProto.BFLOAT16 else array
 
 
@@ -68,23 +73,23 @@ def widen_bfloat16_ports(graph: Any) -> None:
             graph.node.append(helper.make_node("Cast", [inner], [port.name], to=TensorProto.FLOAT))
 
 
-def read_test(folder: Path) -> Test:
-    model = onnx.load(folder / "model.onnx")
-    graph, data = model.graph, folder / "test_data_set_0"
-    inputs = [read_value(data / f"input_{n}.pb", port) for n, port in enumerate(graph.input)]
-    outputs = [read_value(data / f"output_{n}.pb", port) for n, port in enumerate(graph.output)]
+def read_test(case: Any) -> Test:
+    model, graph = case.model, case.model.graph
+    given, wanted = case.data_sets[0]
+    inputs = [to_array(value, port) for value, port in zip(given, graph.input)]
+    outputs = [to_array(value, port) for value, port in zip(wanted, graph.output)]
     is_random = any(node.op_type.startswith(RANDOM_OPS) for node in graph.node)
     is_core = (
         all(port.type.tensor_type.elem_type in CORE_TYPES for port in [*graph.input, *graph.output])
         and not any("training" in node.domain or node.op_type == "ImageDecoder" for node in graph.node)
         and not is_random
-        and "training_dropout" not in folder.name
+        and "training_dropout" not in case.name
     )
     widen_bfloat16_ports(graph)
-    model = compose.add_prefix(model, f"{folder.name}/")
+    model = compose.add_prefix(model, f"{case.name}/")
     feeds = {port.name: value for port, value in zip(model.graph.input, inputs)}
     expected = {port.name: value for port, value in zip(model.graph.output, outputs)}
-    return Test(folder.name, model, feeds, expected, is_core, is_random)
+    return Test(case.name, model, feeds, expected, is_core, is_random)
 
 
 def merge(tests: list[Test]) -> Any:
@@ -142,8 +147,8 @@ def main() -> int:
     parser.add_argument("--backend", default="llvm", choices=["llvm", "cpp"])
     parser.add_argument("--batch", type=int, default=50, help="the most tests in one library")
     options = parser.parse_args()
-    folders = [f for f in sorted(TESTS.iterdir()) if any(fnmatch.fnmatch(f.name, p) for p in options.patterns)]
-    tests = [read_test(folder) for folder in folders]
+    cases = load_model_tests(kind="node")
+    tests = [read_test(case) for case in cases if any(fnmatch.fnmatch(case.name, p) for p in options.patterns)]
 
     wrong: dict[str, str] = {}
     with tempfile.TemporaryDirectory() as folder:

@@ -20,10 +20,9 @@ inline std::string input(const std::string& name, const std::string& sizes = "di
   return "input {name: '" + name + "' type {tensor_type {elem_type: 1 shape {" + sizes + "}}}}";
 }
 
-inline std::string model_bytes(const std::string& graph, const std::string& more = "") {
-  const std::string text =
-      "ir_version: 10 opset_import {version: 21} opset_import {domain: 'ai.onnx.ml' version: 3} graph {" + graph + "}" +
-      more;
+inline std::string model_bytes(const std::string& graph, const std::string& more = "", int opset = 21) {
+  const std::string text = "ir_version: 10 opset_import {version: " + std::to_string(opset) +
+                           "} opset_import {domain: 'ai.onnx.ml' version: 3} graph {" + graph + "}" + more;
   proto::onnx::Model message;
   REQUIRE(google::protobuf::TextFormat::ParseFromString(text, &message));
   return message.SerializeAsString();

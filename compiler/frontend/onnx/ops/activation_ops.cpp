@@ -56,6 +56,19 @@ void import_gelu(OpContext& ctx) {
                  map_elements(ctx.builder(), typed_input(ctx, 0, kFloats), [&](X x) { return activate(name, x, 0); }));
 }
 
+// activation(input 0) * input 1
+ImportOp gated_op(std::string_view activation) {
+  return [activation](OpContext& ctx) {
+    Builder& b = ctx.builder();
+    const Values operands = typed_inputs(ctx, 0, 2, kFloats);
+    const DType dtype = operands[0]->dtype();
+    const Shape shape = require_same_shape(ctx, operands[0]->shape(), operands[1]->shape(), "the gate and the value");
+    Value* gate = ctx.import_as(activation, {Item::of(cast_tensor(b, widened(dtype), operands[0]))});
+    ctx.set_output(
+        0, b.compute(shape, [&](const Exprs& i) { return cast(dtype, load(gate, i) * widen(load(operands[1], i))); }));
+  };
+}
+
 void import_prelu(OpContext& ctx) {
   ctx.set_output(0, map_broadcast(ctx, typed_inputs(ctx, 0, 2, kReals),
                                   [](const Exprs& x) { return select(less(x[0], 0), x[0] * x[1], x[0]); }));
@@ -104,6 +117,8 @@ void add_activation_ops(OpTable& table) {
   table.add({"Shrink"}, import_shrink);
 
   table.begin_family("Activations");
+  table.add({"GeGLU"}, gated_op("Gelu"));
+  table.add({"SwiGLU"}, gated_op("Swish"));
   table.add({"Softmax"}, row_op(softmax));
   table.add({"LogSoftmax"}, row_op(log_softmax));
   table.add({"Hardmax"}, row_op(hardmax));

@@ -44,36 +44,75 @@ Value* multiply_heads(OpContext& ctx, Value* x, Value* y, bool transpose_y) {
   return b.reshape(sums, with_axis(x->shape(), 3, sums->size(-1)));
 }
 
-// Adds the mask (input 3), and hides the future and the keys past each row's length (input 6).
-Value* mask_scores(OpContext& ctx, Value* scores, const Expr& past_length) {
-  Builder& b = ctx.builder();
-  const Shape shape = b.resolve(scores->shape());
-  const Expr hidden = real(scores->dtype(), -HUGE_VAL);
-  std::function<Expr(const Exprs&)> mask;
-  Expr covered;
-  if (ctx.has_input(3)) {
-    Value* given = typed_input(ctx, 3, kBools | kReals);
-    require_min_rank(ctx, given, 1);
-    // A mask that is too short hides the keys after it.
-    covered = b.resolve(given->size(-1));
-    ctx.require(less_equal(covered, shape[3]), "the mask covers {} keys, and there are {}", {covered, shape[3]});
-    mask = broadcast_reader(ctx, given, with_axis(shape, 3, covered));
+// Which keys a query may see, by the mask (input 3), each row's length (input 6), causality and the window.
+class Mask {
+ public:
+  // `shape` is that of the scores: [batch, heads, queries, keys].
+  Mask(OpContext& ctx, const Shape& shape)
+      : shape_(ctx.builder().resolve(shape)),
+        past_(ctx.has_input(4) ? ctx.input(4)->size(2) : Expr(0)),
+        behind_(window_size(ctx, "left_window_size")),
+        ahead_(window_size(ctx, "right_window_size")) {
+    if (ctx.flag("is_causal")) ahead_ = 0;
+    if (ctx.has_input(3)) {
+      Value* given = typed_input(ctx, 3, kBools | kReals);
+      require_min_rank(ctx, given, 1);
+      covered_ = ctx.builder().resolve(given->size(-1));
+      ctx.require(less_equal(covered_, shape_[3]), "the mask covers {} keys, and there are {}", {covered_, shape_[3]});
+      given_ = broadcast_reader(ctx, given, with_axis(shape_, 3, covered_));
+      differs_by_head_ = given->rank() >= 3 && !equal(given->size(-3), 1).is_true();
+    }
+    if (ctx.has_input(6)) {
+      if (ctx.has_input(4)) ctx.fail("it cannot have both a past and the keys' lengths");
+      lengths_ = typed_input(ctx, 6, kIntegers);
+      require_same_shape(ctx, lengths_->shape(), {shape_[0]}, "the lengths and the batch");
+    }
   }
-  Value* lengths = ctx.has_input(6) ? typed_input(ctx, 6, kIntegers) : nullptr;
-  if (lengths) require_same_shape(ctx, lengths->shape(), {shape[0]}, "the lengths and the batch");
-  const bool is_causal = ctx.flag("is_causal");
-  return b.compute(shape, [&](const Exprs& i) {
-    Expr score = load(scores, i);
-    if (mask) {
-      const Expr element = mask(i);
+
+  // The score at `i` with the mask added, or minus infinity if its key is hidden.
+  Expr apply(Expr score, const Exprs& i) const {
+    const Expr hidden = real(score.dtype(), -HUGE_VAL), &key = i[3];
+    if (given_) {
+      const Expr element = given_(i);
       const Expr masked =
           element.dtype() == DType::Bool ? select(element, score, hidden) : score + cast(score.dtype(), element);
-      score = covered == shape[3] ? masked : when(less(i[3], covered), masked, hidden);
+      // A mask that is too short hides the keys after it.
+      score = covered_ == shape_[3] ? masked : when(less(key, covered_), masked, hidden);
     }
-    if (is_causal) score = select(less_equal(i[3], i[2] + past_length), score, hidden);
-    return lengths ? select(less(i[3], to_size(load(lengths, {i[0]}))), score, hidden) : score;
-  });
-}
+    // The queries follow the past, or end where the row's keys do.
+    const Expr length = lengths_ ? to_size(load(lengths_, {i[0]})) : Expr();
+    const Expr query = i[2] + (lengths_ ? length - shape_[2] : past_);
+    if (ahead_) score = select(less_equal(key, query + *ahead_), score, hidden);
+    if (behind_) score = select(less_equal(query - *behind_, key), score, hidden);
+    return lengths_ ? select(less(key, length), score, hidden) : score;
+  }
+
+  // Puts zeros in the rows of the queries that may see no key, as in left padding.
+  Value* clear_blind_queries(Builder& b, Value* x) const {
+    if (!given_ && !lengths_ && !behind_) return x;
+    const Shape masks = differs_by_head_ ? shape_ : with_axis(shape_, 1, minimum(shape_[1], 1));
+    Value* added = b.compute(masks, [&](const Exprs& i) { return apply(zero(x->dtype()), i); });
+    Value* greatest = reduce_axis(b, Reducer::Max, added, 3);
+    return b.compute(x->shape(), [&](const Exprs& i) {
+      const Expr is_blind = equal(load(greatest, {i[0], differs_by_head_ ? i[1] : Expr(0), i[2]}), -HUGE_VAL);
+      return select(is_blind, zero(x->dtype()), load(x, i));
+    });
+  }
+
+ private:
+  static std::optional<int64_t> window_size(OpContext& ctx, std::string_view name) {
+    const auto size = ctx.get<int64_t>(name, -1);
+    if (size < -1) ctx.fail(fmt::format("'{}' must be -1 or more", name));
+    return size == -1 ? std::nullopt : std::optional(std::min(size, kMaxSize));
+  }
+
+  Shape shape_;
+  Expr past_, covered_;
+  std::optional<int64_t> behind_, ahead_;
+  std::function<Expr(const Exprs&)> given_;
+  bool differs_by_head_ = false;
+  Value* lengths_ = nullptr;
+};
 
 void import_attention(OpContext& ctx) {
   Builder& b = ctx.builder();
@@ -90,16 +129,16 @@ void import_attention(OpContext& ctx) {
   const double cap = ctx.get<double>("softcap", 0);
   ctx.ignore({"softmax_precision"});
 
-  // The stages that output 3 can show.
-  Values stages = {map_elements(b, multiply_heads(ctx, wide(queries), wide(cache[0]), true),
-                                [&](const Expr& x) { return x * scale; })};
-  stages.push_back(mask_scores(ctx, stages[0], ctx.has_input(4) ? ctx.input(4)->size(2) : Expr(0)));
-  stages.push_back(
-      map_elements(b, stages[1], [&](const Expr& x) { return cap > 0 ? unary(ExprKind::Tanh, x / cap) * cap : x; }));
-  // A query that may see no key, as in left padding, weighs all alike. It would otherwise spread NaN through the cache.
-  const Expr lowest = from_bits(widened(dtype), lowest_bits(widened(dtype)));
-  stages.push_back(softmax(b, map_elements(b, stages[2], [&](const Expr& x) { return maximum(x, lowest); })));
-  ctx.set_output(0, join_heads(ctx, cast_tensor(b, dtype, multiply_heads(ctx, stages[3], wide(cache[1]), false))));
+  Value* scaled = map_elements(b, multiply_heads(ctx, wide(queries), wide(cache[0]), true),
+                               [&](const Expr& x) { return x * scale; });
+  Value* capped =
+      map_elements(b, scaled, [&](const Expr& x) { return cap > 0 ? unary(ExprKind::Tanh, x / cap) * cap : x; });
+  const Mask mask(ctx, capped->shape());
+  Value* masked = b.compute(capped->shape(), [&](const Exprs& i) { return mask.apply(load(capped, i), i); });
+  Value* weights = softmax(b, masked);
+  Value* y = mask.clear_blind_queries(b, multiply_heads(ctx, weights, wide(cache[1]), false));
+  ctx.set_output(0, join_heads(ctx, cast_tensor(b, dtype, y)));
+  const Values stages = {scaled, capped, masked, mask.clear_blind_queries(b, weights)};
   ctx.set_output(3, cast_tensor(b, dtype, stages[ctx.axis("qk_matmul_output_mode", 0, 4)]));
 }
 

@@ -38,27 +38,42 @@ void import_gather_elements(OpContext& ctx) {
   }));
 }
 
-Merge scatter_merge(OpContext& ctx) {
-  const std::string_view name = ctx.choice("reduction", {"none", "add", "mul", "max", "min"});
-  if (name == "none") return merges::replace;
-  typed_input(ctx, 0, name == "add" ? kReals | kBools : kReals);
-  return name == "add"   ? merges::add
-         : name == "mul" ? merges::multiply
-         : name == "max" ? merges::keep_greatest
-                         : merges::keep_least;
+using Scatter = FunctionRef<Value*(Value* data, Value* updates, Merge)>;
+
+// The mean of each element and its updates. That of integers is rounded down.
+Value* scatter_means(Builder& b, Value* data, Value* updates, Scatter scatter) {
+  const DType dtype = data->dtype(), wide = is_float(dtype) ? DType::F64 : dtype == DType::U64 ? dtype : DType::I64;
+  Value* sums = scatter(cast_tensor(b, wide, data), cast_tensor(b, wide, updates), merges::add);
+  Value* counts = scatter(b.fill(data->shape(), one(wide)), b.fill(updates->shape(), one(wide)), merges::add);
+  return b.compute(data->shape(), [&](const Exprs& i) {
+    return cast(dtype, apply(is_float(dtype) ? ExprKind::Div : ExprKind::FloorDiv, {load(sums, i), load(counts, i)}));
+  });
+}
+
+// Input 0, with the updates of input 2 joined to it as the attribute says.
+Value* reduce_updates(OpContext& ctx, Scatter scatter) {
+  const std::string_view name = ctx.choice("reduction", {"none", "add", "mul", "max", "min", "mean"});
+  Value* data = typed_input(ctx, 0, name == "none" ? kAllTypes : name == "add" ? kReals | kBools : kReals);
+  Value* updates = typed_input(ctx, 2, type_set(data->dtype()));
+  if (name == "mean") return scatter_means(ctx.builder(), data, updates, scatter);
+  return scatter(data, updates,
+                 name == "none"  ? merges::replace
+                 : name == "add" ? merges::add
+                 : name == "mul" ? merges::multiply
+                 : name == "max" ? merges::keep_greatest
+                                 : merges::keep_least);
 }
 
 void import_scatter_elements(OpContext& ctx) {
-  Value* data = ctx.input(0);
-  const int axis = ctx.axis("axis", 0, data->rank());
+  const int axis = ctx.axis("axis", 0, ctx.input(0)->rank());
   Value* indices = element_indices(ctx, axis);
-  Value* updates = typed_input(ctx, 2, type_set(data->dtype()));
-  const Merge merge = scatter_merge(ctx);
-  const Shape domain = require_same_shape(ctx, indices->shape(), updates->shape(), "the indices and the updates");
-  ctx.set_output(0, ctx.builder().update(data, domain, [&](const Exprs& i, Value* so_far) {
-    const Exprs position = with_axis(i, axis, to_size(load(indices, i)));
-    return Write{position, merge(load(so_far, position), load(updates, i))};
-  }));
+  const Shape domain = require_same_shape(ctx, indices->shape(), ctx.input(2)->shape(), "the indices and the updates");
+  ctx.set_output(0, reduce_updates(ctx, [&](Value* data, Value* updates, Merge merge) {
+                   return ctx.builder().update(data, domain, [&](const Exprs& i, Value* so_far) {
+                     const Exprs position = with_axis(i, axis, to_size(load(indices, i)));
+                     return Write{position, merge(load(so_far, position), load(updates, i))};
+                   });
+                 }));
 }
 
 // Input 1, whose last axis holds positions in the data after its batch axes, as whole positions counted from the start.
@@ -85,8 +100,10 @@ void import_gather_nd(OpContext& ctx) {
 }
 
 void import_scatter_nd(OpContext& ctx) {
-  ctx.set_output(0, scatter_nd(ctx, ctx.input(0), whole_positions(ctx, 0), ctx.input(2), scatter_merge(ctx),
-                               BadIndices::FailIfOutside));
+  Value* positions = whole_positions(ctx, 0);
+  ctx.set_output(0, reduce_updates(ctx, [&](Value* data, Value* updates, Merge merge) {
+                   return scatter_nd(ctx, data, positions, updates, merge, BadIndices::FailIfOutside);
+                 }));
 }
 
 // Writes new steps into a cache of fixed length, from a position for each row of the batch.

@@ -40,7 +40,10 @@ void divide(OpContext& ctx, ExprKind kind) {
   binary_op(kReals, [&](X x, X divisor) {
     // Rounding down is the same for sizes, and the builder can reason about it.
     const bool is_size = x.dtype() == DType::I64 && x.range().low >= 0 && divisor.range().low >= 0;
-    return apply(!is_size ? kind : kind == Div ? FloorDiv : FloorMod, {x, divisor});
+    const Expr result = apply(!is_size ? kind : kind == Div ? FloorDiv : FloorMod, {x, divisor});
+    if (kind != FloorMod || !is_float(x.dtype())) return result;
+    // A remainder of zero has the divisor's sign, like any other.
+    return select(less(divisor, 0), -unary(Abs, result), unary(Abs, result));
   })(ctx);
 }
 
@@ -85,9 +88,19 @@ void import_is_inf(OpContext& ctx) {
 
 void import_bit_shift(OpContext& ctx) {
   const bool is_left = ctx.choice("direction", {"LEFT", "RIGHT"}) == "LEFT";
-  binary_op(type_set(DType::U8, DType::U64), [&](X x, X count) {
-    return select(less(count, 8 * byte_size(x.dtype())), is_left ? x << count : x >> count, zero(x.dtype()));
+  binary_op(kIntegers, [&](X x, X count) {
+    const int bits = 8 * byte_size(x.dtype());
+    // A negative count, or one of the whole width or more, shifts every bit out.
+    const Expr emptied = is_left || is_unsigned(x.dtype()) ? zero(x.dtype()) : x >> (bits - 1);
+    return select(greater_equal(count, 0) & less(count, bits), is_left ? x << count : x >> count, emptied);
   })(ctx);
+}
+
+void import_bit_cast(OpContext& ctx) {
+  const DType from = typed_input(ctx, 0, kReals | kBools)->dtype(), to = ctx.dtype("to");
+  if (to == DType::String || byte_size(to) != byte_size(from)) ctx.fail("the two types must have the same width");
+  const bool has_bool = from == DType::Bool || to == DType::Bool;
+  unary_op(kReals | kBools, [&](X x) { return has_bool ? cast(to, x) : bitcast(to, x); })(ctx);
 }
 
 Value* floats_to_strings(Builder& b, Value* x) {
@@ -119,24 +132,11 @@ void convert(OpContext& ctx, DType dtype) {
 
 void add_functions(OpTable& table) {
   using Named = std::pair<std::string_view, ExprKind>;
-  for (const auto& [name, kind] : {Named{"Sqrt", Sqrt},
-                                   {"Exp", Exp},
-                                   {"Log", Log},
-                                   {"Erf", Erf},
-                                   {"Sin", Sin},
-                                   {"Cos", Cos},
-                                   {"Tan", Tan},
-                                   {"Asin", Asin},
-                                   {"Acos", Acos},
-                                   {"Atan", Atan},
-                                   {"Sinh", Sinh},
-                                   {"Cosh", Cosh},
-                                   {"Asinh", Asinh},
-                                   {"Acosh", Acosh},
-                                   {"Atanh", Atanh},
-                                   {"Floor", Floor},
-                                   {"Ceil", Ceil},
-                                   {"Round", Round}}) {
+  for (const auto& [name, kind] :
+       {Named{"Sqrt", Sqrt}, {"Exp", Exp},     {"Expm1", Expm1}, {"Log", Log},   {"Log1p", Log1p},
+        {"Erf", Erf},        {"Sin", Sin},     {"Cos", Cos},     {"Tan", Tan},   {"Asin", Asin},
+        {"Acos", Acos},      {"Atan", Atan},   {"Sinh", Sinh},   {"Cosh", Cosh}, {"Asinh", Asinh},
+        {"Acosh", Acosh},    {"Atanh", Atanh}, {"Floor", Floor}, {"Ceil", Ceil}, {"Round", Round}}) {
     table.add({name}, unary_op(kFloats, [function = kind](X x) { return unary(function, x); }));
   }
   table.add({"Abs"}, unary_op(kReals, [](X x) { return is_unsigned(x.dtype()) ? x : unary(Abs, x); }));
@@ -182,6 +182,7 @@ void add_math_ops(OpTable& table) {
   table.add({"Clip"}, import_clip);
   table.add({"Cast"}, [](OpContext& ctx) { convert(ctx, ctx.dtype("to")); });
   table.add({"CastLike"}, [](OpContext& ctx) { convert(ctx, ctx.input(1)->dtype()); });
+  table.add({"BitCast"}, import_bit_cast);
   add_logic(table);
 }
 

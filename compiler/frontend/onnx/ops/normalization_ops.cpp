@@ -131,10 +131,12 @@ void import_batch_norm(OpContext& ctx) {
 
 void import_mean_variance_norm(OpContext& ctx) {
   Value* x = wide_input(ctx);
-  const Exprs axes = to_shape(ctx.get<Ints>("axes", {0, 2, 3}));
+  const Exprs listed = to_shape(ctx.get<Ints>("axes", {0, 2, 3}));
+  const Exprs axes = listed.empty() ? axis_range(0, x->rank()) : listed;
+  const double epsilon = ctx.get<double>("epsilon", 1e-9);
   Value* deviations = combine_tensors(ctx, ExprKind::Sub, x, Reduction(ctx, x, axes, true).mean());
   ctx.set_output(0, map_broadcast(ctx, {deviations, mean_of_squares(ctx, deviations, axes)}, [&](const Exprs& e) {
-                   return cast(ctx.input(0)->dtype(), e[0] / (unary(ExprKind::Sqrt, e[1]) + 1e-9));
+                   return cast(ctx.input(0)->dtype(), e[0] / (unary(ExprKind::Sqrt, e[1]) + epsilon));
                  }));
 }
 

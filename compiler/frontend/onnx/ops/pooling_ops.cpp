@@ -104,21 +104,18 @@ void import_max_unpool(OpContext& ctx) {
   require_same_shape(ctx, x->shape(), ctx.input_shape(1), "the values and the indices");
   const WindowSpec spec = read_window(ctx, spatial_ints(ctx, "kernel_shape", x->rank() - 2, 1));
   Shape shape = ctx.input_shape(0);
-  for (size_t n = 0; n < spec.taps.size(); ++n) {
-    shape[n + 2] = require_size(
-        ctx, (shape[n + 2] - 1) * spec.strides[n] + spec.taps[n] - spec.before[n] - spec.after[n], "the result's size");
-  }
-  // The indices count in the shape that the window implies. A larger `output_shape` adds zeros behind it.
-  const Expr count = require_size(ctx, product(shape), "the number of elements");
-  Value* positions = b.reshape(ctx.input(1), {product(x->shape()), 1});
-  Value* y =
-      b.reshape(scatter_nd(ctx, b.fill({count}, zero(x->dtype())), positions, flatten(b, x), merges::replace), shape);
   if (ctx.has_input(2)) {
-    const Shape wanted = ctx.input_sizes(2);
-    if (wanted.size() != shape.size()) ctx.fail("the output's shape must have the input's rank");
-    y = pad(b, y, {Exprs(shape.size(), Expr(0)), {}, wanted}, zero(x->dtype()));
+    shape = ctx.input_sizes(2);
+    if (std::ssize(shape) != x->rank()) ctx.fail("the output's shape must have the input's rank");
+  } else {
+    for (size_t n = 0; n < spec.taps.size(); ++n) {
+      const Expr padded = (shape[n + 2] - 1) * spec.strides[n] + spec.taps[n];
+      shape[n + 2] = require_size(ctx, padded - spec.before[n] - spec.after[n], "the result's size");
+    }
   }
-  ctx.set_output(0, y);
+  Value* zeros = b.fill({require_size(ctx, product(shape), "the number of elements")}, zero(x->dtype()));
+  Value* positions = b.reshape(ctx.input(1), {product(x->shape()), 1});
+  ctx.set_output(0, b.reshape(scatter_nd(ctx, zeros, positions, flatten(b, x), merges::replace), shape));
 }
 
 }  // namespace

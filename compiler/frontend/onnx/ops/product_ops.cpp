@@ -14,12 +14,12 @@ using namespace ir;
 namespace {
 
 // As NumPy's matmul: a vector is a row on the left and a column on the right, and that axis is dropped again.
-Value* multiply(OpContext& ctx, Factor x, Factor y) {
+Value* multiply(OpContext& ctx, Factor x, Factor y, bool transpose_x = false, bool transpose_y = false) {
   Builder& b = ctx.builder();
   const bool is_row = x.tensor->rank() == 1, is_column = y.tensor->rank() == 1;
   if (is_row) x = x.with(b.reshape(x.tensor, {1, x.tensor->size(0)}));
   if (is_column) y = y.with(b.reshape(y.tensor, {y.tensor->size(0), 1}));
-  Value* sums = sum_products(ctx, x, y, false, false);
+  Value* sums = sum_products(ctx, x, y, transpose_x && !is_row, transpose_y);
   Shape shape = sums->shape();
   if (is_row) shape.erase(shape.end() - 2);
   if (is_column) shape.pop_back();
@@ -42,11 +42,11 @@ void import_mat_mul_integer(OpContext& ctx) {
 void import_gemm(OpContext& ctx) {
   Builder& b = ctx.builder();
   const DType dtype = typed_inputs(ctx, 0, 2, kReals)[0]->dtype();
-  ctx.input_of_rank(0, 2);
+  if (ctx.opset() < 29) ctx.input_of_rank(0, 2);
   ctx.input_of_rank(1, 2);
   const Factors factors = choose_factors(ctx, ctx.flag("transB") ? 0 : 1);
   Value* sums =
-      factors.rescale(b, sum_products(ctx, factors.first, factors.second, ctx.flag("transA"), ctx.flag("transB")));
+      factors.rescale(b, multiply(ctx, factors.first, factors.second, ctx.flag("transA"), ctx.flag("transB")));
   const double alpha = ctx.get<double>("alpha", 1), beta = ctx.get<double>("beta", 1);
   const auto addend = ctx.has_input(2) && beta != 0
                           ? broadcast_reader(ctx, typed_input(ctx, 2, type_set(dtype)), sums->shape())

@@ -17,8 +17,28 @@ void import_transpose(OpContext& ctx) {
   ctx.set_output(0, checked_transpose(ctx, ctx.input(0), ctx.get<Ints>("perm", reversed)));
 }
 
+// Gives a fixed length to the starts, ends and steps, as where they are slices themselves. They are as long as the
+// axes. Without those, they are filled up to the rank with items that keep a whole axis.
+void fix_list_lengths(OpContext& ctx) {
+  const auto is_fixed = [&](int index) { return static_shape(ctx.input_shape(index)).has_value(); };
+  if (!ctx.has_input(1) || !ctx.has_input(2)) return;
+  if (is_fixed(1) && is_fixed(2) && (!ctx.has_input(4) || is_fixed(4))) return;
+  const bool has_axes = ctx.has_input(3);
+  const Expr length = has_axes ? std::ssize(ctx.input_ints(3)) : ctx.input(0)->rank();
+  const Expr given = has_axes ? length : ctx.input_of_rank(1, 1)->size(0);
+  ctx.require(less_equal(given, length), "there are {} starts for {} axes", {given, length});
+  for (const auto& [index, filler] : {std::pair<int, int64_t>{1, 0}, {2, kMaxSize}, {4, 1}}) {
+    if (!ctx.has_input(index)) continue;
+    Value* list = typed_input(ctx, index, kIntegers, 1);
+    ctx.require_equal(list->size(0), given, "the lists' lengths");
+    const auto item = [&](const Exprs& i) { return when(less(i[0], given), cast(DType::I64, load(list, i)), filler); };
+    ctx.replace_input(index, Item::of(ctx.builder().compute({length}, item)));
+  }
+}
+
 void import_slice(OpContext& ctx) {
   Value* x = ctx.input(0);
+  fix_list_lengths(ctx);
   const auto starts = ctx.ints("starts", 1), ends = ctx.ints("ends", 2);
   if (!starts || !ends) ctx.fail("it needs starts and ends");
   const Exprs axes = ctx.ints("axes", 3).value_or(axis_range(0, static_cast<int>(starts->size())));
@@ -26,7 +46,13 @@ void import_slice(OpContext& ctx) {
   const auto spread = [&](const Exprs& items, int64_t other) {
     return spread_over_axes(ctx, axes, items, Exprs(x->rank(), Expr(other)));
   };
-  const StridedSlice window(ctx, ctx.input_shape(0), {spread(*starts, 0), spread(*ends, kMaxSize), spread(steps, 1)});
+  const Shape shape = ctx.input_shape(0);
+  const Exprs strides = spread(steps, 1);
+  Exprs firsts = spread(*starts, 0);
+  // Unlike in NumPy, a backward slice that starts before the axis starts at its first element.
+  for (size_t n = 0; n < shape.size(); ++n)
+    firsts[n] = select(less(strides[n], 0) & less(firsts[n], -1), maximum(firsts[n], -shape[n]), firsts[n]);
+  const StridedSlice window(ctx, shape, {firsts, spread(*ends, kMaxSize), strides});
   ctx.set_output(0, ctx.builder().compute(window.shape(), [&](const Exprs& i) { return load(x, window.source(i)); }));
 }
 
@@ -167,8 +193,15 @@ void import_depth_to_space(OpContext& ctx) {
 }
 
 void import_space_to_depth(OpContext& ctx) {
-  Value* image = channels_last(ctx, ctx.input_of_rank(0, 4));
-  ctx.set_output(0, channels_first(ctx, space_to_depth(ctx, image, block_size(ctx))));
+  Builder& b = ctx.builder();
+  Value* x = ctx.input_of_rank(0, 4);
+  const Expr block = block_size(ctx);
+  Value* y = channels_first(ctx, space_to_depth(ctx, channels_last(ctx, x), block));
+  if (ctx.choice("mode", {"DCR", "CRD"}) == "CRD") {
+    Value* split = b.reshape(y, {y->size(0), block * block, x->size(1), y->size(2), y->size(3)});
+    y = b.reshape(transpose(b, split, {0, 2, 1, 3, 4}), y->shape());
+  }
+  ctx.set_output(0, y);
 }
 
 }  // namespace

@@ -208,7 +208,8 @@ class Layer {
     Value* all = time_first(wide(index));
     require_same_shape(ctx_, all->shape(), insert_axis(shape_, 0, directions_),
                        "the initial state and what the layer needs");
-    return slice_at(b_, all, 0, number);
+    // As in ONNX Runtime, a row of no steps ends with zeros.
+    return within_length(0, slice_at(b_, all, 0, number), nullptr);
   }
 
   // Gives the outputs of all steps, then the last state.

@@ -1,4 +1,5 @@
 // Reductions, running totals, and the losses that end in one.
+#include <cmath>
 
 #include "compiler/frontend/onnx/ops/common.h"
 
@@ -69,13 +70,31 @@ ImportOp arg_op(Reducer reducer) {
   };
 }
 
-void import_cumulative_sum(OpContext& ctx) {
-  Value* x = typed_input(ctx, 0, kReals);
-  const ScanOptions options{.exclusive = ctx.flag("exclusive"), .reverse = ctx.flag("reverse")};
-  ctx.set_outputs(for_each_axis(ctx, ctx.input_int(1), x->rank(), [&](int axis) {
-    return Values{
-        scan(ctx.builder(), x, axis, zero(x->dtype()), [](X total, X term) { return total + term; }, options)};
-  }));
+// `kind` is Add or Mul.
+ImportOp cumulative_op(ExprKind kind) {
+  return [kind](OpContext& ctx) {
+    Value* x = typed_input(ctx, 0, kReals);
+    const Expr identity = kind == ExprKind::Add ? zero(x->dtype()) : one(x->dtype());
+    const auto combine = [&](X total, X term) { return apply(kind, {total, term}); };
+    const ScanOptions options{.exclusive = ctx.flag("exclusive"), .reverse = ctx.flag("reverse")};
+    ctx.set_outputs(for_each_axis(ctx, ctx.input_int(1), x->rank(), [&](int axis) {
+      return Values{scan(ctx.builder(), x, axis, identity, combine, options)};
+    }));
+  };
+}
+
+// log(exp(x) + exp(y))
+Expr add_logarithms(X x, X y) {
+  const Expr high = maximum(x, y), low = minimum(x, y);
+  return select(is_finite(high), high + unary(ExprKind::Log1p, unary(ExprKind::Exp, low - high)), high);
+}
+
+void import_log_cumulative_sum_exp(OpContext& ctx) {
+  Builder& b = ctx.builder();
+  const DType dtype = typed_input(ctx, 0, kFloats)->dtype();
+  Value* x = cast_tensor(b, widened(dtype), ctx.input(0));
+  Value* totals = scan(b, x, ctx.axis("axis", 0, x->rank()), real(x->dtype(), -HUGE_VAL), add_logarithms);
+  ctx.set_output(0, cast_tensor(b, dtype, totals));
 }
 
 // `logs` is [batch, classes, any axes...]. Input 1 has a class for each position, and input 2 may weigh the classes.
@@ -136,7 +155,9 @@ void add_reduction_ops(OpTable& table) {
   table.add({"ReduceMean"}, import_mean);
   table.add({"ArgMin"}, arg_op(Reducer::Min));
   table.add({"ArgMax"}, arg_op(Reducer::Max));
-  table.add({"CumSum"}, import_cumulative_sum);
+  table.add({"CumSum"}, cumulative_op(ExprKind::Add));
+  table.add({"CumProd"}, cumulative_op(ExprKind::Mul));
+  table.add({"LogCumSumExp"}, import_log_cumulative_sum_exp);
 
   table.begin_family("Normalisation and losses");
   table.add({"NegativeLogLikelihoodLoss"},

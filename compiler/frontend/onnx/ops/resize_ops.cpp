@@ -147,8 +147,10 @@ class Resize {
     if (transformation_ == "tf_half_pixel_for_nn") return centre;
     if (transformation_ == "pytorch_half_pixel") return select(is_single, none, centre - 0.5);
     if (transformation_ == "half_pixel") return centre - 0.5;
+    // ONNX Runtime adds these in f64, which decides where a tie falls.
     const Expr width = as_float(axis.input);
-    return width / 2 * (1 - as_float(axis.output) / (axis.scale * width)) + centre - 0.5;
+    const Expr offset = width / 2 * (1 - as_float(axis.output) / (axis.scale * width));
+    return as_float(cast(DType::F64, offset) + (cast(DType::F64, x) + 0.5) / cast(DType::F64, axis.scale) - 0.5);
   }
 
   Expr nearest(const ScaledAxis& axis, const Expr& point) const {

@@ -30,8 +30,10 @@ void import_constant_of_shape(OpContext& ctx) {
 void import_range(OpContext& ctx) {
   Builder& b = ctx.builder();
   const DType dtype = typed_inputs(ctx, 0, 3, kReals)[0]->dtype();
+  if (ctx.dtype("stash_type", DType::F32) != DType::F32 && dtype != widened(dtype))
+    ctx.refuse("Ingot counts in float32", "leave out the attribute 'stash_type'");
   const auto argument = [&](int index) {
-    return is_integer(dtype) ? ctx.input_int(index) : scalar_input(ctx, index, kFloats);
+    return is_integer(dtype) ? ctx.input_int(index) : widen(scalar_input(ctx, index, kFloats));
   };
   const Expr start = argument(0), limit = argument(1), step = argument(2);
   ctx.require(not_equal(step, 0), "the step must not be 0");

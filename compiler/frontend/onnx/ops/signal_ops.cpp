@@ -124,6 +124,11 @@ ImportOp window_op(double a0, double a1, double a2) {
   };
 }
 
+void import_hamming_window(OpContext& ctx) {
+  if (ctx.opset() < 29) return window_op(25.0 / 46, 21.0 / 46, 0)(ctx);
+  window_op(ctx.get<double>("alpha", 0.54), ctx.get<double>("beta", 0.46), 0)(ctx);
+}
+
 // Triangles between edges that are evenly spaced in mels, and rounded down to bins.
 void import_mel_weights(OpContext& ctx) {
   Builder& b = ctx.builder();
@@ -154,7 +159,7 @@ void add_signal_ops(OpTable& table) {
   table.add({"DFT"}, import_dft, {"No float64."});
   table.add({"STFT"}, import_stft, {"No float64."});
   table.add({"HannWindow"}, window_op(0.5, 0.5, 0));
-  table.add({"HammingWindow"}, window_op(25.0 / 46, 21.0 / 46, 0));
+  table.add({"HammingWindow"}, import_hamming_window);
   table.add({"BlackmanWindow"}, window_op(0.42, 0.5, 0.08));
   table.add({"MelWeightMatrix"}, import_mel_weights);
 }
