@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from . import classical, control, layers, quantized, tensors  # noqa: F401
+from .attributes import cases  # noqa: F401
 from .generator import graphs  # noqa: F401
 from .recorder import RECIPES, record
 

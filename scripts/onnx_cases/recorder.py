@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import logging
+import os
 import shutil
 import zlib
 from collections.abc import Callable, Iterator
@@ -126,6 +128,21 @@ def open_session(model: Path | bytes) -> Any:
     # Without this, products of 8-bit integers saturate on processors that lack VNNI.
     options.add_session_config_entry("session.x64quantprecision", "1")
     return onnxruntime.InferenceSession(model, options)
+
+
+def runs_in_child(graph: Case) -> bool:
+    """ONNX Runtime lacks some ops for some types, and fails or crashes on some empty tensors."""
+    model = graph.model().SerializeToString()
+    if (child := os.fork()) != 0:
+        return os.waitpid(child, 0)[1] == 0
+    try:
+        session = open_session(model)
+        for feed in graph.feeds:
+            session.run(None, feed)
+    except Exception as error:  # ONNX Runtime's errors have no common base
+        logging.info("%s", error)
+        os._exit(1)
+    os._exit(0)
 
 
 def record_runs(fixture: Case, folder: Path) -> list[dict[str, Any]]:

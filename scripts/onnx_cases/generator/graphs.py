@@ -1,8 +1,6 @@
 """Whole graphs with their feeds, side by side in one model, so that one compiled library checks many."""
 
 import itertools
-import logging
-import os
 import random
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..recorder import Case, case, open_session
+from ..recorder import Case, case, runs_in_child
 from . import blocks, control, elements, layers, moves
 from .scope import Scope, Size, Tensor, fixed, most_elements
 
@@ -113,21 +111,6 @@ def names_read(graph: Any) -> Iterable[str]:
             yield from names_read(attribute.g)
 
 
-def is_runnable(graph: Case) -> bool:
-    """ONNX Runtime lacks some ops for some types, and fails or crashes on some empty tensors."""
-    model = graph.model().SerializeToString()
-    if (child := os.fork()) != 0:
-        return os.waitpid(child, 0)[1] == 0
-    try:
-        session = open_session(model)
-        for feed in graph.feeds:
-            session.run(None, feed)
-    except Exception as error:  # ONNX Runtime's errors have no common base
-        logging.info("%s", error)
-        os._exit(1)
-    os._exit(0)
-
-
 def add_graphs(c: Case, seeds: range, style: Style) -> int:
     """A graph that ONNX Runtime cannot run is drawn again. Gives how often that happened."""
     refusals = 0
@@ -135,7 +118,7 @@ def add_graphs(c: Case, seeds: range, style: Style) -> int:
     c.feeds = [{} for _ in range(CALLS)]
     for seed in seeds:
         attempt = 0
-        while not is_runnable(graph := draw_graph(seed, attempt, style)):
+        while not runs_in_child(graph := draw_graph(seed, attempt, style)):
             attempt += 1
         refusals += attempt
         c.opsets = graph.opsets

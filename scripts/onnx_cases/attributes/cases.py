@@ -1,0 +1,52 @@
+"""Cases from the uses of ops. One that ONNX Runtime cannot run, as in an opset that lacks it, is left out."""
+
+import itertools
+import zlib
+from collections.abc import Iterable
+
+from ..recorder import Case, case, runs_in_child
+from . import images, sequences, tensors  # noqa: F401
+from .draw import USES, Draw
+
+
+def draw_use(name: str, seed: int, opset: int) -> Case:
+    c = Case("")
+    c.numbers = itertools.count(zlib.crc32(f"{name} {seed}".encode()) * 100)
+    c.opsets[""] = opset
+    d = Draw(c, f"{name} {seed}")
+    c.output(**{f"{name}{seed}": USES[name](d)})
+    c.run(**d.feed)
+    return c
+
+
+def add_uses(c: Case, names: Iterable[str], seeds: range, opset: int) -> int:
+    """Gives how many were not left out."""
+    c.opsets[""], c.spec, c.feeds = opset, {"rtol": 1e-4, "atol": 1e-4}, [{}]
+    kept = [use for name in names for seed in seeds if runs_in_child(use := draw_use(name, seed, opset))]
+    for use in kept:
+        c.proto.MergeFrom(use.proto)
+        c.feeds[0].update(use.feeds[0])
+    return len(kept)
+
+
+@case
+def varied_attributes(c: Case) -> None:
+    """Ops with seeded attributes and optional inputs."""
+    add_uses(c, USES, range(1), 21)
+
+
+@case
+def empty_rows_and_early_starts(c: Case) -> None:
+    """A recurrent layer's row of no steps, and backward slices that start before their axis."""
+    x, lengths = c.input("x", "float32", ["steps", 2, 3]), c.input("lengths", "int32", [2])
+    weights, state = [c.floats(1, 8, 3), c.floats(1, 8, 2)], [c.floats(1, 2, 2), c.floats(1, 2, 2)]
+    c.output(lstm=c.LSTM(x, *weights, None, lengths, *state, hidden_size=2, outputs=3))
+    c.output(backwards=[c.Slice(x, [start], [-9], [0], [-1]) for start in (-9, -3, -1)])
+    c.run(x=c.floats(4, 2, 3), lengths=[3, 0])
+    c.run(x=c.floats(2, 2, 3), lengths=[0, 0])
+
+
+@case
+def varied_attention(c: Case) -> None:
+    """Seeded mixes of masks, lengths, windows, caches and caps."""
+    add_uses(c, ["attention"], range(20), 25)
