@@ -104,6 +104,9 @@ def record_graph(seed: int, is_large: bool, most_steps: int) -> Recording:
     for a, b in zip(tf.nest.flatten(results), tf.nest.flatten(disturbed), strict=True):
         if not np.allclose(a, b, rtol / 2, atol / 2):
             raise UnusableError("TensorFlow's results depend on the last bits of the inputs")
+    # `evaluate` cannot fetch its inputs there.
+    if any(node.op == "MaxPoolGradGrad" for body in graph.as_graph_def().library.function for node in body.node_def):
+        raise UnusableError("TensorFlow's MaxPoolGradGrad may overwrite its input in a function")
     effects = [effect.name for effect in effects]
     inputs = [tensor.op.name for tensor in g.feeds]
     graph_def = v1.graph_util.extract_sub_graph(graph.as_graph_def(), [*inputs, *outputs, *effects, *init])

@@ -60,9 +60,9 @@ class Joiner {
     out = if_true ? *if_true : *if_false;
     if (if_false && if_true) keep_shared_declarations(out, *if_false);
     forget_hidden_declarations(b_, out);
-    Value* shape = out.is(Kind::Tensor) && out.value && !(if_false && if_true) ? made_outside(out.value) : nullptr;
-    if (shape) {
-      out.value = shape;
+    Value* known = out.value && !(if_false && if_true) ? made_outside(out) : nullptr;
+    if (known) {
+      out.value = known;
     } else if (out.value) {
       yields_[0].push_back(if_false ? if_false->value : nullptr);
       yields_[1].push_back(if_true ? if_true->value : nullptr);
@@ -88,10 +88,13 @@ class Joiner {
            (is_in_optional && are_shapes_of_other_ranks(a, b));
   }
 
-  // A shape that one side made from sizes that exist outside is made again there, so that it stays known.
-  Value* made_outside(Value* tensor) const {
+  // A shape, or an inner branch's condition, that one side made from what exists outside is made again there, so that
+  // it stays known.
+  Value* made_outside(const Item& item) const {
+    const Value* tensor = item.value;
     const Exprs& known = tensor->known_elements;
-    if (known.empty() || !is_integer(tensor->dtype())) return nullptr;
+    if (known.empty() || !(item.is(Kind::Either) || (item.is(Kind::Tensor) && is_integer(tensor->dtype()))))
+      return nullptr;
     if (!std::ranges::all_of(known, [&](const Expr& element) { return element && b_.is_visible(element); }))
       return nullptr;
     return b_.reshape(b_.pack(tensor->dtype(), known), tensor->shape());
