@@ -80,6 +80,7 @@ RULES = {
         Rule(
             "a complex number with an infinite part is compared exactly", "I?FFT.*", r"is \(-?inf, .*expected \(-?inf"
         ),
+        Rule("TensorFlow multiplies an overflow by a sine of 0", "Expm1", r"is \(inf, 0\), .*nan", ("complex64",)),
         Rule("the phase of a singular vector is arbitrary", "Svd", "y[12]:", ("complex64",)),
         Rule(NAN_PARTS, "Cumprod|EuclideanNorm|Expm1|Log1p|Pow|Xlog1py", "nan", ("complex64", *NOT_FINITE)),
         Rule(
