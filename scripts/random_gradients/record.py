@@ -104,12 +104,13 @@ def record_graph(seed: int, is_large: bool, most_steps: int) -> Recording:
     for a, b in zip(tf.nest.flatten(results), tf.nest.flatten(disturbed), strict=True):
         if not np.allclose(a, b, rtol / 2, atol / 2):
             raise UnusableError("TensorFlow's results depend on the last bits of the inputs")
+    whole = graph.as_graph_def()
     # `evaluate` cannot fetch its inputs there.
-    if any(node.op == "MaxPoolGradGrad" for body in graph.as_graph_def().library.function for node in body.node_def):
+    if any(node.op == "MaxPoolGradGrad" for body in whole.library.function for node in body.node_def):
         raise UnusableError("TensorFlow's MaxPoolGradGrad may overwrite its input in a function")
     effects = [effect.name for effect in effects]
     inputs = [tensor.op.name for tensor in g.feeds]
-    graph_def = v1.graph_util.extract_sub_graph(graph.as_graph_def(), [*inputs, *outputs, *effects, *init])
+    graph_def = v1.graph_util.extract_sub_graph(whole, [*inputs, *outputs, *effects, *init])
     feeds = [{tensor.op.name: values[call] for tensor, values in g.feeds.items()} for call in range(CALLS)]
     return Recording(graph_def, feeds, results[:-1], results[-1], init, effects)
 

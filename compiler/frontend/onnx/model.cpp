@@ -20,8 +20,6 @@ namespace pb = proto::onnx;
 template <typename T>
 using Repeated = google::protobuf::RepeatedPtrField<T>;
 
-constexpr int64_t kNewestOpset = 29;
-
 enum AttributeKind : uint8_t {
   kFloat = 1,
   kInt,

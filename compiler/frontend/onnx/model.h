@@ -18,6 +18,8 @@ class Tensor;
 
 namespace ingot::onnx {
 
+constexpr int64_t kNewestOpset = 29;
+
 // One of the two is set. See tensor_reader.h.
 struct StoredTensor {
   const proto::onnx::Tensor* dense = nullptr;

@@ -142,7 +142,7 @@ void OpContext::require_finished() const {
     // Names that start with two underscores are reserved for tools' own notes.
     if (read_attributes_.contains(&attribute) || name.starts_with("__")) continue;
     refuse(fmt::format("attribute '{}' is not supported", name),
-           "export the model with an opset from 7 to 29, or bind the op with --custom-op");
+           fmt::format("export the model with an opset from 7 to {}, or bind the op with --custom-op", kNewestOpset));
   }
   for (int n = 0; n < output_count(); ++n) {
     const Item& output = outputs_[n];

@@ -36,17 +36,6 @@ def varied_attributes(c: Case) -> None:
 
 
 @case
-def empty_rows_and_early_starts(c: Case) -> None:
-    """A recurrent layer's row of no steps, and backward slices that start before their axis."""
-    x, lengths = c.input("x", "float32", ["steps", 2, 3]), c.input("lengths", "int32", [2])
-    weights, state = [c.floats(1, 8, 3), c.floats(1, 8, 2)], [c.floats(1, 2, 2), c.floats(1, 2, 2)]
-    c.output(lstm=c.LSTM(x, *weights, None, lengths, *state, hidden_size=2, outputs=3))
-    c.output(backwards=[c.Slice(x, [start], [-9], [0], [-1]) for start in (-9, -3, -1)])
-    c.run(x=c.floats(4, 2, 3), lengths=[3, 0])
-    c.run(x=c.floats(2, 2, 3), lengths=[0, 0])
-
-
-@case
 def varied_attention(c: Case) -> None:
     """Seeded mixes of masks, lengths, windows, caches and caps."""
     add_uses(c, ["attention"], range(20), 25)

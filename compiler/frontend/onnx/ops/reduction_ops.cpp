@@ -70,15 +70,13 @@ ImportOp arg_op(Reducer reducer) {
   };
 }
 
-// `kind` is Add or Mul.
-ImportOp cumulative_op(ExprKind kind) {
-  return [kind](OpContext& ctx) {
+ImportOp cumulative_op(Reducer reducer) {
+  return [reducer](OpContext& ctx) {
     Value* x = typed_input(ctx, 0, kReals);
-    const Expr identity = kind == ExprKind::Add ? zero(x->dtype()) : one(x->dtype());
-    const auto combine = [&](X total, X term) { return apply(kind, {total, term}); };
+    const auto step = [&](X total, X term) { return combine(reducer, total, term); };
     const ScanOptions options{.exclusive = ctx.flag("exclusive"), .reverse = ctx.flag("reverse")};
     ctx.set_outputs(for_each_axis(ctx, ctx.input_int(1), x->rank(), [&](int axis) {
-      return Values{scan(ctx.builder(), x, axis, identity, combine, options)};
+      return Values{scan(ctx.builder(), x, axis, reducer_identity(reducer, x->dtype()), step, options)};
     }));
   };
 }
@@ -155,8 +153,8 @@ void add_reduction_ops(OpTable& table) {
   table.add({"ReduceMean"}, import_mean);
   table.add({"ArgMin"}, arg_op(Reducer::Min));
   table.add({"ArgMax"}, arg_op(Reducer::Max));
-  table.add({"CumSum"}, cumulative_op(ExprKind::Add));
-  table.add({"CumProd"}, cumulative_op(ExprKind::Mul));
+  table.add({"CumSum"}, cumulative_op(Reducer::Sum));
+  table.add({"CumProd"}, cumulative_op(Reducer::Product));
   table.add({"LogCumSumExp"}, import_log_cumulative_sum_exp);
 
   table.begin_family("Normalisation and losses");
